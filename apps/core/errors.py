@@ -1,0 +1,42 @@
+"""Refusals. Each carries one sentence for the user that names the cause; the API and the pages render them."""
+
+
+class Refusal(Exception):
+    status = 400
+    code = "bad_request"
+
+    def __init__(self, detail: str) -> None:
+        super().__init__(detail)
+        self.detail = detail
+
+
+class Unreadable(Refusal):
+    """The bytes are not the format they claim to be."""
+
+    code = "unreadable"
+
+
+class Forbidden(Refusal):
+    status = 403
+    code = "forbidden"
+
+
+class Conflict(Refusal):
+    status = 409
+    code = "conflict"
+
+
+class TooLarge(Refusal):
+    status = 413
+    code = "too_large"
+
+
+class Invalid(Refusal):
+    """Readable, but not what is expected in this place."""
+
+    status = 422
+    code = "invalid"
+
+
+class SetupError(Exception):
+    """The operator must act. The `errorhub` command prints the sentence without a traceback."""

@@ -1,0 +1,32 @@
+"""Every limit on input, with its reason. Each is set by the variable of its name: ERRORHUB_MAX_STEPS and so on."""
+
+from apps.core.environment import number
+
+MB = 1024 * 1024
+
+# Bodies stay in memory, because unredacted text may not touch a disk. This bounds what one request can hold.
+MAX_REQUEST_MB = number("MAX_REQUEST_MB", 64)
+
+# The same bound after decompression, shared by all the members of an archive.
+MAX_INFLATED_MB = number("MAX_INFLATED_MB", 128)
+
+# A bundle has four files, so this admits a folder of some two thousand. It also bounds the runs in one upload.
+MAX_ARCHIVE_MEMBERS = number("MAX_ARCHIVE_MEMBERS", 10_000)
+
+# A run is redacted as a whole, in one job.
+MAX_STEPS = number("MAX_STEPS", 20_000)
+
+# Everything that walks JSON is recursive. Real traces stay under 20.
+MAX_NESTING = number("MAX_NESTING", 100)
+
+# Diagnoses, fixes and queries in words are handled while the client waits, so they are kept small.
+MAX_TEXT_KB = number("MAX_TEXT_KB", 256)
+
+# Each diagnosis that comes with a run is embedded in that run's job.
+MAX_LAYERS = number("MAX_LAYERS", 500)
+
+# Longer than this and proxies close an idle connection.
+MAX_WAIT_SECONDS = number("MAX_WAIT_SECONDS", 50)
+
+# A held upload is unredacted text, though sealed. This leaves a week to mend the cause and retry.
+HELD_DAYS = number("HELD_DAYS", 7)

@@ -1,0 +1,57 @@
+"""Where pretrained models live. A model is named by a Hugging Face id or by a folder; only `fetch` uses the network."""
+
+from pathlib import Path
+
+from django.conf import settings
+from filelock import FileLock
+
+from apps.core.errors import SetupError
+
+# Weights come as safetensors only, because loading a pickle runs its code.
+WANTED = ["*.json", "*.txt", "*.model", "*.safetensors"]
+UNWANTED = ["onnx/*", "openvino/*"]
+
+COMPLETE = ".complete"
+
+
+def _download_folder(name: str) -> Path:
+    return Path(settings.DOWNLOADS_DIR, "models", name.replace("/", "--"))
+
+
+def find(name: str) -> Path | None:
+    if (given := Path(name).expanduser()).is_dir():
+        return given.resolve()  # a relative path would be taken for a hub name
+    folder = _download_folder(name)
+    return folder if (folder / COMPLETE).exists() else None
+
+
+def locate(name: str) -> Path:
+    if folder := find(name):
+        return folder
+    raise SetupError(f"The model {name} is not on this machine; `errorhub download` fetches it.")
+
+
+def fetch(name: str) -> Path:
+    if folder := find(name):
+        return folder
+    if name.startswith(("/", ".", "~")):
+        raise SetupError(f"The model folder {name} does not exist.")
+
+    from huggingface_hub import snapshot_download
+
+    folder = _download_folder(name)
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder / ".lock"):
+        try:
+            snapshot_download(name, local_dir=folder, allow_patterns=WANTED, ignore_patterns=UNWANTED)
+        except Exception as error:
+            raise SetupError(_failed(name, type(error).__name__)) from error
+        # Without a network the client returns whatever the folder holds, and calls that success.
+        if not any(folder.rglob("*.safetensors")) or any(folder.rglob("*.incomplete")):
+            raise SetupError(_failed(name, "no safetensors weights arrived"))
+        (folder / COMPLETE).touch()
+    return folder
+
+
+def _failed(name: str, cause: str) -> str:
+    return f"Could not download the model {name} from Hugging Face ({cause}); check the name and the network."

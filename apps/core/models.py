@@ -1,0 +1,23 @@
+from django.db import models
+
+from apps.core import keys
+from apps.core.errors import SetupError
+
+
+class Installation(models.Model):
+    """The one row that ties a database to its master key."""
+
+    key_check = models.CharField(max_length=64)
+
+    def __str__(self) -> str:
+        return "installation"
+
+    @classmethod
+    def check_key(cls) -> None:
+        """With another key the hub would seem to work, but could not open sealed uploads or recognise duplicates."""
+        key_check = keys.keyed_digest(b"", "installation")
+        installation, _ = cls.objects.get_or_create(pk=1, defaults={"key_check": key_check})
+        if installation.key_check != key_check:
+            raise SetupError(
+                "This database was set up with another key; restore its secret.key file or set ERRORHUB_SECRET_KEY."
+            )

@@ -1,0 +1,52 @@
+"""Installs Postgres and pgvector from conda-forge."""
+
+import asyncio
+import shutil
+import sys
+from pathlib import Path
+
+import rattler
+from filelock import FileLock
+
+from apps.core.errors import SetupError
+
+CHANNEL = "conda-forge"
+SPECS = ["postgresql 18.*", "pgvector"]
+LOCK = Path(__file__).with_name("postgres.lock")
+LOCKED_PLATFORM = "linux-64"
+
+
+def install(prefix: Path) -> None:
+    """The programs have their prefix baked in, so they are installed in place, and a marker is written last."""
+    marker, cache = prefix / ".complete", prefix.with_name(f"{prefix.name}-packages")
+    with FileLock(prefix.with_name(f"{prefix.name}.lock")):
+        if marker.exists():
+            return
+        print("Downloading Postgres and pgvector (about 45 MB)...", file=sys.stderr)
+        try:
+            asyncio.run(_install(prefix, cache))
+        except Exception as error:
+            raise SetupError(
+                f"Could not download Postgres from conda-forge ({type(error).__name__}); "
+                "check the network, or set DATABASE_URL to a Postgres of your own."
+            ) from error
+        marker.touch()
+        shutil.rmtree(cache, ignore_errors=True)
+
+
+async def _install(prefix: Path, cache: Path) -> None:
+    if str(rattler.Subdir.current()) == LOCKED_PLATFORM:
+        records = [_record(*line.split()) for line in LOCK.read_text().splitlines() if not line.startswith("#")]
+    else:
+        gateway = rattler.Gateway(cache_dir=cache / "index")
+        records = await rattler.solve(
+            [CHANNEL], SPECS, gateway=gateway, virtual_packages=rattler.VirtualPackage.detect()
+        )
+    await rattler.install(records, prefix, cache_dir=cache, show_progress=sys.stderr.isatty())
+
+
+def _record(subdir: str, file_name: str, sha256: str) -> rattler.RepoDataRecord:
+    name, version, build = file_name.removesuffix(".conda").rsplit("-", 2)
+    package = rattler.PackageRecord(name, version, rattler.BuildString(build), 0, subdir, sha256=bytes.fromhex(sha256))
+    base = rattler.Channel(CHANNEL).base_url
+    return rattler.RepoDataRecord(package, file_name, f"{base}{subdir}/{file_name}", base)

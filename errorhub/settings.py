@@ -1,0 +1,209 @@
+"""Django's settings. What an operator may change comes from the environment and is listed in docs/operating.md."""
+
+import os
+from urllib.parse import urlsplit
+
+import dj_database_url
+
+from apps.core import environment
+from apps.core.errors import SetupError
+from errorhub import paths
+from errorhub.runtime.postgres import EmbeddedPostgres
+
+DATA_DIR = paths.data_dir()
+DOWNLOADS_DIR = paths.downloads_dir()
+CACHE_DIR = DOWNLOADS_DIR / "cache"
+
+# The `errorhub` command creates the key file. Reading the settings writes nothing.
+SECRET_KEY = environment.text("SECRET_KEY") or (
+    paths.key_file().read_text().strip() if paths.key_file().exists() else ""
+)
+
+EMBEDDING_MODEL = environment.text("EMBEDDING_MODEL", "sentence-transformers/all-MiniLM-L6-v2")
+NAME_TRANSFORMER = environment.text("NAME_TRANSFORMER", "dslim/bert-base-NER")
+
+WEB_PROCESSES = environment.number("WEB_PROCESSES", 1)
+WEB_THREADS = environment.number("WEB_THREADS", 16)
+WORKERS = environment.number("WORKERS", 2)
+JOB_TIMEOUT_SECONDS = environment.number("JOB_TIMEOUT_SECONDS", 600)
+
+# The address that users type, when it is not this machine's loopback.
+PUBLIC_URL = environment.text("URL").rstrip("/")
+_public = urlsplit(PUBLIC_URL)
+if PUBLIC_URL and (_public.scheme not in ("http", "https") or not _public.hostname or _public.path):
+    raise SetupError(f"ERRORHUB_URL must look like https://hub.example.com, not {PUBLIC_URL!r}.")
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *environment.words("ALLOWED_HOSTS")]
+if _public.hostname:
+    ALLOWED_HOSTS.append(_public.hostname)
+    CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _public.scheme == "https"
+
+DATABASE_URL = os.environ.get("DATABASE_URL", "").strip()
+if DATABASE_URL and not DATABASE_URL.startswith(("postgres://", "postgresql://")):
+    raise SetupError("DATABASE_URL must start with postgresql://, because the hub runs on Postgres only.")
+try:
+    _database = dj_database_url.parse(DATABASE_URL or EmbeddedPostgres(DATA_DIR, DOWNLOADS_DIR).url)
+except ValueError:
+    raise SetupError("DATABASE_URL is not a valid URL; percent-encode special characters in its password.") from None
+DATABASES = {"default": {**_database, "CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+# In the database, so that sign-in throttling holds across processes.
+CACHES = {"default": {"BACKEND": "django.core.cache.backends.db.DatabaseCache", "LOCATION": "core_cache"}}
+
+INSTALLED_APPS = [
+    "apps.web",
+    "apps.api",
+    "apps.gateways",
+    "apps.ingest",
+    "apps.retrieval",
+    "apps.fixes",
+    "apps.incidents",
+    "apps.jobs",
+    "apps.teams",
+    "apps.core",
+    "allauth",
+    "allauth.account",
+    "csp",
+    "django_filters",
+    "django_q",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+    "rest_framework",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.messages",
+    "django.contrib.postgres",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+]
+
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "apps.core.middleware.access_log",
+    "apps.core.middleware.known_host",
+    "csp.middleware.CSPMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
+]
+
+ROOT_URLCONF = "errorhub.urls"
+APPEND_SLASH = False
+TIME_ZONE = "UTC"
+USE_I18N = False
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [paths.assets_dir("templates")],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+
+# Served from where they are installed, so there is no collectstatic step.
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [paths.assets_dir("static")]
+WHITENOISE_USE_FINDERS = True
+
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": ["'self'"],
+        "img-src": ["'self'", "data:"],
+        "base-uri": ["'none'"],
+        "form-action": ["'self'"],
+        "frame-ancestors": ["'none'"],
+    }
+}
+
+# Django would spill large uploads into temporary files, where unredacted text may never be.
+FILE_UPLOAD_HANDLERS: list[str] = []
+DATA_UPLOAD_MAX_NUMBER_FILES = None
+
+AUTH_USER_MODEL = "teams.User"
+AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 10}},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+LOGIN_URL = "account_login"
+LOGIN_REDIRECT_URL = "search"
+ACCOUNT_ADAPTER = "apps.web.accounts.ClosedSignUp"
+ACCOUNT_EMAIL_VERIFICATION = "none"
+ACCOUNT_LOGIN_METHODS = {"email"}
+ACCOUNT_SESSION_REMEMBER = True
+ACCOUNT_SIGNUP_FIELDS = ["email*", "password1*"]
+ACCOUNT_USER_MODEL_USERNAME_FIELD = None
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": ["apps.api.authentication.BearerToken"],
+    "DEFAULT_PERMISSION_CLASSES": ["apps.api.authentication.TokenScope"],
+    "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_SCHEMA_CLASS": "apps.api.schema.Schema",
+    "EXCEPTION_HANDLER": "apps.api.errors.handle",
+    "UNAUTHENTICATED_USER": None,
+    "URL_FORMAT_OVERRIDE": None,
+}
+
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Error Hub",
+    "DESCRIPTION": "Upload failed agent runs, and find the past failures that are like a new one.",
+    "VERSION": "1",
+    "OAS_VERSION": "3.1.0",
+    "SCHEMA_PATH_PREFIX": "/api/v1/",
+    "SERVE_AUTHENTICATION": [],
+    "SERVE_INCLUDE_SCHEMA": False,
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
+    "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None},
+}
+
+# A django-q2 task only says "look for work". What to do, and how often it was tried, is in apps.jobs.
+Q_CLUSTER = {
+    "name": "errorhub",
+    "orm": "default",
+    "workers": WORKERS,
+    "poll": 0.1,
+    "queue_limit": 1,
+    "timeout": JOB_TIMEOUT_SECONDS,
+    "retry": 5 * JOB_TIMEOUT_SECONDS,
+    "ack_failures": True,
+    "save_limit": -1,
+    "catch_up": False,
+    "recycle": 100_000,  # a new worker spends seconds loading models
+    "cache": "local",
+}
+CACHES["local"] = {"BACKEND": "django.core.cache.backends.locmem.LocMemCache"}
+
+_level = environment.text("LOG_LEVEL", "INFO").upper()
+if _level not in ("INFO", "WARNING", "ERROR"):
+    raise SetupError(f"ERRORHUB_LOG_LEVEL must be INFO, WARNING or ERROR, not {_level!r}.")
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {
+        "private": {"()": "apps.core.logs.PrivateFormatter", "fmt": "%(asctime)s %(levelname)s %(name)s %(message)s"}
+    },
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "private"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "apps": {"level": _level},
+        "errorhub": {"level": _level},
+        "django": {"handlers": [], "level": "ERROR"},
+        "django-q": {"handlers": ["stderr"], "level": "WARNING", "propagate": False},
+        "gunicorn.error": {"handlers": ["stderr"], "level": "WARNING", "propagate": False},
+        "gunicorn.access": {"handlers": [], "propagate": False},
+    },
+}
