@@ -1,0 +1,60 @@
+"""Decide what to hide in each piece of text, from the recognisers' findings and the keys above it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from apps.redaction.batches import find_in_each
+from apps.redaction.labels import Label, label_of
+from apps.redaction.paths import Path
+from apps.redaction.people import is_clearly_a_person
+from apps.redaction.policy import Profile
+from apps.redaction.spans import Entity, Regions, Span
+from apps.redaction.walk import Field, Leaf
+from apps.redaction.words import WORD, fold
+
+
+class Detector:
+    """Lives for one redaction, so what it remembers of the text goes with it."""
+
+    def __init__(self, profile: Profile, fields: Sequence[Field]) -> None:
+        from apps.redaction import engine  # importing Presidio takes seconds and 400 MB
+
+        self._analyze = engine.analyzer(profile)
+        self._secrets_only = profile is Profile.SECRETS
+        self._found: dict[str, list[Span]] = {}
+        self._labels: dict[Path, Label | None] = {}
+        agents = {value for name, value in fields if name == "agent_name" and isinstance(value, str)}
+        self._agent_words = {
+            fold(word) for agent in agents if not is_clearly_a_person(agent) for word in WORD.findall(agent)
+        }
+
+    def detect(self, texts: Mapping[Leaf, str]) -> Iterator[tuple[Leaf, list[Span]]]:
+        """Each leaf that holds something to hide, with spans into its readable text."""
+        new: dict[str, list[Span]] = {text: [] for text in texts.values() if text not in self._found}
+        self._found |= new | find_in_each(new, self._analyze)
+        for leaf, text in texts.items():
+            spans = self._found[text] + self._marked(leaf, text)
+            if spans:
+                yield leaf, list(self._refine(text, spans))
+
+    def _marked(self, leaf: Leaf, text: str) -> list[Span]:
+        if leaf.too_deep:
+            return [Span(0, len(text), Entity.HIDDEN)]
+        if leaf.path not in self._labels:
+            self._labels[leaf.path] = label_of(" ".join(leaf.path))
+        label = self._labels[leaf.path]
+        if not label or (self._secrets_only and label.entity is not Entity.SECRET):
+            return []
+        return list(label.in_value(text, 0, len(text)))
+
+    def _refine(self, text: str, spans: list[Span]) -> Iterator[Span]:
+        certain = Regions(span for span in spans if not span.guessed)
+        for span in spans:
+            # Each word of a name has its own placeholder, so `Mia`, `Ms Li` and `mia_li_3668` agree with `Mia Li`.
+            pieces = [span]
+            if span.entity is Entity.PERSON:
+                words = WORD.finditer(text, span.start, span.end)
+                pieces = [span._replace(start=word.start(), end=word.end()) for word in words]
+            for piece in pieces:
+                is_agent = piece.entity is Entity.PERSON and fold(text[piece.start : piece.end]) in self._agent_words
+                if not piece.guessed or not (is_agent or certain.touch(piece)):
+                    yield piece

@@ -1,0 +1,83 @@
+"""Presidio's analyzer, set up with our recognisers and no others."""
+
+import threading
+from collections.abc import Callable, Iterable
+from functools import cache, partial
+from typing import Any
+
+from presidio_analyzer import AnalyzerEngine, EntityRecognizer, RecognizerRegistry, RecognizerResult
+from presidio_analyzer.context_aware_enhancers import ContextAwareEnhancer
+from presidio_analyzer.nlp_engine import NlpArtifacts, NoOpNlpEngine
+
+from apps.redaction.batches import Finder
+from apps.redaction.policy import Profile
+from apps.redaction.recognizers import credentials, email, labelled, providers
+from apps.redaction.spans import Entity, Span
+
+# Recognisers apply their own thresholds, so a score only tells a rule's finding from a model's.
+CERTAIN, GUESSED = 1.0, 0.6
+
+_loading = threading.Lock()
+
+
+class Recognizer(EntityRecognizer):
+    """Runs a plain function. Presidio's own pattern and model recognisers log a failure and carry on; this raises."""
+
+    def __init__(self, name: str, entities: Iterable[Entity], load: Callable[[], Finder]) -> None:
+        self._load = load
+        super().__init__(supported_entities=list(entities), name=name)
+
+    def load(self) -> None:
+        self._find = self._load()
+
+    def analyze(self, text: str, entities: list[str], nlp_artifacts: NlpArtifacts) -> list[RecognizerResult]:
+        return [
+            RecognizerResult(entity, start, end, GUESSED if guessed else CERTAIN)
+            for start, end, entity, guessed in self._find(text)
+            if entity in entities and start < end
+        ]
+
+
+class _NoEnhancer(ContextAwareEnhancer):
+    """Our recognisers read their own context. The default enhancer would deep-copy every result for nothing."""
+
+    def enhance_using_context(  # type: ignore[override]
+        self, raw_results: list[RecognizerResult], **_: Any
+    ) -> list[RecognizerResult]:
+        return raw_results
+
+
+def analyzer(profile: Profile) -> Finder:
+    """The profile's analyzer, loaded once a process and safe to share between threads."""
+    with _loading:
+        engine = _engine(profile)
+    return partial(_analyze, engine, [Entity.SECRET] if profile is Profile.SECRETS else engine.get_supported_entities())
+
+
+def _analyze(engine: AnalyzerEngine, entities: list[str], text: str) -> list[Span]:
+    results = engine.analyze(text, language="en", entities=entities, score_threshold=0)
+    return [Span(r.start, r.end, Entity(r.entity_type), r.score < CERTAIN) for r in results]
+
+
+@cache
+def _engine(profile: Profile) -> AnalyzerEngine:
+    return AnalyzerEngine(
+        registry=RecognizerRegistry(_recognizers(profile)),
+        nlp_engine=NoOpNlpEngine([{"lang_code": "en", "model_name": "none"}]),
+        context_aware_enhancer=_NoEnhancer(0, 0, 0, 0),
+    )
+
+
+@cache
+def _recognizers(profile: Profile) -> list[Recognizer]:
+    """Each profile adds to the one before, and shares its recognisers."""
+    if profile is Profile.SECRETS:
+        return [
+            Recognizer("provider shapes", [Entity.SECRET], lambda: providers.find),
+            Recognizer("credentials in context", [Entity.SECRET], lambda: credentials.find),
+            Recognizer("labelled values", Entity, lambda: labelled.find),
+        ]
+    return [
+        *_recognizers(Profile.SECRETS),
+        Recognizer("e-mail", [Entity.EMAIL], lambda: email.find),
+    ]

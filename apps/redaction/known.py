@@ -1,0 +1,73 @@
+"""Remember hidden values without keeping them.
+
+An entry holds a value's length and keyed hashes of its first characters and of the whole. That is enough to spot the
+value in later text. Entries are encrypted as well, so that without the key not even a length or a type shows.
+"""
+
+import base64
+import hashlib
+import hmac
+import struct
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from ahocorasick_rs import AhoCorasick
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESSIV
+
+from apps.redaction.spans import Entity
+from apps.redaction.values import Reach, Value
+
+# Long enough to rule out most positions of a text, short enough that a text has few distinct ones to hash.
+HEAD = 4
+
+_LAYOUT = struct.Struct(">8s8sIB11s")  # head, whole, length, reach, entity
+
+
+class _Entry(NamedTuple):
+    entity: Entity
+    reach: Reach
+
+
+class Known:
+    def __init__(self, key: bytes, entries: frozenset[str]) -> None:
+        self._entries = entries
+        self._cipher = AESSIV(hmac.digest(key, b"known:cipher", "sha256"))
+        self._hash_key = hmac.digest(key, b"known:hash", "sha256")
+        self._lengths: dict[bytes, set[int]] = defaultdict(set)
+        self._values: dict[bytes, list[_Entry]] = defaultdict(list)
+        for entry in entries:
+            try:
+                plain = self._cipher.decrypt(base64.urlsafe_b64decode(entry), None)
+            except InvalidTag:  # written under another key
+                continue
+            head, whole, length, reach, entity = _LAYOUT.unpack(plain)
+            self._lengths[head].add(length)
+            self._values[whole].append(_Entry(Entity(entity.rstrip(b"\0").decode()), Reach(reach)))
+
+    def recover(self, folded: str) -> Iterator[Value]:
+        """The remembered values that occur in this text."""
+        sizes = {min(length, HEAD) for lengths in self._lengths.values() for length in lengths}
+        grams = {folded[i : i + size] for size in sizes for i in range(len(folded))}
+        heads = [(gram, lengths) for gram in grams if (lengths := self._lengths.get(self._hash(gram)))]
+        if not heads:
+            return
+        tried: set[bytes] = set()
+        for index, start, _ in AhoCorasick([gram for gram, _ in heads]).find_matches_as_indexes(folded, True):
+            for length in heads[index][1]:
+                text = folded[start : start + length]
+                if (whole := self._hash(text)) in self._values and whole not in tried:
+                    tried.add(whole)
+                    yield from (Value(text, *entry) for entry in self._values[whole])
+
+    def including(self, values: Iterable[Value]) -> frozenset[str]:
+        return self._entries | {self._seal(value) for value in values}
+
+    def _seal(self, value: Value) -> str:
+        hashes = self._hash(value.text[:HEAD]), self._hash(value.text)
+        plain = _LAYOUT.pack(*hashes, len(value.text), value.reach, value.entity.encode())
+        return base64.urlsafe_b64encode(self._cipher.encrypt(plain, None)).decode()
+
+    def _hash(self, text: str) -> bytes:
+        return hashlib.blake2b(text.encode(), key=self._hash_key, digest_size=8).digest()

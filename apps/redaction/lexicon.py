@@ -1,0 +1,47 @@
+"""What kinds of word a spelling can be. `training/lexicon.py` builds the list and names its sources."""
+
+import gzip
+import unicodedata
+from functools import cache
+from pathlib import Path
+
+from apps.redaction.words import fold
+
+LEXICON_FILE = Path(__file__).parent / "data" / "lexicon.txt.gz"
+
+
+class Trait:
+    """Bits of a plain integer: `enum.Flag` is too slow to consult for every word."""
+
+    GIVEN_NAME = 1
+    SURNAME = 2
+    RARE_SURNAME = 4
+    ORDINARY = 8  # written in lower case in a dictionary
+    COMMON = 16
+    FUNCTION_WORD = 32
+    PLACE = 64
+    MAJOR_PLACE = 128
+    PROPER = 256  # another word with a capital: a language, a month, a company
+    PRODUCT = 512
+    FAMOUS = 1024  # the name of someone in a dictionary
+
+
+def spelling(word: str) -> str:
+    """The form that words are listed in: lower case, without accents."""
+    if word.isascii():
+        return word.lower()
+    return "".join(c for c in unicodedata.normalize("NFKD", fold(word)) if not unicodedata.combining(c))
+
+
+def traits(word: str) -> int:
+    return load_lexicon().get(spelling(word), 0)
+
+
+@cache
+def load_lexicon() -> dict[str, int]:
+    """Each line of the file is a number, then the words with those traits."""
+    lexicon: dict[str, int] = {}
+    for line in gzip.decompress(LEXICON_FILE.read_bytes()).decode().splitlines():
+        bits, *words = line.split(" ")
+        lexicon.update(dict.fromkeys(words, int(bits)))
+    return lexicon

@@ -1,0 +1,103 @@
+"""Credentials that their place gives away: key blocks, URLs, command lines, and random text near a telling word."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from ahocorasick_rs import AhoCorasick
+
+from apps.redaction.secrecy import is_code, is_stand_in, is_wording, looks_random
+from apps.redaction.spans import Entity, Span
+from apps.redaction.words import fold
+
+
+class _Rule(NamedTuple):
+    cues: str  # the pattern is tried where one of these, separated by |, starts
+    pattern: str  # the last group that matched is the secret
+    accepts: Callable[[str], bool] = lambda value: True
+
+
+def _is_not_prose(value: str) -> bool:
+    return not is_code(value) and not (is_wording(value) and not any(map(str.isdigit, value)))
+
+
+_ARGUMENT = r"""(?:'([^'\n\0]{1,200})'|"([^"\n\0]{1,200})"|([^\s\0'"`]{1,200}))"""
+_QUOTED = r"""\\*["']([^\n\0"'\\]{1,200})\\*["']"""
+_SAME_COMMAND = r"[^\n\0|;&]{0,200}?"
+_KEY_LINE = r"""[\s"',+>]{0,40}+(?:[A-Za-z-]{4,20}: [^\n\0]{1,80}|[A-Za-z0-9+/=]{16,}+)"""
+
+_RULES = [
+    # A block that lost its end is hidden as far as it looks like a key.
+    _Rule(
+        "-----begin |---- begin ",
+        r"(-+ ?BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)? ?-+"
+        rf"(?:(?:[^\0-]|-(?!---)){{16,16000}}+-+ ?END [A-Z0-9 ]{{1,50}}-+|(?:{_KEY_LINE})++))",
+    ),
+    _Rule("private-lines:", r"Private-Lines: \d+\s+((?:[A-Za-z0-9+/=]{16,}+\s?)++)"),
+    _Rule("://", r"://[^\s\0/:?#\"']{0,128}+:(?!\d{1,5}[/?\"',])([^ \t\r\n\0\"<>]{1,256}?)@(?![^\s/?\"',]{0,256}@)"),
+    _Rule("://", r"://([\w.~%-]{16,256}+):?@", looks_random),
+    _Rule("hooks.slack.com/", r"hooks\.slack\.com/\w+/([\w/]{20,200})"),
+    _Rule("/api/webhooks/", r"/api/webhooks/\d+/([\w-]{20,200})"),
+    _Rule("/webhookb2/", r"/webhookb2/([\w@/-]{40,400})"),
+    _Rule("/bot", r"/bot(\d{6,12}:[\w-]{30,60})"),
+    _Rule("bearer", r"(?i:bearer)[ \xa0+]{1,4}([\w.~+/=|:-]{8,8192}+)(?<![.:])", _is_not_prose),
+    _Rule("basic ", r"Basic ([A-Za-z0-9+/]{12,2048}+={0,2})", lambda value: looks_random(value, 12)),
+    _Rule(
+        "curl |http ", rf"\w+{_SAME_COMMAND} (?:-[uUa]|--(?:proxy-)?user|--auth)[ =]?['\"]?[^\s:]{{0,80}}:{_ARGUMENT}"
+    ),
+    _Rule("mysql|mariadb", rf"\w{{1,20}}\b{_SAME_COMMAND} -p{_ARGUMENT}"),
+    _Rule("sshpass|mongo|docker login|podman login|az login", rf"[a-z]{{2,20}}\b{_SAME_COMMAND} -p ?{_ARGUMENT}"),
+    _Rule("redis-cli", rf"redis-cli{_SAME_COMMAND} -a {_ARGUMENT}"),
+    _Rule("sqlcmd", rf"sqlcmd{_SAME_COMMAND} -P ?{_ARGUMENT}"),
+    _Rule("ldap", rf"ldap[a-z]{{3,8}}{_SAME_COMMAND} -w {_ARGUMENT}"),
+    _Rule("htpasswd -", rf"htpasswd -\w{{0,4}}b\w{{0,4}} \S{{1,200}} \S{{1,80}} {_ARGUMENT}"),
+    _Rule(" pass:", rf"(?:(?<=-passin)|(?<=-passout)|(?<=-pass)) pass:{_ARGUMENT}"),
+    _Rule("machine |default", r"\w+(?: \S{1,200})?\s{1,20}login \S{1,200}\s{1,20}password ([^\s\0]{1,200})"),  # netrc
+    _Rule(":5432:", r":5432:[^\s:]{1,64}:[^\s:]{1,64}:([^\s\0]{1,200})"),  # pgpass
+    _Rule("identified ", rf"(?i:identified (?:with \w{{1,40}} )?by ){_QUOTED}"),
+    _Rule("password|passphrase", rf"(?i:pass[a-z]{{4,6}})(?: to | |\(){_QUOTED}", lambda value: " " not in value),
+    _Rule("auth=|auth =|auth(|login(", rf"(?i:[a-z]+)(?: ?= ?)?[(\[][^\n\0,()]{{1,80}}, ?{_QUOTED}"),
+    _Rule(
+        "password|passphrase|passcode|requirepass",
+        r"(?i:[a-z]{8,11})(?: (?:for|of|on) [^\n\0]{1,60}?(?: is|:)| to)? +([^\s\0\"'`(\[]{6,100}?)[.,;)]?(?![^\s\0])",
+        lambda value: (
+            value[0].isalnum() and any(map(str.isdigit, value)) and any(map(str.isalpha, value)) and "=" not in value
+        ),
+    ),
+]
+_PATTERNS = [re.compile(rule.pattern) for rule in _RULES]
+_CUES = [(cue, index) for index, rule in enumerate(_RULES) for cue in rule.cues.split("|")]
+_FIND_CUES = AhoCorasick([cue for cue, _ in _CUES])
+
+_TELLING_WORD = re.compile(r"(?:key|token|secret|password|passphrase|credential)s?(?![a-z])")
+_CANDIDATE = re.compile(r"(?<![\w/.+-])[A-Za-z0-9][\w+/-]{19,512}+={0,2}(?![\w(@]|\.\w)", re.ASCII)
+# Between the word and the random text, one of these means that the text is something else.
+_OTHER_SUBJECT = re.compile(
+    r"[\n\0,;&{}\ufffc]|\. |(?<![a-z])(?:id|uuid|commit|sha\d*|md5|hash|digest|checksum|request|trace|version|run|job"
+    r"|cache|idempotency|public|primary|foreign|duplicate|page|next|object|file|fingerprint|row|order|call)(?![a-z])"
+    r"|(?:page|next|continuation|cache)(?:key|token)"
+)
+_OPAQUE_ID = re.compile(r"(?:call|toolu|req|msg|run|chatcmpl|resp|trace|span|evt|asst|thread|file)[_-]")
+_MAX_DISTANCE = 40  # characters from the word to the random text
+_QUALIFIER = 14  # characters before the word: enough for "idempotency key"
+
+
+def find(text: str) -> Iterator[Span]:
+    folded = fold(text)
+    for cue, start, _ in _FIND_CUES.find_matches_as_indexes(folded, overlapping=True):
+        index = _CUES[cue][1]
+        if (match := _PATTERNS[index].match(text, start)) and (group := match.lastindex):
+            if not is_stand_in(match[group]) and _RULES[index].accepts(match[group]):
+                yield Span(*match.span(group), Entity.SECRET)
+    yield from _random_near_telling_word(text, folded)
+
+
+def _random_near_telling_word(text: str, folded: str) -> Iterator[Span]:
+    for word in _TELLING_WORD.finditer(folded):
+        candidate = _CANDIDATE.search(text, word.end(), word.end() + _MAX_DISTANCE + 20)
+        if not candidate or not (candidate := _CANDIDATE.match(text, candidate.start())):
+            continue
+        qualifier = re.split(r"[^\w -]", folded[max(0, word.start() - _QUALIFIER) : word.start()])[-1]
+        between = qualifier + folded[word.start() : candidate.start()]
+        if not _OTHER_SUBJECT.search(between) and not _OPAQUE_ID.match(candidate[0]) and looks_random(candidate[0]):
+            yield Span(*candidate.span(), Entity.SECRET)

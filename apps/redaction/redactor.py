@@ -1,0 +1,58 @@
+"""The way in: redact a whole incident, or hide what slipped through. Models load on first use, not on import."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from apps.core.types import Json
+from apps.redaction.detection import Detector
+from apps.redaction.errors import fail_closed
+from apps.redaction.known import Known
+from apps.redaction.policy import Policy, Profile
+from apps.redaction.rounds import Rounds
+from apps.redaction.values import named
+from apps.redaction.walk import Field, Walker
+
+__all__ = ["Field", "Redacted", "hide", "redact", "warm_up"]
+
+_DEFAULT_POLICY = Policy()
+
+
+@dataclass(frozen=True)
+class Redacted:
+    values: list[Json]  # one for each field
+    known: frozenset[str]  # pass these back with later text of the same incident
+
+
+def redact(
+    fields: Sequence[Field], *, key: bytes, policy: Policy = _DEFAULT_POLICY, known: frozenset[str] = frozenset()
+) -> Redacted:
+    """Replace credentials and personal data with placeholders. A value found in one field is hidden in all.
+
+    Raises `RedactionFailed` rather than return anything that was not fully read.
+    """
+
+    def work() -> Redacted:
+        memory = Known(key, known)
+        rounds = Rounds(key, memory, deny=policy.deny, allow=policy.allow)
+        redacted = rounds.run(fields, Walker(), Detector(policy.profile, fields))
+        return Redacted([field.value for field in redacted], memory.including(rounds.found))
+
+    return fail_closed(work)
+
+
+def hide(fields: Sequence[Field], texts: Sequence[str], *, key: bytes, known: frozenset[str] = frozenset()) -> Redacted:
+    """Hide exactly these texts, in any case and wherever they occur, and remember them for later text."""
+
+    def work() -> Redacted:
+        rounds = Rounds(key, Known(key, frozenset()), deny=texts)
+        hidden = rounds.run(fields, Walker())
+        if any(mark in text for text in texts for mark in '",'):  # it may run across the literals of JSON in a string
+            hidden = rounds.run(hidden, Walker(read_json=False))
+        return Redacted([field.value for field in hidden], Known(key, known).including(named(text) for text in texts))
+
+    return fail_closed(work)
+
+
+def warm_up(profile: Profile = Profile.STANDARD) -> None:
+    """Load what the profile needs now, so that the first upload does not wait for it."""
+    redact([Field("goal", "Ask Ada Lovelace to warm up.")], key=bytes(32), policy=Policy(profile))

@@ -1,0 +1,56 @@
+"""Whether a value in a credential's place is a credential, or only talks about one."""
+
+import re
+from itertools import pairwise
+
+from apps.redaction.lexicon import Trait, traits
+from apps.redaction.words import key_words
+
+MIN_RANDOM_LENGTH = 16
+# A random string changes between digits, capitals and small letters at about half its characters. `getUserById` at a
+# third, which is why its words are looked up as well.
+MIN_CHANGE_RATE = 0.2
+MAX_SHARE_IN_WORDS = 0.6
+
+_STAND_IN = re.compile(
+    r"""(?x)
+      \$\{.* | \$\(.* | \$[A-Z_][A-Z0-9_]* | \$[a-z_]+ | %\w+% | %\(?\w*\)?s | \{\{.* | \{[\w.\[\]'"()]*\}?  # templates
+    | <[\w\ .:'-]*>? | \[[A-Za-z_\ -]*\]? | [\w-]{0,12}(?:\*{3,}|\.{3}|…|•{3,}|[xX]{5,})[\w-]{0,4}         # masks
+    | (?i:(?:sk-)?(?:your|insert|enter|replace|put)[\ _-].* | your[a-z]* | .*[\ _-]here)                   # samples
+    | [A-Z_]*_(?:KEY|TOKEN|SECRET|PASSWORD|PASS|PWD)                                                       # variables
+    | (?i:none|null|nil|undefined|true|false|yes|no|n/a|unset|empty|redacted|hidden|masked|required|optional
+        |missing|invalid|expired|str|string|bytes|int|integer|bool|boolean|text|any|secretstr|include|same-origin|omit)
+    | (?:~|\.{1,2})?/[a-z.][a-z0-9._-]*(?:/[\w.-]*)* | https?://.*                                         # locations
+    """
+)
+_CODE = re.compile(
+    r"[A-Za-z_][\w.]*[(\[](?:$|['\"\\)\]]|[A-Za-z_][\w.]*(?:$|[,)\](\[=]))"  # a call or a lookup
+    r"|[A-Za-z_]+(?:\.[A-Za-z_]+)+$"
+    r"|(?i:(?:[a-z]+_)*(?:password|passwd|pwd|pass|secret|token|key|apikey|credentials?|auth)(?:_[a-z]+)*$)"
+    r"|[a-z]+(?:[A-Z][a-z]+)*(?:Password|Secret|Token|Key)$"
+)
+_TOKEN = re.compile(r"[\w.~+/=:|!*$%@#-]+", re.ASCII)
+
+
+def is_stand_in(value: str) -> bool:
+    """`${DB_PASSWORD}`, `<your key>`, `****`, `null`: often the very reason that a run failed."""
+    return not any(map(str.isalnum, value)) or bool(_STAND_IN.fullmatch(value[:200]))
+
+
+def is_code(value: str) -> bool:
+    """`os.environ[`, `self.token`, `api_key`: what stands unquoted after `=` in a program."""
+    return bool(_CODE.match(value[:200]))
+
+
+def is_wording(value: str) -> bool:
+    """Whether it is mostly dictionary words, like `task-management-service` or `IncorrectPassword`."""
+    letters = sum(len(w) for w in key_words(value[:200]) if len(w) > 2 and traits(w) & (Trait.ORDINARY | Trait.PRODUCT))
+    return letters > MAX_SHARE_IN_WORDS * len(value[:200])
+
+
+def looks_random(value: str, min_length: int = MIN_RANDOM_LENGTH) -> bool:
+    if len(value) < min_length or not _TOKEN.fullmatch(value) or is_stand_in(value) or is_wording(value):
+        return False
+    kinds = [c.isdigit() + 2 * c.isupper() for c in value[:200] if c.isalnum()]
+    changes = sum(a != b for a, b in pairwise(kinds))
+    return changes >= MIN_CHANGE_RATE * len(kinds) or (value.isalnum() and not value.isdigit())

@@ -1,0 +1,80 @@
+"""Find the other occurrences of values that were found once."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from ahocorasick_rs import AhoCorasick, MatchKind
+
+from apps.redaction.lexicon import Trait, traits
+from apps.redaction.spans import PRECEDENCE, Entity, Span
+from apps.redaction.values import Reach, Value
+from apps.redaction.words import fold, is_word_edge
+
+_MONTHS = {"jan", "mar", "april", "may", "june", "july", "august"}
+_DATE_BEFORE = re.compile(r"(?:\d(?:st|nd|rd|th)?|\b(?i:in|of|on|since|until|early|late|mid|next|last))[ -]\Z")
+_DATE_AFTER = re.compile(r"[.,]?[ -]\d")
+_MID_SENTENCE = re.compile(r"[\w,] \Z")
+_RANDOM_RUN = re.compile(r"[A-Za-z0-9+]*")
+_CASE_OR_DIGIT_CHANGE = re.compile(r"[a-z][A-Z0-9]|[0-9][A-Za-z]|[A-Z][0-9]")
+_NEARBY = 12  # characters read on either side of an occurrence
+_MAX_CHANGES = 3  # `getMiaLi2` has three; a hash that happens to spell a name has more
+
+
+class Spread:
+    def __init__(self, values: Iterable[Value]) -> None:
+        ranked = sorted(values, key=lambda value: (value.reach, -PRECEDENCE[value.entity]))
+        widest = {value.text: value for value in ranked if value.text}.values()
+        self._anywhere = [value for value in widest if value.reach is Reach.ANYWHERE]
+        self._words = [value for value in widest if value.reach is not Reach.ANYWHERE]
+        self._find_anywhere = AhoCorasick([value.text for value in self._anywhere], MatchKind.LeftmostLongest)
+        self._find_words = AhoCorasick([value.text for value in self._words])
+
+    def find(self, text: str) -> Iterator[Span]:
+        folded = fold(text)
+        for index, start, end in self._find_anywhere.find_matches_as_indexes(folded):
+            yield Span(start, end, self._anywhere[index].entity)
+        words = [
+            (self._words[index], start, end)
+            for index, start, end in self._find_words.find_matches_as_indexes(folded, overlapping=True)
+            if _stands_alone(text, start, end)
+        ]
+        names = [(start, end) for value, start, end in words if value.entity is Entity.PERSON]
+        joined = _joined(text, names)
+        for value, start, end in words:
+            if value.reach is Reach.WORD or start in joined or _is_written_as_name(text, start, end):
+                yield Span(start, end, value.entity)
+
+
+def _stands_alone(text: str, start: int, end: int) -> bool:
+    if not (is_word_edge(text, start) and is_word_edge(text, end)):
+        return False
+    before, after = text[max(0, start - _NEARBY) : start], text[end : end + _NEARBY]
+    if text[start:end].isdigit() and before[-1:] == "." and before[-2:-1].isdigit():  # the decimals of a number
+        return False
+    left, right = _RANDOM_RUN.findall(before[::-1])[0][::-1], _RANDOM_RUN.findall(after)[0]
+    return not (left or right) or len(_CASE_OR_DIGIT_CHANGE.findall(f"{left}a{right}")) <= _MAX_CHANGES
+
+
+def _joined(text: str, names: list[tuple[int, int]]) -> set[int]:
+    """The starts of names that stand next to another, as in `will_li` and `mia brown`, but not in `Mia will`."""
+    by_end = {end: start for start, end in names}
+    joined = set()
+    for start, end in names:
+        gap = text[start - 1 : start] if start not in by_end else ""
+        previous = by_end.get(start - len(gap))
+        if previous is None or gap not in " ._-" or fold(text[previous : start - len(gap)]) == fold(text[start:end]):
+            continue
+        if gap != " " or text[previous].isupper() == text[start].isupper():
+            joined |= {previous, start}
+    return joined
+
+
+def _is_written_as_name(text: str, start: int, end: int) -> bool:
+    word, before = text[start:end], text[max(0, start - _NEARBY) : start]
+    if not word[0].isupper() or before[-1:].isalpha() or text[end : end + 1].isalpha():
+        return False
+    if fold(word) in _MONTHS and (_DATE_BEFORE.search(before) or _DATE_AFTER.match(text, end)):
+        return False
+    if traits(word) & Trait.FUNCTION_WORD:  # "Will you" and "May I" are capitalised only for their place
+        return not word.isupper() and bool(_MID_SENTENCE.search(before))
+    return True

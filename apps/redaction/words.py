@@ -1,0 +1,32 @@
+"""Small facts about words that several rules share."""
+
+import re
+
+# Letters, with the combining accents and Indic vowel signs that `\w` leaves out.
+LETTER = r"(?:[^\W\d_]|[\u0300-\u036f\u0900-\u0dff])"
+WORD = re.compile(rf"{LETTER}+(?:['’](?!s\b){LETTER}{{2,}})?")
+
+_KEY_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_UNSPACED_SCRIPTS = "\u0e00"  # Thai, Chinese, Japanese and others from here on put no spaces between words
+
+
+def fold(text: str) -> str:
+    """Lower case of the same length, so that offsets hold."""
+    return text.replace("İ", "i").lower().replace("ς", "σ")
+
+
+def key_words(key: str) -> list[str]:
+    """`X-Api-Key`, `xApiKey` and `X_API_KEY_2` are all x, api, key."""
+    return [word.lower() for word in _KEY_WORD.findall(key)]
+
+
+def is_word_edge(text: str, index: int) -> bool:
+    """Whether a word starts or ends here, counting the words of `mia_li_3668`, `miaLi` and `mia3668`."""
+    if index == 0 or index == len(text):
+        return True
+    before, after = text[index - 1], text[index]
+    if before.isdigit() and after.isdigit():
+        return False
+    if before.isalpha() and after.isalpha():
+        return (before.islower() and after.isupper()) or max(before, after) >= _UNSPACED_SCRIPTS
+    return True
