@@ -1,5 +1,6 @@
 """Decide what to hide in each piece of text, from the recognisers' findings and the keys above it."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from apps.redaction.batches import find_in_each
@@ -7,9 +8,18 @@ from apps.redaction.labels import Label, label_of
 from apps.redaction.paths import Path
 from apps.redaction.people import is_clearly_a_person
 from apps.redaction.policy import Profile
+from apps.redaction.reading import MASK, Reading
 from apps.redaction.spans import Entity, Regions, Span
 from apps.redaction.walk import Field, Leaf
-from apps.redaction.words import WORD, fold
+from apps.redaction.words import WORD, fold, key_words
+
+_OTHER_THINGS = {
+    Entity.PERSON: re.compile(
+        r"(?:^|_)(?:city|town|state|province|county|country|region|location|origin|destination|airport|brand|company"
+        r"|colou?r|model|framework|module|language|month|product|status|type)(?:_name)?$"
+    ),
+    Entity.CARD: re.compile(r"(?:order|item|product|message|event|trace|span|request|job|run|task)_ids?$|seed$"),
+}
 
 
 class Detector:
@@ -27,14 +37,16 @@ class Detector:
             fold(word) for agent in agents if not is_clearly_a_person(agent) for word in WORD.findall(agent)
         }
 
-    def detect(self, texts: Mapping[Leaf, str]) -> Iterator[tuple[Leaf, list[Span]]]:
-        """Each leaf that holds something to hide, with spans into its readable text."""
-        new: dict[str, list[Span]] = {text: [] for text in texts.values() if text not in self._found}
+    def detect(self, readings: Mapping[Leaf, Reading]) -> Iterator[tuple[Leaf, list[Span]]]:
+        """Each leaf that holds something to hide, with spans into its reading."""
+        new: dict[str, list[Span]] = {r.text: [] for r in readings.values() if r.text not in self._found}
         self._found |= new | find_in_each(new, self._analyze)
-        for leaf, text in texts.items():
-            spans = self._found[text] + self._marked(leaf, text)
-            if spans:
-                yield leaf, list(self._refine(text, spans))
+        for leaf, reading in readings.items():
+            found = self._found[reading.text]
+            if found and leaf.path:
+                found = [span for span in found if not _is_ruled_out(span, reading.text, leaf.path[-1])]
+            if spans := found + self._marked(leaf, reading.text):
+                yield leaf, list(self._refine(reading.text, spans))
 
     def _marked(self, leaf: Leaf, text: str) -> list[Span]:
         if leaf.too_deep:
@@ -44,7 +56,10 @@ class Detector:
         label = self._labels[leaf.path]
         if not label or (self._secrets_only and label.entity is not Entity.SECRET):
             return []
-        return list(label.in_value(text, 0, len(text)))
+        spans = list(label.in_value(text, 0, len(text)))
+        if not spans and leaf.path == ("contributor",) and MASK not in text and text.strip():
+            return [Span(0, len(text), Entity.USERNAME)]  # a handle, if not a name
+        return spans
 
     def _refine(self, text: str, spans: list[Span]) -> Iterator[Span]:
         certain = Regions(span for span in spans if not span.guessed)
@@ -58,3 +73,10 @@ class Detector:
                 is_agent = piece.entity is Entity.PERSON and fold(text[piece.start : piece.end]) in self._agent_words
                 if not piece.guessed or not (is_agent or certain.touch(piece)):
                     yield piece
+
+
+def _is_ruled_out(span: Span, text: str, key: str) -> bool:
+    """Whether the key says better what a bare value is: `Austin` under `city`, sixteen digits under `order_id`."""
+    keys = _OTHER_THINGS.get(span.entity)
+    is_whole_value = span.end - span.start == len(text)
+    return bool(keys and is_whole_value and keys.search("_".join(key_words(key))))

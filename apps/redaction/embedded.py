@@ -6,7 +6,7 @@ Parts are found in place and only a changed part is written back, so spacing, ke
 import base64
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple

@@ -1,17 +1,32 @@
 """Presidio's analyzer, set up with our recognisers and no others."""
 
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
+from django.conf import settings
 from presidio_analyzer import AnalyzerEngine, EntityRecognizer, RecognizerRegistry, RecognizerResult
 from presidio_analyzer.context_aware_enhancers import ContextAwareEnhancer
 from presidio_analyzer.nlp_engine import NlpArtifacts, NoOpNlpEngine
 
+from apps.core import model_files
 from apps.redaction.batches import Finder
 from apps.redaction.policy import Profile
-from apps.redaction.recognizers import credentials, email, labelled, providers
+from apps.redaction.recognizers import (
+    credentials,
+    email,
+    encoded,
+    identifiers,
+    labelled,
+    network,
+    personal,
+    phones,
+    providers,
+)
+from apps.redaction.recognizers.names import NameFinder
+from apps.redaction.recognizers.scanner import SecretScanner
 from apps.redaction.spans import Entity, Span
 
 # Recognisers apply their own thresholds, so a score only tells a rule's finding from a model's.
@@ -21,14 +36,14 @@ _loading = threading.Lock()
 
 
 class Recognizer(EntityRecognizer):
-    """Runs a plain function. Presidio's own pattern and model recognisers log a failure and carry on; this raises."""
+    """Runs one of our finders. Presidio's own pattern and model recognisers log a failure and carry on; this raises."""
 
-    def __init__(self, name: str, entities: Iterable[Entity], load: Callable[[], Finder]) -> None:
-        self._load = load
+    def __init__(self, name: str, entities: Iterable[Entity], find: Finder) -> None:
+        self._find = find
         super().__init__(supported_entities=list(entities), name=name)
 
     def load(self) -> None:
-        self._find = self._load()
+        """The finder comes loaded."""
 
     def analyze(self, text: str, entities: list[str], nlp_artifacts: NlpArtifacts) -> list[RecognizerResult]:
         return [
@@ -71,13 +86,27 @@ def _engine(profile: Profile) -> AnalyzerEngine:
 @cache
 def _recognizers(profile: Profile) -> list[Recognizer]:
     """Each profile adds to the one before, and shares its recognisers."""
-    if profile is Profile.SECRETS:
-        return [
-            Recognizer("provider shapes", [Entity.SECRET], lambda: providers.find),
-            Recognizer("credentials in context", [Entity.SECRET], lambda: credentials.find),
-            Recognizer("labelled values", Entity, lambda: labelled.find),
-        ]
-    return [
-        *_recognizers(Profile.SECRETS),
-        Recognizer("e-mail", [Entity.EMAIL], lambda: email.find),
-    ]
+    match profile:
+        case Profile.SECRETS:
+            return [
+                Recognizer("provider shapes", [Entity.SECRET], providers.find),
+                Recognizer("credentials in context", [Entity.SECRET], credentials.find),
+                Recognizer("Kingfisher", [Entity.SECRET], SecretScanner(Path(settings.CACHE_DIR, "secret-rules"))),
+                Recognizer("labelled values", Entity, labelled.find),
+                Recognizer("base64", Entity, encoded.find),
+            ]
+        case Profile.STANDARD:
+            return [
+                *_recognizers(Profile.SECRETS),
+                Recognizer("e-mail", [Entity.EMAIL], email.find),
+                Recognizer("phones", [Entity.PHONE], phones.find),
+                Recognizer("identifiers", [Entity.CARD, Entity.IBAN, Entity.NATIONAL_ID], identifiers.find),
+                Recognizer("network", [Entity.IP], network.find),
+                Recognizer("personal", [Entity.BIRTH_DATE, Entity.USERNAME], personal.find),
+                Recognizer("tagger", [Entity.PERSON, Entity.ADDRESS], NameFinder()),
+            ]
+        case Profile.STRICT:
+            from apps.redaction.recognizers.transformer import TransformerNameFinder  # imports the model's code
+
+            transformer = TransformerNameFinder(model_files.locate(settings.NAME_TRANSFORMER))
+            return [*_recognizers(Profile.STANDARD), Recognizer("transformer", [Entity.PERSON], transformer)]

@@ -68,6 +68,11 @@ def _is_name(value: str) -> bool:
     return len(words) < 3 or not any(word.islower() and traits(word) & Trait.FUNCTION_WORD for word in words)
 
 
+def _is_name_of_no_thing(value: str) -> bool:
+    """For keys under which a company or a team may stand as well."""
+    return is_clearly_a_person(value) or (_is_name(value) and not is_wording(value))
+
+
 def _is_street(value: str) -> bool:
     return len(value) <= 200 and " " in value and "@" not in value and not (value[1:].islower() and is_wording(value))
 
@@ -119,12 +124,13 @@ _LABELS = [
     Label(
         Entity.PERSON,
         r"(?:first|last|middle|given|family|maiden|sur|fore|legal|real|f|l)_?name|name_(?:first|last|given|family)"
-        r"|(?:passenger|patient|guest|employee|person|holder|cardholder|student|applicant|travell?er)_name"
-        r"|name_on_card|contributor",
+        r"|(?:passenger|patient|guest|employee|person|holder|cardholder|student|applicant|travell?er)s?_name"
+        r"|name_on_card",
         _is_name,
         _CAPITALISED,
     ),
-    Label(Entity.PERSON, rf"(?:full|user|nick)?name|{_ROLES}|user|from|to|cc|by", is_clearly_a_person, _CAPITALISED),
+    Label(Entity.PERSON, rf"(?:{_ROLES})s?_name|full_?name|contributor", _is_name_of_no_thing, _CAPITALISED),
+    Label(Entity.PERSON, rf"(?:user|nick)?name|{_ROLES}|user|from|to|cc|by", is_clearly_a_person, _CAPITALISED),
     Label(
         Entity.PHONE,
         r"(?:(?:tele|cell|mobile)?phone|tel|mobile|cell|fax|whatsapp|msisdn|telefono?)(?:_?(?:number|num|no))?"

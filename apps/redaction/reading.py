@@ -14,8 +14,9 @@ from apps.redaction.placeholders import PLACEHOLDER
 MASK = "\ufffc"
 ENCODED_SPACE = "\xa0"  # stands for %20, which separates words but does not end a URL's parameter
 
+_MASKED = re.compile(rf"(?P<mask>{PLACEHOLDER.pattern}|<redacted:[a-z0-9_-]{{1,40}}>)")  # ours and AgentDebugX's
 _ESCAPE = re.compile(
-    rf"(?=[<\\%&\x1b\xad\u200b-\u200d\u2060\ufeff])(?:(?P<mask>{PLACEHOLDER.pattern}|<redacted:[a-z_-]{{1,40}}>)"
+    rf"(?=[<\\%&\x1b\xad\u200b-\u200d\u2060\ufeff])(?:{_MASKED.pattern}"
     r"|(?P<windows>(?<=[A-Za-z]:)\\{1,4}(?i:Users)\\{1,4})"  # C:\Users\nina holds no line break
     r"|(?P<invisible>(?:\x1b|\\{1,4}(?:u001b|x1b|033))\[[0-9;]{0,20}m|[\xad\u200b-\u200d\u2060\ufeff])"
     r"|\\{1,8}+(?:(?P<control>[nrt/])|u(?P<code>(?!0000|[dD][89a-fA-F])[0-9a-fA-F]{4}))"
@@ -27,12 +28,13 @@ _CONTROLS = {"n": "\n", "r": "\r", "t": "\t", "/": "/"}
 
 
 class Reading:
-    __slots__ = ("_marks", "_shifts", "original", "text")
+    __slots__ = ("_marks", "_shifts", "original", "text", "unescaped")
 
-    def __init__(self, original: str) -> None:
+    def __init__(self, original: str, *, literally: bool = False) -> None:
         self.original = original
+        self.unescaped = False
         self._marks, self._shifts = [0], [0]
-        self.text = _ESCAPE.sub(self._unescape, original)
+        self.text = (_MASKED if literally else _ESCAPE).sub(self._unescape, original)
 
     def locate(self, start: int, end: int) -> tuple[int, int]:
         """Where `text[start:end]` is in the original. An escape is never cut in two."""
@@ -43,6 +45,7 @@ class Reading:
 
     def _unescape(self, escape: re.Match[str]) -> str:
         plain = _plain(escape)
+        self.unescaped |= plain != MASK
         self._shifts.append(self._shifts[-1] + len(escape[0]) - len(plain))
         self._marks.append(escape.end() - self._shifts[-1])
         return plain

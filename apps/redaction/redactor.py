@@ -48,7 +48,7 @@ def hide(fields: Sequence[Field], texts: Sequence[str], *, key: bytes, known: fr
         hidden = rounds.run(fields, Walker())
         if any(mark in text for text in texts for mark in '",'):  # it may run across the literals of JSON in a string
             hidden = rounds.run(hidden, Walker(read_json=False))
-        return Redacted([field.value for field in hidden], Known(key, known).including(named(text) for text in texts))
+        return Redacted([field.value for field in hidden], Known(key, known).including(named(texts)))
 
     return fail_closed(work)
 

@@ -18,10 +18,16 @@ from apps.redaction.values import Value, named, to_spread
 from apps.redaction.walk import Field, Leaf, Walker
 from apps.redaction.words import fold
 
-# Real runs settle in two to four. The limit keeps the time linear for text built to give up one word a round.
-MAX_ROUNDS = 12
+# Real runs settle in two to five rounds. In a long list the tagger can take a few more words each round, so its
+# guesses stop counting after a while, and text that still changes long after that is refused.
+GUESSING_ROUNDS = 8
+MAX_ROUNDS = 24
 
 _UNMASKED = re.compile(rf"[^{MASK}\s](?:[^{MASK}]*[^{MASK}\s])?")
+
+
+class Unsettled(Exception):
+    """The text still changed in the last round."""
 
 
 class Rounds:
@@ -29,46 +35,58 @@ class Rounds:
         self.found: set[Value] = set()
         self._key = key
         self._known = known
-        self._given = {named(term) for term in deny}
-        self._allow = Spread(map(named, allow))
+        self._given = set(named(deny))
+        self._allow = Spread(named(allow))
         self._readings: dict[str, Reading] = {}
 
     def run(self, fields: Sequence[Field], walker: Walker, detector: Detector | None = None) -> list[Field]:
         current = list(fields)
-        for _ in range(MAX_ROUNDS):
-            changes = self._changes(walker.leaves(current), detector)
+        for number in range(MAX_ROUNDS):
+            leaves = walker.leaves(current)
+            readings = self._read(leaves)
+            detected = self._detect(readings, detector, guessing=number < GUESSING_ROUNDS) if detector else {}
+            changes = self._changes(readings, detected) or self._changes(self._read_literally(readings), {})
             if not changes:
-                break
+                return current
             current = walker.rewrite(current, changes)
-        return current
+        raise Unsettled
 
-    def _changes(self, leaves: list[Leaf], detector: Detector | None) -> dict[Leaf, str]:
+    def _read(self, leaves: list[Leaf]) -> dict[Leaf, Reading]:
         new = {leaf.text: Reading(leaf.text) for leaf in leaves if leaf.text not in self._readings}
         self._readings |= new
-        self._given.update(self._known.recover(fold(SEPARATOR.join(reading.text for reading in new.values()))))
-        text_of = {leaf: self._readings[leaf.text].text for leaf in leaves}
-        texts = dict.fromkeys(text_of.values())
-        allowed = {text: Regions(spans) for text, spans in find_in_each(texts, self._allow.find).items()}
+        self._recall(new.values())
+        return {leaf: self._readings[leaf.text] for leaf in leaves}
 
-        def permitted(text: str, spans: Iterable[Span]) -> list[Span]:
-            regions = allowed.get(text)
-            return [span for span in spans if not regions or span.entity is Entity.HIDDEN or not regions.cover(span)]
+    def _read_literally(self, readings: dict[Leaf, Reading]) -> dict[Leaf, Reading]:
+        """What looked like an escape may not be one, as in `CORP\\nina`."""
+        literal = {leaf: Reading(leaf.text, literally=True) for leaf, reading in readings.items() if reading.unescaped}
+        self._recall(literal.values())
+        return literal
 
+    def _recall(self, readings: Iterable[Reading]) -> None:
+        self._given.update(self._known.recover(fold(SEPARATOR.join(reading.text for reading in readings))))
+
+    def _detect(self, readings: dict[Leaf, Reading], detector: Detector, *, guessing: bool) -> dict[Leaf, list[Span]]:
         detected = {}
-        for leaf, spans in detector.detect(text_of) if detector else ():
-            text = text_of[leaf]
-            detected[leaf] = permitted(text, _outside_placeholders(text, spans))
+        for leaf, spans in detector.detect(readings):
+            text = readings[leaf].text
+            detected[leaf] = self._permitted(text, [span for span in spans if guessing or not span.guessed])
             for start, end, entity, guessed in detected[leaf]:
                 self.found.update(to_spread(text[start:end], entity, guessed))
+        return detected
 
-        repeats = find_in_each(texts, Spread(self.found | self._given).find)
-        changes = {}
-        for leaf, text in text_of.items():
-            if leaf in detected or text in repeats:
-                spans = detected.get(leaf, []) + permitted(text, _outside_placeholders(text, repeats.get(text, ())))
-                if spans:
-                    changes[leaf] = self._replace(self._readings[leaf.text], merge(spans))
-        return changes
+    def _changes(self, readings: dict[Leaf, Reading], detected: dict[Leaf, list[Span]]) -> dict[Leaf, str]:
+        repeats = find_in_each({reading.text for reading in readings.values()}, Spread(self.found | self._given).find)
+        repeats = {text: self._permitted(text, spans) for text, spans in repeats.items()}
+        return {
+            leaf: self._replace(reading, merge(spans))
+            for leaf, reading in readings.items()
+            if (spans := detected.get(leaf, []) + repeats.get(reading.text, []))
+        }
+
+    def _permitted(self, text: str, spans: list[Span]) -> list[Span]:
+        allowed = Regions(self._allow.find(text))
+        return [s for s in _outside_placeholders(text, spans) if s.entity is Entity.HIDDEN or not allowed.cover(s)]
 
     def _replace(self, reading: Reading, spans: list[Span]) -> str:
         pieces, done = [], 0

@@ -30,6 +30,8 @@ class Spread:
         self._find_words = AhoCorasick([value.text for value in self._words])
 
     def find(self, text: str) -> Iterator[Span]:
+        if not self._anywhere and not self._words:
+            return
         folded = fold(text)
         for index, start, end in self._find_anywhere.find_matches_as_indexes(folded):
             yield Span(start, end, self._anywhere[index].entity)

@@ -1,6 +1,7 @@
 """How far a value that was found once is hidden elsewhere. A password `test` must not take every test with it."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Iterable, Iterator
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -27,9 +28,11 @@ class Value(NamedTuple):
     reach: Reach
 
 
-def named(text: str) -> Value:
-    """A text that a person asked to hide."""
-    return Value(fold(Reading(text.strip()).text), Entity.HIDDEN, Reach.ANYWHERE)
+def named(texts: Iterable[str]) -> Iterator[Value]:
+    """Texts that a person named, in each form that they may take."""
+    for text in filter(None, map(str.strip, texts)):
+        forms = Reading(text), Reading(text, literally=True), Reading(json.dumps(text, ensure_ascii=False)[1:-1])
+        yield from {Value(fold(form.text), Entity.HIDDEN, Reach.ANYWHERE) for form in forms}
 
 
 def to_spread(text: str, entity: Entity, guessed: bool) -> Iterator[Value]:

@@ -36,6 +36,7 @@ _RULES = [
     _Rule("private-lines:", r"Private-Lines: \d+\s+((?:[A-Za-z0-9+/=]{16,}+\s?)++)"),
     _Rule("://", r"://[^\s\0/:?#\"']{0,128}+:(?!\d{1,5}[/?\"',])([^ \t\r\n\0\"<>]{1,256}?)@(?![^\s/?\"',]{0,256}@)"),
     _Rule("://", r"://([\w.~%-]{16,256}+):?@", looks_random),
+    _Rule("akia|asia", r"A[KS]IA[A-Z0-9]{16}[^\0]{1,80}?(?<![\w/+])([A-Za-z0-9/+]{40})(?![\w/+])", looks_random),
     _Rule("hooks.slack.com/", r"hooks\.slack\.com/\w+/([\w/]{20,200})"),
     _Rule("/api/webhooks/", r"/api/webhooks/\d+/([\w-]{20,200})"),
     _Rule("/webhookb2/", r"/webhookb2/([\w@/-]{40,400})"),
@@ -86,9 +87,14 @@ def find(text: str) -> Iterator[Span]:
     folded = fold(text)
     for cue, start, _ in _FIND_CUES.find_matches_as_indexes(folded, overlapping=True):
         index = _CUES[cue][1]
-        if (match := _PATTERNS[index].match(text, start)) and (group := match.lastindex):
-            if not is_stand_in(match[group]) and _RULES[index].accepts(match[group]):
-                yield Span(*match.span(group), Entity.SECRET)
+        match = _PATTERNS[index].match(text, start)
+        if (
+            match
+            and (group := match.lastindex)
+            and not is_stand_in(match[group])
+            and _RULES[index].accepts(match[group])
+        ):
+            yield Span(*match.span(group), Entity.SECRET)
     yield from _random_near_telling_word(text, folded)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from apps.redaction.labels import PASSWORD, Label, label_of
 from apps.redaction.lexicon import Trait, traits
 from apps.redaction.reading import MASK
+from apps.redaction.recognizers.context import before
 from apps.redaction.secrecy import is_code, is_wording
 from apps.redaction.spans import Entity, Span
 
@@ -19,6 +20,7 @@ _LINK = re.compile(
 # Matched against the reversed text before a link.
 _KEY_BACKWARDS = re.compile(r"[ \t\]*`\"'\\#]{0,12}+([\w.-]{1,60}+(?:[ '][\w.-]{1,20}+){0,3})")
 _KEY_WINDOW = 64
+_NAMED_VALUE = re.compile(r"(?:name|key)['\"]?[:=] ?['\"]?(?P<name>[\w.-]+)['\"]?,?\s+['\"]?value['\"]?\Z")
 _GAP = re.compile(r"(?:\*\*)?[ \t\xa0]{0,40}+(?:[|>][-+]?\r?\n[ \t]{1,40}+)?")
 _QUOTED = re.compile(
     r"(?:SecretStr\(|\[|[bru])?(?P<quote>\\{0,7}+[\"'`])(?P<value>(?:(?!(?P=quote))(?:\\.|[^\n\0])){0,4096}+)(?P=quote)"
@@ -47,11 +49,14 @@ def find(text: str) -> Iterator[Span]:
 
 
 def _key_before(text: str, link: re.Match[str]) -> str:
-    before = text[max(0, link.start() - _KEY_WINDOW) : link.start()][::-1]
-    key = _KEY_BACKWARDS.match(before)
-    if not key or (link["tag"] and before[key.end() : key.end() + 1] not in ("<", ":")):
+    backwards = text[max(0, link.start() - _KEY_WINDOW) : link.start()][::-1]
+    key = _KEY_BACKWARDS.match(backwards)
+    if not key or (link["tag"] and backwards[key.end() : key.end() + 1] not in ("<", ":")):
         return ""
-    return key[1][::-1]
+    name = key[1][::-1]
+    if name == "value" and (pair := _NAMED_VALUE.search(before(text, link.start(), 2 * _KEY_WINDOW))):
+        return pair["name"]
+    return name
 
 
 def _value_after(text: str, link: re.Match[str], label: Label) -> tuple[int, int] | None:
@@ -83,4 +88,4 @@ def _is_plain_word(value: str) -> bool:
 
 
 def _is_field(value: str) -> bool:
-    return _is_plain_word(value) or is_code(value) or is_wording(value) and not any(map(str.isdigit, value))
+    return _is_plain_word(value) or is_code(value) or (is_wording(value) and not any(map(str.isdigit, value)))

@@ -37,7 +37,7 @@ _SHAPES = {
     "SK": r"[a-f0-9]{32}\b",
     # Signed tokens and password hashes
     "eyJ": r"[A-Za-z0-9_=-]{8,}+(?:\.[A-Za-z0-9_=+/-]*+){1,3}\.?[A-Za-z0-9_=-]*(?<!\.)",
-    "$2a$ $2b$ $2y$ $argon2 $6$ $5$ $apr1$ pbkdf2_sha256$": r"[A-Za-z0-9$./+=,]{22,}+",
+    "$2a$ $2b$ $2y$ $argon2 $6$ $5$ $apr1$ pbkdf2_sha256$": r"[A-Za-z0-9$./+=,]{22,}(?<!,)",
 }
 _BODIES = [(prefix, re.compile(body)) for prefixes, body in _SHAPES.items() for prefix in prefixes.split()]
 _PREFIXES = AhoCorasick([prefix for prefix, _ in _BODIES], MatchKind.LeftmostLongest)

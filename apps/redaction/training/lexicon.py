@@ -41,7 +41,7 @@ def listed() -> Iterator[tuple[int, Iterable[str]]]:
         elif synset.kind == sources.PERSON:
             yield Trait.FAMOUS, single
         else:
-            yield Trait.PLACE if synset.kind in (sources.LOCATION, sources.NATURAL_OBJECT) else Trait.PROPER, single
+            yield Trait.PLACE if synset.kind in sources.PLACES else Trait.PROPER, single
 
 
 def _jargon() -> set[str]:

@@ -17,7 +17,7 @@ WORDNET = Path("/usr/share/wordnet")  # Debian's wordnet-base
 CASED_VOCABULARY = "google-bert/bert-base-cased"
 
 # WordNet's lexicographer files.
-GROUP, LOCATION, NATURAL_OBJECT, PERSON = 14, 15, 17, 18
+PLACES, PERSON = (15, 17), 18
 
 _CREDIT = re.compile(r"(?i)author|copyright|thanks|\bby [A-Z]|@\w+\.|contribut|guido|\b(?-i:[A-Z][a-z]+ [A-Z][a-z.]+)")
 

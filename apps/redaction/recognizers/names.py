@@ -1,0 +1,79 @@
+"""Names and street addresses in prose, as the tagger sees them."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from apps.redaction.batches import SEPARATOR
+from apps.redaction.lexicon import Trait, traits
+from apps.redaction.spans import Entity, Span
+from apps.redaction.tagger import ADDRESS, BREAK, PERSON, TOKEN, Floats, Tagger
+
+# A run of tokens extends as far as they reach EDGE, and is hidden if its best one reaches the figure for its kind.
+# A wrong guess is spread through the whole run, so the less the lexicon backs a guess, the surer the tagger must be.
+EDGE = 0.35
+LISTED_NAME = 0.5
+UNLISTED_NAME = 0.9
+ALSO_A_PLACE = 0.97
+NUMBERED_ADDRESS = 0.9
+STREET_CORNER = 0.99
+
+_LISTED = Trait.GIVEN_NAME | Trait.SURNAME
+
+
+class NameFinder:
+    def __init__(self) -> None:
+        self._tagger = Tagger()
+
+    def __call__(self, batch: str) -> Iterator[Span]:
+        tokens = TOKEN.findall(batch.replace(SEPARATOR, BREAK))
+        if not tokens:
+            return
+        ends = np.fromiter((len(SEPARATOR) if t == BREAK else len(t) for t in tokens), np.intp, len(tokens)).cumsum()
+        chances = self._tagger.probabilities(tokens)
+        for column, entity, judge in ((PERSON, Entity.PERSON, _name), (ADDRESS, Entity.ADDRESS, _address)):
+            for run, chance in _runs(chances[:, column]):
+                words = {index: word for index in run if (word := tokens[index].strip())[:1].isalnum() or word == "&"}
+                if kept := judge(words, chance):
+                    start = int(ends[kept[0]]) - len(words[kept[0]])
+                    yield Span(start, int(ends[kept[-1]]), entity, guessed=True)
+
+
+def _runs(chances: Floats) -> Iterator[tuple[range, float]]:
+    changes = np.flatnonzero(np.diff(chances >= EDGE, prepend=False, append=False))
+    for first, stop in changes.reshape(-1, 2).tolist():
+        yield range(first, stop), float(chances[first:stop].max())
+
+
+def _name(words: dict[int, str], chance: float) -> list[int]:
+    """The words that can begin or end the name, if it is one."""
+    has_capitals = not all(word.islower() for word in words.values())
+    kept = {index: word for index, word in words.items() if _can_be_name(word, has_capitals)}
+    whole = [word for word in kept.values() if len(word) > 1]
+    if not whole or all(traits(word) & Trait.PRODUCT for word in whole):
+        return []
+    needed = LISTED_NAME if any(traits(word) & _LISTED for word in whole) else UNLISTED_NAME
+    if len(kept) == 1:
+        [word] = whole
+        if word.isupper() or not (has_capitals or traits(word) & _LISTED):
+            return []
+        if traits(word) & Trait.MAJOR_PLACE or not traits(word) & _LISTED:
+            needed = ALSO_A_PLACE
+    return list(kept) if chance >= needed else []
+
+
+def _can_be_name(word: str, has_capitals: bool) -> bool:
+    known_as = traits(word)
+    if not word[0].isalpha() or (has_capitals and word.islower()):
+        return False
+    return len(word) == 1 or bool(known_as & (_LISTED | Trait.RARE_SURNAME)) or not known_as & Trait.COMMON
+
+
+def _address(words: dict[int, str], chance: float) -> list[int]:
+    """A place without a house number is not an address, unless it is a corner."""
+    numbers = sum(word.isdigit() for word in words.values())
+    if numbers:
+        has_street = any(len(word) > 1 and not word.isdigit() for word in words.values())
+        return list(words) if has_street and chance >= NUMBERED_ADDRESS else []
+    is_corner = len(words) >= 5 and not {"and", "&"}.isdisjoint(list(words.values())[2:-2])
+    return list(words) if is_corner and chance >= STREET_CORNER else []

@@ -1,0 +1,70 @@
+"""Phone numbers: by their form where that is unmistakable, and otherwise by the words around them."""
+
+import re
+from collections.abc import Iterator
+
+import phonenumbers
+
+from apps.redaction.recognizers.context import after, before
+from apps.redaction.shapes import PHONE
+from apps.redaction.spans import Entity, Span
+
+MIN_DIGITS, MAX_DIGITS = 7, 15
+
+# The largest numbering plans that dial a leading zero at home.
+TRUNK_REGIONS = ("GB", "DE", "FR", "NL", "CH", "AU", "JP", "IN")
+
+_CANDIDATE = re.compile(rf"(?=[(+0-9][ (+0-9.)/\xa0-]{{6}})(?<![\w.,/$€£#+=-](?<!=)){PHONE.pattern}(?![^\W_]|[,:]\d)")
+_EXTENSION = re.compile(r" ?(?:x|ext\.?) ?\d+$")
+_INTERNATIONAL = re.compile(r"\(?\+ ?[1-9](?!\d*\.\d+$)|00[1-9]\d{0,2}[ -]")
+_NORTH_AMERICAN = re.compile(r"(?:1[ .-]?)?(?:\(\d{3}\) ?\d{3}[ .-]|\d{3}([.-])\d{3}\1)\d{4}")
+_AREA_CODE = re.compile(r"\(\d{2,5}\) ?\d{3,5}[ -]\d{3,4}")
+_SOMETHING_ELSE = re.compile(
+    r"(?:19|20)\d\d([-/.])\d\d?\1\d\d?(?: .*)?|\d\d?([-/.])\d\d?\2(?:19|20)\d\d(?: .*)?"  # dates
+    r"|[(+]?(?:1[5-9]|20)\d\d[-/ ](?:1[5-9]|20)\d\d|\d+\.\d+|\d{1,3}(?:\.\d{1,3}){3}|1[5-9]\d{8}(?:\d{3})?|\d(?: \d)+"
+)
+_CUE = re.compile(
+    r"(?i)(?<![a-z])(?:(?:tele|cell|smart)?phon(?:e[ds]?|ing)|tel|ph|mob(?:ile)?|cell|fax|call(?:s|ed|ing|back)?(?![_(])"
+    r"|dial(?:l?ed|l?ing)?|ring|rang|sms|whatsapp|text(?:ed)? (?:me|us|him|her|to)|messages? (?:me|to|on|at)"
+    r"|reach(?:ed|able)?|contact(?:ed)?|hotline|landline|voicemail|answer(?:s|ing) (?:at|on)|t[eé]l[eé]fono?"
+    r"|(?:my|his|her|your|their|our|this|new|home|work|office) (?:\w+ )?number)(?![a-z])"
+)
+_KIND_OF_LINE = r"(?i:office|home|work|desk|mobile|cell|fax|direct|main|daytime|evening)"
+_LABEL_BEFORE = re.compile(rf"\b{_KIND_OF_LINE}\s?[:.]\s*\Z")
+_LABEL_AFTER = re.compile(rf"[ (,-]{{1,3}}{_KIND_OF_LINE}\b(?! [a-z])")
+_OTHER_NUMBER = re.compile(
+    r"(?i)(?:id|order|item|ticket|invoice|account|reference|ref|case|tracking|confirmation|reservation|booking|serial"
+    r"|isbn|issn|doi|code|version|tokens|bytes|returned|limit|card|licen[cs]e)s?(?: (?:number|no))?(?: is)?\W{1,4}\Z"
+)
+
+
+def find(text: str) -> Iterator[Span]:
+    for match in _CANDIDATE.finditer(text):
+        start, number = match.start(), _EXTENSION.sub("", match[0])
+        if number.startswith("(") and ")" not in number:
+            start, number = start + 1, number[1:]
+        digits = sum(map(str.isdigit, number))
+        if digits < MIN_DIGITS or _SOMETHING_ELSE.fullmatch(number):
+            continue
+        if known_form := _NORTH_AMERICAN.match(number):  # more numbers may follow it
+            yield Span(start, match.end() if known_form[0] == number else start + known_form.end(), Entity.PHONE)
+        elif digits <= MAX_DIGITS and _is_phone(number, before(text, start, 50), after(text, match.end(), 16)):
+            yield Span(start, match.end(), Entity.PHONE)
+
+
+def _is_phone(number: str, left: str, right: str) -> bool:
+    if _INTERNATIONAL.match(number):
+        return len(number) > MIN_DIGITS + 1
+    if _OTHER_NUMBER.search(left):
+        return False
+    if _CUE.search(left) or _LABEL_BEFORE.search(left) or _LABEL_AFTER.match(right) or _AREA_CODE.fullmatch(number):
+        return True
+    is_grouped = not number.isdigit() and number.lstrip("(").startswith("0") and len(number) > 10
+    return is_grouped and any(_is_valid(number, region) for region in TRUNK_REGIONS)
+
+
+def _is_valid(number: str, region: str) -> bool:
+    try:
+        return phonenumbers.is_valid_number(phonenumbers.parse(number, region))
+    except phonenumbers.NumberParseException:
+        return False

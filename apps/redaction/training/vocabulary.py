@@ -1,0 +1,99 @@
+"""Random words, names and places to build training text from."""
+
+import random
+import re
+from collections import defaultdict
+
+from faker import Faker
+
+from apps.redaction.lexicon import Trait, traits
+from apps.redaction.training import sources
+
+# Faker's locales whose addresses are written in Latin, Greek or Cyrillic letters.
+ADDRESS_LOCALES = (
+    "en_US en_US en_US en_US en_GB en_GB en_CA en_AU en_NZ en_IE en_IN cs_CZ da_DK de_AT de_CH de_DE el_GR es_AR es_ES "
+    "es_MX fi_FI fr_CH fr_FR hr_HR hu_HU id_ID it_IT nl_BE nl_NL no_NO pl_PL pt_BR pt_PT ro_RO ru_RU sk_SK sl_SI sv_SE"
+)
+NAME_TRAITS = Trait.GIVEN_NAME | Trait.SURNAME | Trait.RARE_SURNAME | Trait.FAMOUS
+
+
+class Vocabulary:
+    def __init__(self, rng: random.Random) -> None:
+        self.rng = rng
+        Faker.seed(rng.random())
+        fakers = {locale: Faker(locale, use_weighting=False) for locale in sorted(set(ADDRESS_LOCALES.split()))}
+        self.english = fakers["en_US"]
+        self._fakers = [fakers[locale] for locale in ADDRESS_LOCALES.split()]
+        self.parts = {name: rest.split("|") for name, rest in (x.split(" ", 1) for x in sources.own_lines("parts"))}
+        self.products = sources.own_words("products")
+        self._given, self._surnames = sources.faker_names("first"), sources.faker_names("last")
+        self._locales = sorted(set(self._given) & set(self._surnames))
+        self._census = [sources.census_names(name) for name in ("female.first", "male.first", "all.last")]
+        cities = sorted(sources.geonames("cities5000"), key=lambda city: -city["population"])
+        self._cities = [city["name"] for city in cities]
+        self.countries = [place["name"] for name in ("countries", "us_states") for place in sources.geonames(name)]
+        ordinary = {word for word in sources.dictionary_words() if word.islower() and len(word) > 2}
+        self._words = [word for word in sources.cased_vocabulary() if word in ordinary] + sorted(ordinary)
+        self._read_wordnet()
+        self._next_letter: dict[str, list[str]] = defaultdict(list)
+        for name in [*self._cities[::3], *(name for names in self._surnames.values() for name in names[:1000])]:
+            if name.isalpha():
+                padded = f"^^{name.lower()}$"
+                for index in range(len(padded) - 2):
+                    self._next_letter[padded[index : index + 2]].append(padded[index + 2])
+
+    def _read_wordnet(self) -> None:
+        synsets = sources.synsets()
+        common = [s for s in synsets if s.lemmas[0].islower() and traits(s.lemmas[0]) & Trait.COMMON]
+        self.adjectives = [s.lemmas[0] for s in common if s.kind == 0]
+        self.nouns = [s.lemmas[0] for s in common if 4 <= s.kind <= 28 and s.kind != sources.PERSON]
+        self.verbs = [s.lemmas[0] for s in common if 29 <= s.kind <= 43]
+        self.examples = [text for s in synsets for text in s.examples if " " in text and _names_nobody(text)]
+        self.definitions = [s.definition for s in synsets if s.definition and _names_nobody(s.definition)]
+        self.definitions += [s.definition for s in synsets if s.is_instance and s.kind in sources.PLACES] * 3
+        self.predicates = [text.split(" ", 1)[1] for text in self.examples if re.match(r"(?i)s?he \w", text)]
+        self.taxa = [x for s in synsets if s.kind in (5, 20) for x in s.lemmas if re.fullmatch(r"[A-Z]\w+ [a-z]+", x)]
+        self.nationalities = [x for s in synsets if s.kind == 1 and (x := s.lemmas[0]).istitle() and " " not in x]
+        named = [s for s in synsets if s.kind != sources.PERSON and s.kind not in (5, 20)]
+        self.proper_nouns = [x for s in named for x in s.lemmas if x[0].isupper() and " " in x and _names_nobody(x)]
+
+    def faker(self) -> Faker:
+        return self.rng.choice(self._fakers)
+
+    def skewed(self, ranked: list[str]) -> str:
+        """Favours the head of a list that is sorted by frequency."""
+        return ranked[int(len(ranked) * self.rng.random() ** 4)]
+
+    def word(self) -> str:
+        return self.skewed(self._words)
+
+    def city(self) -> str:
+        return self.invented() if self.rng.random() < 0.15 else self.skewed(self._cities)
+
+    def invented(self) -> str:
+        """A word that no list holds, as most of the world's names are."""
+        word = "^^"
+        while not word.endswith("$"):
+            word += self.rng.choice(self._next_letter[word[-2:]])
+        return word[2:-1].title() if 4 <= len(word) - 3 <= 12 else self.invented()
+
+    def name(self) -> tuple[str, str]:
+        rng = self.rng
+        if rng.random() < 0.4:
+            given, surname = self.skewed(rng.choice(self._census[:2])), self.skewed(self._census[2])
+        else:
+            locale = rng.choice(self._locales)
+            given, surname = rng.choice(self._given[locale]), rng.choice(self._surnames[locale])
+        return self.invented() if rng.random() < 0.06 else given, self.invented() if rng.random() < 0.1 else surname
+
+
+def _names_nobody(text: str) -> bool:
+    """WordNet does not mark its names, so text that may hold one is left out."""
+    first, *rest = re.findall(r"\w+", text) or [""]
+    capitalised = [word for word in rest if word[0].isupper() and word != "I"]
+    if first[:1].isupper() and not traits(first) & Trait.COMMON:
+        capitalised.append(first)
+    not_people = Trait.MAJOR_PLACE | Trait.PROPER | Trait.COMMON
+    return all(
+        traits(word) & not_people and not traits(word) & (Trait.GIVEN_NAME | Trait.FAMOUS) for word in capitalised
+    )
