@@ -6,13 +6,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from apps.redaction.batches import find_in_each
 from apps.redaction.labels import Label, label_of
 from apps.redaction.paths import Path
-from apps.redaction.people import is_clearly_a_person
+from apps.redaction.people import is_clearly_a_person, names_in_identifiers
 from apps.redaction.policy import Profile
 from apps.redaction.reading import MASK, Reading
 from apps.redaction.spans import Entity, Regions, Span
 from apps.redaction.walk import Field, Leaf
 from apps.redaction.words import WORD, fold, key_words
 
+_AGENT_LABEL = re.compile(rf"[\w{MASK}.-]+")
 _OTHER_THINGS = {
     Entity.PERSON: re.compile(
         r"(?:^|_)(?:city|town|state|province|county|country|region|location|origin|destination|airport|brand|company"
@@ -33,9 +34,7 @@ class Detector:
         self._found: dict[str, list[Span]] = {}
         self._labels: dict[Path, Label | None] = {}
         agents = {value for name, value in fields if name == "agent_name" and isinstance(value, str)}
-        self._agent_words = {
-            fold(word) for agent in agents if not is_clearly_a_person(agent) for word in WORD.findall(agent)
-        }
+        self._agent_words = {fold(word) for agent in filter(_is_role, agents) for word in WORD.findall(agent)}
 
     def detect(self, readings: Mapping[Leaf, Reading]) -> Iterator[tuple[Leaf, list[Span]]]:
         """Each leaf that holds something to hide, with spans into its reading."""
@@ -80,3 +79,9 @@ def _is_ruled_out(span: Span, text: str, key: str) -> bool:
     keys = _OTHER_THINGS.get(span.entity)
     is_whole_value = span.end - span.start == len(text)
     return bool(keys and is_whole_value and keys.search("_".join(key_words(key))))
+
+
+def _is_role(agent: str) -> bool:
+    """Whether the agent's name is a label, such as `Marvin` or `Excel_Expert`, that prose may repeat freely."""
+    is_label = _AGENT_LABEL.fullmatch(Reading(agent).text)
+    return bool(is_label) and not is_clearly_a_person(agent) and not any(names_in_identifiers(agent))

@@ -52,7 +52,7 @@ def data_uri_parts(text: str) -> list[Part]:
 _OPENING = re.compile(r'\{(?=\s{0,200}")|\A\s*+(\[|"(?=(?:[^"\\]|\\.)*+"\s*+\Z))')
 _TOKEN = re.compile(
     r'[\s,]*+(?:(?P<string>"(?:[^"\\\x00-\x1f]++|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+")(?P<key>\s*+:)?'
-    r"|(?P<number>-?[0-9]++(?:\.[0-9]++)?(?:[eE][-+]?[0-9]++)?)"
+    r"|(?P<number>-?[0-9]++(?:\.[0-9]++)?(?:[eE][-+]?[0-9]++)?)(?=\s*+[,}\]])"
     r"|(?P<open>[{\[])|(?P<close>[}\]])|true|false|null|NaN|-?Infinity)"
 )
 _NUL_OR_SURROGATE = re.compile("[\0\ud800-\udfff]")

@@ -13,6 +13,7 @@ from presidio_analyzer.nlp_engine import NlpArtifacts, NoOpNlpEngine
 
 from apps.core import model_files
 from apps.redaction.batches import Finder
+from apps.redaction.people import names_in_identifiers
 from apps.redaction.policy import Profile
 from apps.redaction.recognizers import (
     credentials,
@@ -27,6 +28,7 @@ from apps.redaction.recognizers import (
 )
 from apps.redaction.recognizers.names import NameFinder
 from apps.redaction.recognizers.scanner import SecretScanner
+from apps.redaction.recognizers.transformer import TransformerNameFinder
 from apps.redaction.spans import Entity, Span
 
 # Recognisers apply their own thresholds, so a score only tells a rule's finding from a model's.
@@ -63,50 +65,54 @@ class _NoEnhancer(ContextAwareEnhancer):
 
 
 def analyzer(profile: Profile) -> Finder:
-    """The profile's analyzer, loaded once a process and safe to share between threads."""
+    """A finder for one redaction. The engine behind it is loaded once a process, and shared between threads."""
+    secrets_only = profile is Profile.SECRETS
     with _loading:
-        engine = _engine(profile)
-    return partial(_analyze, engine, [Entity.SECRET] if profile is Profile.SECRETS else engine.get_supported_entities())
+        engine = _engine(secrets_only)
+        extra = []
+        if profile is Profile.STRICT:
+            extra.append(Recognizer("transformer", [Entity.PERSON], partial(_transformer().find, {})))
+    entities = [Entity.SECRET] if secrets_only else engine.get_supported_entities()
 
+    def find(text: str) -> list[Span]:
+        results = engine.analyze(text, language="en", entities=entities, score_threshold=0, ad_hoc_recognizers=extra)
+        return [Span(r.start, r.end, Entity(r.entity_type), r.score < CERTAIN) for r in results]
 
-def _analyze(engine: AnalyzerEngine, entities: list[str], text: str) -> list[Span]:
-    results = engine.analyze(text, language="en", entities=entities, score_threshold=0)
-    return [Span(r.start, r.end, Entity(r.entity_type), r.score < CERTAIN) for r in results]
+    return find
 
 
 @cache
-def _engine(profile: Profile) -> AnalyzerEngine:
+def _engine(secrets_only: bool) -> AnalyzerEngine:
     return AnalyzerEngine(
-        registry=RecognizerRegistry(_recognizers(profile)),
+        registry=RecognizerRegistry(_for_secrets() + ([] if secrets_only else _for_personal_data())),
         nlp_engine=NoOpNlpEngine([{"lang_code": "en", "model_name": "none"}]),
         context_aware_enhancer=_NoEnhancer(0, 0, 0, 0),
     )
 
 
 @cache
-def _recognizers(profile: Profile) -> list[Recognizer]:
-    """Each profile adds to the one before, and shares its recognisers."""
-    match profile:
-        case Profile.SECRETS:
-            return [
-                Recognizer("provider shapes", [Entity.SECRET], providers.find),
-                Recognizer("credentials in context", [Entity.SECRET], credentials.find),
-                Recognizer("Kingfisher", [Entity.SECRET], SecretScanner(Path(settings.CACHE_DIR, "secret-rules"))),
-                Recognizer("labelled values", Entity, labelled.find),
-                Recognizer("base64", Entity, encoded.find),
-            ]
-        case Profile.STANDARD:
-            return [
-                *_recognizers(Profile.SECRETS),
-                Recognizer("e-mail", [Entity.EMAIL], email.find),
-                Recognizer("phones", [Entity.PHONE], phones.find),
-                Recognizer("identifiers", [Entity.CARD, Entity.IBAN, Entity.NATIONAL_ID], identifiers.find),
-                Recognizer("network", [Entity.IP], network.find),
-                Recognizer("personal", [Entity.BIRTH_DATE, Entity.USERNAME], personal.find),
-                Recognizer("tagger", [Entity.PERSON, Entity.ADDRESS], NameFinder()),
-            ]
-        case Profile.STRICT:
-            from apps.redaction.recognizers.transformer import TransformerNameFinder  # imports the model's code
+def _for_secrets() -> list[Recognizer]:
+    return [
+        Recognizer("provider shapes", [Entity.SECRET], providers.find),
+        Recognizer("credentials in context", [Entity.SECRET], credentials.find),
+        Recognizer("Kingfisher", [Entity.SECRET], SecretScanner(Path(settings.CACHE_DIR, "secret-rules"))),
+        Recognizer("labelled values", Entity, labelled.find),
+        Recognizer("base64", Entity, encoded.find),
+    ]
 
-            transformer = TransformerNameFinder(model_files.locate(settings.NAME_TRANSFORMER))
-            return [*_recognizers(Profile.STANDARD), Recognizer("transformer", [Entity.PERSON], transformer)]
+
+def _for_personal_data() -> list[Recognizer]:
+    return [
+        Recognizer("e-mail", [Entity.EMAIL], email.find),
+        Recognizer("phones", [Entity.PHONE], phones.find),
+        Recognizer("identifiers", [Entity.CARD, Entity.IBAN, Entity.NATIONAL_ID], identifiers.find),
+        Recognizer("network", [Entity.IP], network.find),
+        Recognizer("personal", [Entity.BIRTH_DATE, Entity.USERNAME], personal.find),
+        Recognizer("names in identifiers", [Entity.PERSON], names_in_identifiers),
+        Recognizer("tagger", [Entity.PERSON, Entity.ADDRESS], NameFinder()),
+    ]
+
+
+@cache
+def _transformer() -> TransformerNameFinder:
+    return TransformerNameFinder(model_files.locate(settings.NAME_TRANSFORMER))

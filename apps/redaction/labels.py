@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from apps.redaction.lexicon import Trait, traits
 from apps.redaction.people import is_clearly_a_person
-from apps.redaction.secrecy import is_stand_in, is_wording, looks_random
+from apps.redaction.secrecy import MIN_RANDOM_LENGTH, is_stand_in, is_wording, looks_random
 from apps.redaction.shapes import DATE, PHONE, cookie_values
 from apps.redaction.spans import Entity, Span
 from apps.redaction.words import LETTER, WORD, key_words
@@ -32,18 +32,23 @@ class Label:
 
 
 def label_of(key: str) -> Label | None:
-    match = _KEYS.search("_" + "_".join(key_words(key[-_MAX_KEY:])))
-    return _LABELS[match.lastindex - 1] if match and match.lastindex else None
+    words = "_" + "_".join(key_words(key))
+    if (match := _KEYS.search(words)) and match.lastindex:
+        return _LABELS[match.lastindex - 1]
+    return _QUALIFIED_SECRET if re.search(_QUALIFIED_SECRET.keys, words) else None
 
 
-_MAX_KEY = 80
 _SPACE = re.compile(r"\s+")
 _SCHEME = re.compile(r"\s*(?:(?i:bearer|basic|token|bot|api-?key|negotiate|ntlm)(?:\s+|$))?")
 _NAME = re.compile(rf"{LETTER}{{1,40}}(?:[ ,._'’-]{{1,2}}{LETTER}{{1,40}}){{0,5}}\.?")
 _CAPITALISED = re.compile(r"(?:[^\W\d_a-z][\w'’-]{0,40}+(?: (?=[^\W\d_a-z]))?){1,4}|[a-z]{2,30}+(?=[&\n]|\Z)")
 _ID = re.compile(r"(?i:[a-z]{0,6}[ -]?\d[a-z0-9]{0,20})(?:[ ./-][A-Z]?\d[A-Z0-9]{0,20}){0,7}(?: [A-D]\b)?")
 _POSTCODE = re.compile(r"[A-Z]{0,2}-?\d[A-Z\d]{1,6}(?:[ -](?:\d[A-Z\d]{1,3}|[A-Z]{2}))?\b")
-_STREET = re.compile(r"(?=[^\n\0]{0,60}\d)[^\W_a-z][^\n\0\"|;<>{}()=]{4,160}")
+_STREET = re.compile(r"(?=[^\n\0]{0,60}\d)[^\W_a-z](?:(?![,.]? \w+:|(?<=[a-z]{4})\. )[^\n\0\"|;<>{}()=]){4,160}")
+_NUMBER = re.compile(r"[\d.,_]{1,12}")
+_STORAGE_KEY = re.compile(r"^[a-z_]+[:/]|\.[a-z]{2,7}$")
+_MACHINE_ADDRESS = re.compile(r"@|://|0x[0-9a-f]{4}|\d\.\d+\.\d|[0-9A-Fa-f]:[0-9A-Fa-f]")
+_COOKIES = re.compile(r"""(?:[\w.%-]{1,4096}+(?:=(?:"[^"\s]{0,4096}"|[^\s\0;"'\\]{0,4096}+))?(?:; ?|(?!\w))){1,64}""")
 _NOBODY = {"user", "unknown", "anonymous", "test", "name", "first", "last", "admin", "agent", "assistant", "system"}
 _ROLES = (
     "customer|client|passenger|patient|guest|employee|person|contact|recipient|sender|holder|cardholder|owner|author"
@@ -54,11 +59,20 @@ _ROLES = (
 def _is_password(value: str) -> bool:
     """Anything but a sentence about a password, as in a tool's schema or a form's error."""
     words = value.split(maxsplit=8)
-    return len(words) < 3 or not any(traits(word) & Trait.FUNCTION_WORD for word in words[:8])
+    is_count = len(value) < 4 and value.isdigit()
+    return not is_count and (len(words) < 3 or not any(traits(word) & Trait.FUNCTION_WORD for word in words[:8]))
 
 
 def _is_token(value: str) -> bool:
-    return " " not in value and len(value) >= 8 and (looks_random(value, 8) or any(map(str.isdigit, value)))
+    """Unlike a language model's token, or a count of them."""
+    if " " in value or len(value) < 6 or _NUMBER.fullmatch(value):
+        return False
+    return looks_random(value, 8) or any(map(str.isdigit, value))
+
+
+def _is_random_key(value: str, min_length: int = MIN_RANDOM_LENGTH) -> bool:
+    """Unlike the key of a file in a bucket, or of an entry in a cache."""
+    return looks_random(value, min_length) and not _STORAGE_KEY.search(value)
 
 
 def _is_name(value: str) -> bool:
@@ -70,11 +84,14 @@ def _is_name(value: str) -> bool:
 
 def _is_name_of_no_thing(value: str) -> bool:
     """For keys under which a company or a team may stand as well."""
-    return is_clearly_a_person(value) or (_is_name(value) and not is_wording(value))
+    return is_clearly_a_person(value) or (_is_name(value) and not value.islower() and not is_wording(value))
 
 
 def _is_street(value: str) -> bool:
-    return len(value) <= 200 and " " in value and "@" not in value and not (value[1:].islower() and is_wording(value))
+    if len(value) > 200 or " " not in value or _MACHINE_ADDRESS.search(value):
+        return False
+    is_description = value[1:].islower() and not value[0].isdigit() and is_wording(value)
+    return not is_description
 
 
 def _has_digits(count: int) -> Callable[[str], bool]:
@@ -89,18 +106,18 @@ PASSWORD = Label(
     Entity.SECRET,
     r"[a-z]*pass_?(?:word|wd|phrase|code)(?:_(?:confirm|confirmation|hash))?|[a-z]*pwd|pw|psk|passwort|contrasena"
     r"|(?:db|database|mysql|pg|redis|smtp|mail|ftp|ssh|admin|root|user|proxy|auth|key|store|ldap|wifi|vpn)_?pass"
-    r"|requirepass|[a-z]*secret(?:_(?:string|key_base))?|mnemonic|(?:seed|recovery)_phrase|security_answer"
+    r"|requirepass|[a-z]*secret(?:_(?:string|key_base|access_key))?|mnemonic|(?:seed|recovery)_phrase|security_answer"
     r"|[a-z]*(?:api|secret|private|access|signing|encryption|master|license|licence|subscription|account)_?key"
     r"|(?:access|auth|api|refresh|bearer|session|id|bot|oauth|private|security|secret)_?token",
     _is_password,
 )
-COOKIE = Label(Entity.SECRET, "cookie", _is_token, re.compile(r"[^\n\0'\\]{1,8192}"))
+COOKIE = Label(Entity.SECRET, "cookie", _is_token, _COOKIES)
 
 # The match that starts first wins, so `next_page_token` is not read as `token`.
 _LABELS = [
     Label(
         Entity.SECRET,
-        r"(?:page|next|continuation|cursor|sync|pagination|eos|bos|pad|unk|stop|max|input|output|total)_?token"
+        r"(?:page|next|continuation|cursor|pagination|eos|bos|pad|unk)_?token"
         r"|(?:cache|idempotency|primary|foreign|sort|partition|public|object|row|dedupe?|routing|issue|s|span)_key"
         r"|(?:ip|mac|email|mail|memory|wallet|contract|server|host|remote|local|bind|base|web)_address",
         _never,
@@ -113,7 +130,7 @@ _LABELS = [
         _is_token,
     ),
     Label(
-        Entity.SECRET, r"key(?:_data)?|sig|signature|hmac|salt|bearer|appid|(?:auth|authorization)_code", looks_random
+        Entity.SECRET, r"key(?:_data)?|sig|signature|hmac|salt|bearer|appid|(?:auth|authorization)_code", _is_random_key
     ),
     Label(
         Entity.SECRET,
@@ -152,4 +169,11 @@ _LABELS = [
     Label(Entity.ADDRESS, r"(?:address|addr|street)(?:_?line|_name)?", _is_street, _STREET),
     Label(Entity.ADDRESS, r"zip(?:_?code)?|post(?:al)?_?code", _POSTCODE.fullmatch, _POSTCODE),
 ]
+# API_KEY_PROD, or a value anywhere in {"secrets": {...}}. Tried last, since it matches more than a key's end.
+_QUALIFIED_SECRET = Label(
+    Entity.SECRET,
+    r"_(?:password|passwd|secret|api_key|token|credential)s?(?:_[a-z]+){1,2}$"
+    r"(?<!_id)(?<!_name)(?<!_at)(?<!_type)(?<!_arn)(?<!_version)(?<!_file)(?<!_path)",
+    lambda value: _is_random_key(value, 10),
+)
 _KEYS = re.compile("_(?:" + "|".join(f"({label.keys})" for label in _LABELS) + ")s?$")

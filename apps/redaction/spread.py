@@ -43,7 +43,8 @@ class Spread:
         names = [(start, end) for value, start, end in words if value.entity is Entity.PERSON]
         joined = _joined(text, names)
         for value, start, end in words:
-            if value.reach is Reach.WORD or start in joined or _is_written_as_name(text, start, end):
+            is_name_here = value.reach is Reach.CAPITALISED and _is_written_as_name(text, start, end)
+            if value.reach is Reach.WORD or start in joined or is_name_here:
                 yield Span(start, end, value.entity)
 
 

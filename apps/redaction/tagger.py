@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from apps.redaction.batches import SEPARATOR
 from apps.redaction.lexicon import spelling, traits
 from apps.redaction.words import WORD
 
@@ -19,12 +20,11 @@ OTHER, PERSON, ADDRESS = range(3)
 DILATIONS = (1, 1, 2, 4, 8)
 RADIUS = sum(DILATIONS)
 WINDOW = 2048  # tokens at a time, which keeps the matrices in the processor's cache
-FEATURES = 10  # for each token
+FEATURES = 11  # for each token
 UNKNOWN = 0  # the row of zeros, for a feature that training never saw
 
 # A token carries the spaces before it, so the tokens of a text add up to the text.
-TOKEN = re.compile(rf"\0|[^\S\n]*+(?:{WORD.pattern}|\d+|[^\0])|[^\S\n]++")
-BREAK = "\0"
+TOKEN = re.compile(rf"{SEPARATOR}|[^\S\n]*+(?:{WORD.pattern}|\d+|(?!{SEPARATOR})[\s\S])|[^\S\n]++")
 
 Floats = NDArray[np.float32]
 
@@ -44,6 +44,7 @@ def features(token: str, known_as: int | None = None) -> list[str]:
         f"word:{word}",
         f"prefix:{word[:3]}",
         f"suffix:{word[-2:]}",
+        f"suffix:{word[-3:]}:3",
         f"suffix:{word[-4:]}:4",
         f"traits:{bits}",
         f"name:{bits & 63}:{case}",
@@ -57,16 +58,16 @@ def features(token: str, known_as: int | None = None) -> list[str]:
 class Tagger:
     def __init__(self) -> None:
         with np.load(WEIGHTS_FILE) as file:
-            names = file["features"].tobytes().decode().split(BREAK)
+            names = file["features"].tobytes().decode().split("\0")
             self._weights = {name: file[name].astype(np.float32) for name in file if name != "features"}
         self._rows = {name: row for row, name in enumerate(names)}
 
     def probabilities(self, tokens: list[str]) -> Floats:
-        """For each token, how likely it is OTHER, PERSON or ADDRESS. Nothing is read across a BREAK."""
+        """For each token, how likely it is OTHER, PERSON or ADDRESS. Nothing is read across a SEPARATOR."""
         distinct = {token: index for index, token in enumerate(dict.fromkeys(tokens))}
         ids = np.fromiter(map(distinct.__getitem__, tokens), np.intp, len(tokens))
         rows = np.array([self._feature_rows(token) for token in distinct], np.intp)
-        is_break = ids == distinct.get(BREAK, -1)
+        is_break = ids == distinct.get(SEPARATOR, -1)
         return np.concatenate(list(self._windows(rows, ids, is_break)))
 
     def _feature_rows(self, token: str) -> list[int]:
@@ -92,4 +93,5 @@ class Tagger:
             state += np.maximum(mixed, 0, out=mixed)
         scores = state @ self._weights["output"] + self._weights["output_bias"]
         odds: Floats = np.exp(scores - scores.max(axis=1, keepdims=True))
-        return odds / odds.sum(axis=1, keepdims=True)
+        odds /= odds.sum(axis=1, keepdims=True)
+        return odds

@@ -17,9 +17,10 @@ MIN_NAME = 4  # shorter names, such as Li and Al, are also tags and variables
 
 
 class Reach(IntEnum):
-    CAPITALISED = 1  # written as a name, or joined to another name: Brown and mia_brown, but not brown
-    WORD = 2  # as a whole word in any case, inside identifiers too
-    ANYWHERE = 3
+    JOINED = 1  # next to another name: Ann English, but not English
+    CAPITALISED = 2  # also where it is written as a name: Brown and mia_brown, but not brown
+    WORD = 3  # as a whole word in any case, inside identifiers too
+    ANYWHERE = 4
 
 
 class Value(NamedTuple):
@@ -57,6 +58,8 @@ def _reach_of_name(word: str, guessed: bool) -> Reach | None:
     is_also_a_word = known_as & ((Trait.ORDINARY if guessed else Trait.COMMON) | Trait.PRODUCT)
     if not 1 < len(word) <= MAX_LENGTH or (guessed and is_also_a_word and not is_listed_name):
         return None
+    if guessed and known_as & (Trait.PROPER | Trait.MAJOR_PLACE | Trait.PRODUCT) and not known_as & Trait.GIVEN_NAME:
+        return Reach.JOINED
     if is_also_a_word or (guessed and (not is_listed_name or len(word) < MIN_NAME)):
         return Reach.CAPITALISED
     return Reach.WORD if len(word) > 2 or not word.isascii() else Reach.CAPITALISED

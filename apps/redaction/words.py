@@ -4,7 +4,7 @@ import re
 
 # Letters, with the combining accents and Indic vowel signs that `\w` leaves out.
 LETTER = r"(?:[^\W\d_]|[\u0300-\u036f\u0900-\u0dff])"
-WORD = re.compile(rf"{LETTER}+(?:['’](?!s\b){LETTER}{{2,}})?")
+WORD = re.compile(rf"{LETTER}++(?:['’]{LETTER}{{2,}}+)?")
 
 _KEY_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _UNSPACED_SCRIPTS = "\u0e00"  # Thai, Chinese, Japanese and others from here on put no spaces between words

@@ -1,4 +1,4 @@
-"""Cards, IBANs and national ids. Presidio's validators check them; its patterns, which match most long numbers, do not."""
+"""Cards, IBANs and national ids. The checksums are Presidio's; its patterns match most long numbers."""
 
 import re
 from collections.abc import Callable, Iterator

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from apps.redaction.labels import PASSWORD, Label, label_of
 from apps.redaction.lexicon import Trait, traits
-from apps.redaction.reading import MASK
 from apps.redaction.recognizers.context import before
 from apps.redaction.secrecy import is_code, is_wording
 from apps.redaction.spans import Entity, Span
@@ -69,6 +68,8 @@ def _value_after(text: str, link: re.Match[str], label: Label) -> tuple[int, int
         # ["password", "email"] is a list of fields.
         is_field = link["pair"] and "," in link["pair"] and (label is not PASSWORD or _is_field(quoted["value"]))
         return None if is_field else quoted.span("value")
+    if link["sign"] in ("==", "===") or (link["verb"] and label.entity is Entity.ADDRESS):
+        return None  # a comparison with a variable; an address whose end only the tagger can tell
     if label.shape:
         shaped = label.shape.match(text, start)
         is_variable = shaped and label.entity is Entity.PERSON and traits(shaped[0]) & Trait.ORDINARY and link["verb"]
@@ -78,9 +79,7 @@ def _value_after(text: str, link: re.Match[str], label: Label) -> tuple[int, int
         return None
     end = bare.start("value") + len(value)
     in_sentence = link["verb"] or link["flag"] or (start > link.end() and _MORE_WORDS.match(text, bare.end()))
-    if (in_sentence and _is_plain_word(value)) or value.startswith(MASK + ","):
-        return None
-    return bare.start("value"), end
+    return None if in_sentence and _is_plain_word(value) else (bare.start("value"), end)
 
 
 def _is_plain_word(value: str) -> bool:

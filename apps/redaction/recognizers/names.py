@@ -4,17 +4,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from apps.redaction.batches import SEPARATOR
 from apps.redaction.lexicon import Trait, traits
 from apps.redaction.spans import Entity, Span
-from apps.redaction.tagger import ADDRESS, BREAK, PERSON, TOKEN, Floats, Tagger
+from apps.redaction.tagger import ADDRESS, PERSON, TOKEN, Floats, Tagger
 
 # A run of tokens extends as far as they reach EDGE, and is hidden if its best one reaches the figure for its kind.
 # A wrong guess is spread through the whole run, so the less the lexicon backs a guess, the surer the tagger must be.
 EDGE = 0.35
-LISTED_NAME = 0.5
-UNLISTED_NAME = 0.9
-ALSO_A_PLACE = 0.97
+NAME = 0.5
+UNLISTED_WORD = 0.7
+DOUBTFUL_WORD = 0.95  # also a place, a language or an acronym, or unlisted and in lower case
 NUMBERED_ADDRESS = 0.9
 STREET_CORNER = 0.99
 
@@ -26,10 +25,10 @@ class NameFinder:
         self._tagger = Tagger()
 
     def __call__(self, batch: str) -> Iterator[Span]:
-        tokens = TOKEN.findall(batch.replace(SEPARATOR, BREAK))
+        tokens = TOKEN.findall(batch)
         if not tokens:
             return
-        ends = np.fromiter((len(SEPARATOR) if t == BREAK else len(t) for t in tokens), np.intp, len(tokens)).cumsum()
+        ends = np.fromiter(map(len, tokens), np.intp, len(tokens)).cumsum()
         chances = self._tagger.probabilities(tokens)
         for column, entity, judge in ((PERSON, Entity.PERSON, _name), (ADDRESS, Entity.ADDRESS, _address)):
             for run, chance in _runs(chances[:, column]):
@@ -52,14 +51,16 @@ def _name(words: dict[int, str], chance: float) -> list[int]:
     whole = [word for word in kept.values() if len(word) > 1]
     if not whole or all(traits(word) & Trait.PRODUCT for word in whole):
         return []
-    needed = LISTED_NAME if any(traits(word) & _LISTED for word in whole) else UNLISTED_NAME
-    if len(kept) == 1:
-        [word] = whole
-        if word.isupper() or not (has_capitals or traits(word) & _LISTED):
-            return []
-        if traits(word) & Trait.MAJOR_PLACE or not traits(word) & _LISTED:
-            needed = ALSO_A_PLACE
-    return list(kept) if chance >= needed else []
+    return list(kept) if chance >= (NAME if len(kept) > 1 else _needed_alone(whole[0])) else []
+
+
+def _needed_alone(word: str) -> float:
+    known_as = traits(word)
+    if word.isupper() or known_as & Trait.MAJOR_PLACE or (known_as & Trait.PROPER and not known_as & Trait.GIVEN_NAME):
+        return DOUBTFUL_WORD
+    if not known_as & _LISTED:
+        return DOUBTFUL_WORD if word.islower() else UNLISTED_WORD
+    return NAME
 
 
 def _can_be_name(word: str, has_capitals: bool) -> bool:
@@ -71,9 +72,12 @@ def _can_be_name(word: str, has_capitals: bool) -> bool:
 
 def _address(words: dict[int, str], chance: float) -> list[int]:
     """A place without a house number is not an address, unless it is a corner."""
-    numbers = sum(word.isdigit() for word in words.values())
-    if numbers:
-        has_street = any(len(word) > 1 and not word.isdigit() for word in words.values())
-        return list(words) if has_street and chance >= NUMBERED_ADDRESS else []
-    is_corner = len(words) >= 5 and not {"and", "&"}.isdisjoint(list(words.values())[2:-2])
-    return list(words) if is_corner and chance >= STREET_CORNER else []
+    names = [word for word in words.values() if len(word) > 1 and not word.isdigit()]
+    if not any(word.isdigit() for word in words.values()):
+        is_corner = not {"and", "&"}.isdisjoint(names[2:-2]) or "&" in words.values()
+        return list(words) if is_corner and len(names) >= 4 and chance >= STREET_CORNER else []
+    if len(names) == 1:  # Lindenweg 4, but not Page 4
+        is_street = len(names[0]) > 4 and names[0].istitle() and not traits(names[0]) & (Trait.ORDINARY | Trait.PRODUCT)
+    else:
+        is_street = any(len(name) > 2 and not traits(name) & Trait.FUNCTION_WORD for name in names)
+    return list(words) if is_street and chance >= NUMBERED_ADDRESS else []

@@ -14,7 +14,7 @@ MIN_DIGITS, MAX_DIGITS = 7, 15
 # The largest numbering plans that dial a leading zero at home.
 TRUNK_REGIONS = ("GB", "DE", "FR", "NL", "CH", "AU", "JP", "IN")
 
-_CANDIDATE = re.compile(rf"(?=[(+0-9][ (+0-9.)/\xa0-]{{6}})(?<![\w.,/$€£#+=-](?<!=)){PHONE.pattern}(?![^\W_]|[,:]\d)")
+_CANDIDATE = re.compile(rf"(?=[(+0-9][ (+0-9.)/\xa0-]{{6}})(?<![\w./$€£#+-])(?<!\d,){PHONE.pattern}(?![^\W_]|[,:]\d)")
 _EXTENSION = re.compile(r" ?(?:x|ext\.?) ?\d+$")
 _INTERNATIONAL = re.compile(r"\(?\+ ?[1-9](?!\d*\.\d+$)|00[1-9]\d{0,2}[ -]")
 _NORTH_AMERICAN = re.compile(r"(?:1[ .-]?)?(?:\(\d{3}\) ?\d{3}[ .-]|\d{3}([.-])\d{3}\1)\d{4}")
@@ -24,11 +24,17 @@ _SOMETHING_ELSE = re.compile(
     r"|[(+]?(?:1[5-9]|20)\d\d[-/ ](?:1[5-9]|20)\d\d|\d+\.\d+|\d{1,3}(?:\.\d{1,3}){3}|1[5-9]\d{8}(?:\d{3})?|\d(?: \d)+"
 )
 _CUE = re.compile(
-    r"(?i)(?<![a-z])(?:(?:tele|cell|smart)?phon(?:e[ds]?|ing)|tel|ph|mob(?:ile)?|cell|fax|call(?:s|ed|ing|back)?(?![_(])"
-    r"|dial(?:l?ed|l?ing)?|ring|rang|sms|whatsapp|text(?:ed)? (?:me|us|him|her|to)|messages? (?:me|to|on|at)"
-    r"|reach(?:ed|able)?|contact(?:ed)?|hotline|landline|voicemail|answer(?:s|ing) (?:at|on)|t[eé]l[eé]fono?"
-    r"|(?:my|his|her|your|their|our|this|new|home|work|office) (?:\w+ )?number)(?![a-z])"
+    r"(?i)(?<![a-z])(?:(?:tele|cell|smart)?phon(?:e[ds]?|ing)|tel|mob(?:ile)?|cell|fax|sms|whatsapp|hotline|landline"
+    r"|voicemail|t[eé]l[eé]fono?|(?:my|his|her|your|their|our|contact|home|work|office) (?:\w+ )?number)(?![a-z])"
 )
+# Agents also call tools and reach limits, so these count for plain digits only just before them.
+_VERB = (
+    r"(?i)(?<![a-z])(?<!tool )(?<!api )(?<!function )"
+    r"(?:call(?:s|ed|ing|back)?|dial(?:l?ed|l?ing)?|ring|rang|text(?:ed)?|messages?|reach(?:ed|able)?|contact(?:ed)?"
+    r"|answer(?:s|ing)?)(?![a-z_(])"
+)
+_VERB_NEARBY = re.compile(_VERB)
+_VERB_JUST_BEFORE = re.compile(rf"{_VERB}(?:(?<=call)|(?<=dial)|(?: \S+){{0,3}} (?:at|on|me|us)):? \Z")
 _KIND_OF_LINE = r"(?i:office|home|work|desk|mobile|cell|fax|direct|main|daytime|evening)"
 _LABEL_BEFORE = re.compile(rf"\b{_KIND_OF_LINE}\s?[:.]\s*\Z")
 _LABEL_AFTER = re.compile(rf"[ (,-]{{1,3}}{_KIND_OF_LINE}\b(?! [a-z])")
@@ -53,18 +59,24 @@ def find(text: str) -> Iterator[Span]:
 
 
 def _is_phone(number: str, left: str, right: str) -> bool:
-    if _INTERNATIONAL.match(number):
-        return len(number) > MIN_DIGITS + 1
+    is_international = _INTERNATIONAL.match(number)
+    if is_international and (parsed := _parse(number, "GB")) and phonenumbers.is_possible_number(parsed):
+        return True
     if _OTHER_NUMBER.search(left):
         return False
     if _CUE.search(left) or _LABEL_BEFORE.search(left) or _LABEL_AFTER.match(right) or _AREA_CODE.fullmatch(number):
         return True
-    is_grouped = not number.isdigit() and number.lstrip("(").startswith("0") and len(number) > 10
-    return is_grouped and any(_is_valid(number, region) for region in TRUNK_REGIONS)
+    if number.isdigit():
+        return bool(_VERB_JUST_BEFORE.search(left))
+    if _VERB_NEARBY.search(left) or (is_international and len(number) > 12):
+        return True
+    has_trunk_prefix = number.lstrip("(").startswith("0") and len(number) > 10
+    readings = (_parse(number, region) for region in TRUNK_REGIONS)
+    return has_trunk_prefix and any(parsed and phonenumbers.is_valid_number(parsed) for parsed in readings)
 
 
-def _is_valid(number: str, region: str) -> bool:
+def _parse(number: str, region: str) -> phonenumbers.PhoneNumber | None:
     try:
-        return phonenumbers.is_valid_number(phonenumbers.parse(number, region))
+        return phonenumbers.parse(number, region)
     except phonenumbers.NumberParseException:
-        return False
+        return None

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import torch
-from transformers import AutoModelForTokenClassification, AutoTokenizer
 
 from apps.redaction.lexicon import Trait, traits
 from apps.redaction.spans import Entity, Span
@@ -22,6 +21,8 @@ _PERSON_LABEL = re.compile(r"(?:[BIESLU]-)?PER(?:SON)?")
 
 class TransformerNameFinder:
     def __init__(self, folder: Path) -> None:
+        from transformers import AutoModelForTokenClassification, AutoTokenizer  # seconds, and only strict needs them
+
         self._tokenizer = AutoTokenizer.from_pretrained(folder, local_files_only=True)
         self._model = AutoModelForTokenClassification.from_pretrained(folder, local_files_only=True).eval()
         self._labels = [index for index, name in self._model.config.id2label.items() if _PERSON_LABEL.fullmatch(name)]
@@ -29,12 +30,15 @@ class TransformerNameFinder:
             raise ValueError("the model has no label for people")
         self._tokenizing = threading.Lock()  # a fast tokenizer changes its own settings on every call
 
-    def __call__(self, text: str) -> Iterator[Span]:
-        starts: dict[str, list[int]] = {}
-        for line in _LINE.finditer(text):
-            starts.setdefault(line[0], []).append(line.start())
-        for line, start, end in self._names([line for line in starts if _may_name_someone(line)]):
-            yield from (Span(offset + start, offset + end, Entity.PERSON, guessed=True) for offset in starts[line])
+    def find(self, read: dict[str, list[tuple[int, int]]], text: str) -> Iterator[Span]:
+        """`read` holds the names of each line seen so far in this redaction, so that none is read twice."""
+        new: dict[str, list[tuple[int, int]]] = {line: [] for line in _LINE.findall(text) if line not in read}
+        for line, start, end in self._names([line for line in new if _may_name_someone(line)]):
+            new[line].append((start, end))
+        read.update(new)
+        for match in _LINE.finditer(text):
+            for start, end in read[match[0]]:
+                yield Span(match.start() + start, match.start() + end, Entity.PERSON, guessed=True)
 
     def _names(self, lines: list[str]) -> Iterator[tuple[str, int, int]]:
         if not lines:

@@ -10,7 +10,7 @@ from apps.redaction.training.fillers import ADDRESS_MARK, END_MARK, PERSON_MARK,
 from apps.redaction.training.vocabulary import Vocabulary
 
 LOWER_CASE = 0.07  # people type names without capitals in a chat
-THING_FOR_PERSON = 0.2  # companies, products and agents also say, ask and decide
+THING_FOR_PERSON = 0.15  # companies, products and agents also say, ask and decide
 _LABELS = {PERSON_MARK: PERSON, ADDRESS_MARK: ADDRESS, END_MARK: OTHER}
 
 _SOMEONE = re.compile(
@@ -41,7 +41,7 @@ class Corpus:
 
     def _piece(self) -> str:
         rng = self._rng
-        shares = {"people": 22, "addresses": 7, "others": 42, "someone": 5, "something": 14, "prose": 10, "code": 8}
+        shares = {"people": 25, "addresses": 7, "others": 42, "someone": 5, "something": 14, "prose": 10, "code": 8}
         match rng.choices(list(shares), list(shares.values()))[0]:
             case "someone":
                 return self._replace(_SOMEONE, rng.choice(self._with_someone), "{anyone}")
@@ -57,7 +57,7 @@ class Corpus:
                 start = rng.randrange(len(self._code))
                 return "\n".join(self._code[start : start + rng.randint(1, 4)])
             case name:
-                template = rng.choice(self._templates[name]).replace("\\n", "\n").replace("\\t", "\t")
+                template = rng.choice(self._templates[name])
                 if name == "people" and rng.random() < THING_FOR_PERSON:
                     template = template.replace("{anyone}", "<{org}|{product}|{agent}|{place}|the {noun}>")
                 return self._fill(template).replace("¦", "|")

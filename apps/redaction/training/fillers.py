@@ -5,6 +5,7 @@ import string
 from collections.abc import Callable
 
 from apps.redaction.reading import MASK
+from apps.redaction.training import sources
 from apps.redaction.training.vocabulary import Vocabulary
 
 PERSON_MARK, ADDRESS_MARK, END_MARK = "\x01", "\x02", "\x03"
@@ -13,43 +14,12 @@ MASKED = 0.05  # the tagger also reads text in which some values are placeholder
 _CHOICE = re.compile(r"<([^<>]*\|[^<>]*)>")
 _SLOT = re.compile(r"\{(\w+)\}")
 
-# Slots that are only a choice between other slots.
-_COMPOSED = {
-    "anyone": "<{person}|{person}|{person}|{first}|{first}|{first}|{last}|{honorific} {last}|{honorific} {person}>",
-    "people": "<{person}, {person} and {person}|{first}, {first}, and {first}|{last}, {last} and {last}"
-    "|{person}; {person}|{first} and {first}|{person}, {person}, {person}, {person}|{first}, {first}, {first}>",
-    "site": "<{surname}|{city}|{invented}|{Word}|{given}> {terrain}<|||| {terrain}>",
-    "shop": "<{surname}|{given}|{invented}|{Heading}|{Word}><|'s|s> {business}",
-    "thing": "<the {noun}|a {noun}|the {adjective} {noun}|my {noun}|{noun}s|this {noun}|the {noun} {noun}>",
-    "place": "<{city}|{city}|{city}|{city}|{country}|{country}|{site}|<Mount|Lake|Fort|Port|St.> {surname}>",
-    "org": "<{Word} {company}|{Heading} {company}|{invented} {company}|{brand}|{city} {company}|{acronym}|{proper}"
-    "|{surname} {company}|{Word}{Word}|{brand} {company}|{Heading}>",
-    "product": "<{brand}|{brand}|{brand}|{brand}|{brand} {Word}|{Word}{Word}|{acronym}|{Word}|{invented}|{invented}|{Word}{word}>",
-    "landmark": "<{city}|{Heading}|{invented}|{surname}|{Word}> {landmark_kind}",
-    "agent": "<{Word}{agent_kind}|{Word}_{agent_kind}|{agent_kind}|{word}_{word}|{Word}{Word}|{Word} {agent_kind}>",
-    "Heading": "<{Word} {Word}|{Word} {Word}|{Word} {Word} {Word}|{Word}|{Word} <and|of|&|for> {Word}|{proper}>",
-    "Work": "<The {Heading}|{Heading}|A {Word} <of|in|for> {Heading}|{Heading}: {Heading}|{Word} in {city}>",
-    "identifier": "<{word}_{word}|{word}.{word}|{Word}{Word}|{word}{Word}|{word}-{word}-{n}|{Word}Error|{word}_{number}>",
-    "version": "<|v>{n}.{n}<|.{n}>",
-    "money": "<$|€|£|USD >{number}<|.{n}>",
-    "time": "{n}:<00|15|30|47><| AM| PM|:09>",
-    "date": "<{month} {n}, {year}|{n} {month} {year}|{year}-0{digit}-1{digit}|{n}/{n}/{year}|{month} {n}<|th>>",
-    "url": "<https://|https://www.|www.>{word}.<com|org|io>/<|{word}|wiki/{Word}_{Word}|{word}/{number}|{word}?q={code}>",
-    "road": "<{surname} {street_kind}|{Word} {street_kind}|{city} {street_kind}|{direction} {Word} {street_kind}"
-    "|{Word} {Word} {street_kind}|{n}th {street_kind}|{invented} {street_kind}|{local_road}|{local_road}"
-    "|{way} {invented}|{way} {given} {surname}|{invented}{ending}|{surname}{ending}>",
-    "house": "<{number} {road}|{number} {road}|{road} {n}|{road} {number}|{n}<|A|b|,> {road}|{local_street}|{local_street}"
-    "|{local_street}|{invented} {n}|{number} {road} {n}|{number} {local_street}>"
-    "<||||<,|| |\n> {unit} {number}>",
-    "town": "<{city}|{city}, {acronym} {postcode}|{postcode} {city}|{city} {postcode}|{city}, {country}"
-    "|{city}<\n|, | >{acronym}<\n|, | >{postcode}|{city}<\n|, >{country} {postcode}|{city}\n{acronym}\n{country} {postcode}>",
-}
-
 
 class Fillers:
     def __init__(self, words: Vocabulary) -> None:
         self._words, self._rng = words, words.rng
         rng, pick = words.rng, words.rng.choice
+        self._composed = dict(line.split(" ", 1) for line in sources.own_lines("slots"))
         self._slots: dict[str, Callable[[], str]] = {
             "person": self._person,
             "first": lambda: self._marked(PERSON_MARK, words.name()[0]),
@@ -59,7 +29,7 @@ class Fillers:
             "address": lambda: self._marked(ADDRESS_MARK, self._address()),
             "given": lambda: words.name()[0],
             "surname": lambda: words.name()[1],
-            "invented": words.invented,
+            "invented": lambda: pick([words.new_place, words.new_brand])(),
             "city": words.city,
             "country": lambda: pick(words.countries),
             "nationality": lambda: pick(words.nationalities),
@@ -78,7 +48,7 @@ class Fillers:
             "sentence": lambda: capitalise(self._clause()) + ".",
             "foreign": lambda: words.faker().sentence(),
             "foreign_title": lambda: " ".join(words.faker().words(rng.randint(1, 3))).title(),
-            "job": lambda: pick([str.lower, str.title, str])(words.english.job().split(",")[0]),
+            "job": lambda: pick([job := words.english.job().split(",")[0], job.lower(), job.title()]),
             "email": lambda: pick([MASK, f"{words.word()}{rng.randrange(99)}@{words.word()}.com"]),
             "phone": lambda: pick([MASK, words.faker().phone_number()]),
             "postcode": lambda: words.faker().postcode(),
@@ -99,11 +69,7 @@ class Fillers:
         return _SLOT.sub(lambda slot: self._slot(slot[1]), template)
 
     def _slot(self, name: str) -> str:
-        if name in self._slots:
-            return self._slots[name]()
-        if name in _COMPOSED:
-            return self.fill(_COMPOSED[name])
-        return self._rng.choice(self._words.parts[name.removesuffix("_kind")])
+        return self.fill(self._composed[name]) if name in self._composed else self._slots[name]()
 
     def _marked(self, mark: str, text: str) -> str:
         return MASK if self._rng.random() < MASKED else f"{mark}{text}{END_MARK}"

@@ -17,10 +17,10 @@ JARGON_MODULES = 4  # a word in this many modules of the standard library is voc
 def listed() -> Iterator[tuple[int, Iterable[str]]]:
     surnames = sources.census_names("all.last")
     given = sources.census_names("female.first") + sources.census_names("male.first")
-    given += [name for names in sources.faker_names("first").values() for name in names]
+    given += [name for names in sources.names_by_language("first").values() for name in names]
     yield Trait.GIVEN_NAME, given
     yield Trait.SURNAME, surnames[:FREQUENT_SURNAMES]
-    yield Trait.SURNAME, (name for names in sources.faker_names("last").values() for name in names)
+    yield Trait.SURNAME, (name for names in sources.names_by_language("last").values() for name in names)
     yield Trait.RARE_SURNAME, surnames[FREQUENT_SURNAMES:]
 
     jargon = _jargon() - {name.lower() for name in given + surnames[:FREQUENT_SURNAMES]}

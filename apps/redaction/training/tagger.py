@@ -14,18 +14,19 @@ from apps.redaction.training.corpus import Corpus
 from apps.redaction.training.vocabulary import NAME_TRAITS
 
 SEED = 1
-DOCUMENTS = 600_000
+DOCUMENTS = 900_000
 EPOCHS = 1
-BATCH = 2048  # tokens
+BATCH = 4096  # tokens
 WIDTH = 64
-KEPT_FEATURES = 12_000  # the most frequent; with WIDTH, this sets the size of the file
+KEPT_FEATURES = 24_000  # the most frequent; with WIDTH, this sets the size of the file
 LEARNING_RATE = 4e-3
 
 # Every training name comes from the lexicon's own sources, and most real names do not.
-UNLISTED_NAMES = 0.08
+UNLISTED_NAMES = 0.15  # of documents
 # Without this the tagger learns our templates by heart.
-FORGOTTEN_SPELLING = 0.2
-SPELLING_FEATURES = 4  # the first of a word's features
+FORGOTTEN_SPELLING = 0.1
+SPELLING_FEATURES = 5  # the first of a word's features
+STEP = 1 / 32  # embeddings are rounded to this, which halves the file
 
 
 class Network(nn.Module):
@@ -53,8 +54,9 @@ def generate() -> tuple[list[str], Tensor, Tensor, Tensor, Tensor]:
     distinct: dict[tuple[str, bool], int] = {}
     ids, labels, texts = [], [], []
     for number, (tokens, tags) in enumerate(islice(Corpus(SEED).documents(), DOCUMENTS)):
+        forgetful = rng.random() < UNLISTED_NAMES
         for token, tag in zip(tokens, tags, strict=True):
-            unlisted = tag != tagger.OTHER and not token.islower() and rng.random() < UNLISTED_NAMES
+            unlisted = forgetful and tag != tagger.OTHER
             ids.append(distinct.setdefault((token, unlisted), len(distinct)))
         labels += tags
         texts += [number] * len(tags)
@@ -99,7 +101,7 @@ def train(rows: Tensor, ids: Tensor, labels: Tensor, texts: Tensor) -> Network:
 def save(network: Network, features: list[str]) -> None:
     learned = network.state_dict()
     weights = {
-        "embedding": learned["embedding.weight"],
+        "embedding": (learned["embedding.weight"] / STEP).round() * STEP,
         "output": learned["output.weight"].T,
         "output_bias": learned["output.bias"],
     }
@@ -107,7 +109,7 @@ def save(network: Network, features: list[str]) -> None:
         weights[f"kernel{index}"] = learned[f"layers.{index}.weight"].T.reshape(3, WIDTH, WIDTH)
         weights[f"bias{index}"] = learned[f"layers.{index}.bias"]
     arrays = {name: tensor.half().contiguous().numpy() for name, tensor in weights.items()}
-    arrays["features"] = np.frombuffer(tagger.BREAK.join(features).encode(), np.uint8)
+    arrays["features"] = np.frombuffer("\0".join(features).encode(), np.uint8)
     np.savez_compressed(tagger.WEIGHTS_FILE, allow_pickle=False, **arrays)
 
 

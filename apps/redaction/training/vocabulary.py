@@ -14,6 +14,8 @@ ADDRESS_LOCALES = (
     "en_US en_US en_US en_US en_GB en_GB en_CA en_AU en_NZ en_IE en_IN cs_CZ da_DK de_AT de_CH de_DE el_GR es_AR es_ES "
     "es_MX fi_FI fr_CH fr_FR hr_HR hu_HU id_ID it_IT nl_BE nl_NL no_NO pl_PL pt_BR pt_PT ro_RO ru_RU sk_SK sl_SI sv_SE"
 )
+AMERICAN = 0.3  # the share of names drawn from the US census
+INVENTED = 0.15
 NAME_TRAITS = Trait.GIVEN_NAME | Trait.SURNAME | Trait.RARE_SURNAME | Trait.FAMOUS
 
 
@@ -24,10 +26,9 @@ class Vocabulary:
         fakers = {locale: Faker(locale, use_weighting=False) for locale in sorted(set(ADDRESS_LOCALES.split()))}
         self.english = fakers["en_US"]
         self._fakers = [fakers[locale] for locale in ADDRESS_LOCALES.split()]
-        self.parts = {name: rest.split("|") for name, rest in (x.split(" ", 1) for x in sources.own_lines("parts"))}
         self.products = sources.own_words("products")
-        self._given, self._surnames = sources.faker_names("first"), sources.faker_names("last")
-        self._locales = sorted(set(self._given) & set(self._surnames))
+        self._given, self._surnames = sources.names_by_language("first"), sources.names_by_language("last")
+        self._languages = sorted(set(self._given) & set(self._surnames))
         self._census = [sources.census_names(name) for name in ("female.first", "male.first", "all.last")]
         cities = sorted(sources.geonames("cities5000"), key=lambda city: -city["population"])
         self._cities = [city["name"] for city in cities]
@@ -35,12 +36,10 @@ class Vocabulary:
         ordinary = {word for word in sources.dictionary_words() if word.islower() and len(word) > 2}
         self._words = [word for word in sources.cased_vocabulary() if word in ordinary] + sorted(ordinary)
         self._read_wordnet()
-        self._next_letter: dict[str, list[str]] = defaultdict(list)
-        for name in [*self._cities[::3], *(name for names in self._surnames.values() for name in names[:1000])]:
-            if name.isalpha():
-                padded = f"^^{name.lower()}$"
-                for index in range(len(padded) - 2):
-                    self._next_letter[padded[index : index + 2]].append(padded[index + 2])
+        self.new_place = Inventor(rng, self._cities)
+        self.new_brand = Inventor(rng, self.products * 10 + self._words[:20_000])
+        self._new_given = {language: Inventor(rng, names) for language, names in self._given.items()}
+        self._new_surname = {language: Inventor(rng, names) for language, names in self._surnames.items()}
 
     def _read_wordnet(self) -> None:
         synsets = sources.synsets()
@@ -68,23 +67,36 @@ class Vocabulary:
         return self.skewed(self._words)
 
     def city(self) -> str:
-        return self.invented() if self.rng.random() < 0.15 else self.skewed(self._cities)
-
-    def invented(self) -> str:
-        """A word that no list holds, as most of the world's names are."""
-        word = "^^"
-        while not word.endswith("$"):
-            word += self.rng.choice(self._next_letter[word[-2:]])
-        return word[2:-1].title() if 4 <= len(word) - 3 <= 12 else self.invented()
+        return self.new_place() if self.rng.random() < INVENTED else self.skewed(self._cities)
 
     def name(self) -> tuple[str, str]:
         rng = self.rng
-        if rng.random() < 0.4:
-            given, surname = self.skewed(rng.choice(self._census[:2])), self.skewed(self._census[2])
-        else:
-            locale = rng.choice(self._locales)
-            given, surname = rng.choice(self._given[locale]), rng.choice(self._surnames[locale])
-        return self.invented() if rng.random() < 0.06 else given, self.invented() if rng.random() < 0.1 else surname
+        if rng.random() < AMERICAN:
+            return self.skewed(rng.choice(self._census[:2])), self.skewed(self._census[2])
+        language = rng.choice(self._languages)
+        given, surname = rng.choice(self._given[language]), rng.choice(self._surnames[language])
+        if rng.random() < 2 * INVENTED:
+            surname = self._new_surname[language]()
+            given = rng.choice([given, self._new_given[language]()])
+        return given, surname
+
+
+class Inventor:
+    """Words that no list holds, as most of the world's names are, spelled like the examples."""
+
+    def __init__(self, rng: random.Random, examples: list[str]) -> None:
+        self._rng = rng
+        self._next_letter: dict[str, list[str]] = defaultdict(list)
+        for example in examples:
+            padded = f"^^{example.split()[0].lower()}$"
+            for index in range(len(padded) - 2):
+                self._next_letter[padded[index : index + 2]].append(padded[index + 2])
+
+    def __call__(self) -> str:
+        word = "^^"
+        while not word.endswith("$"):
+            word += self._rng.choice(self._next_letter[word[-2:]])
+        return word[2:-1].title() if 3 <= len(word) - 3 <= 14 else self()
 
 
 def _names_nobody(text: str) -> bool:
