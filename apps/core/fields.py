@@ -23,7 +23,7 @@ class Identified(models.Model):
         abstract = True
 
 
-class ExactJsonField(models.Field):  # type: ignore[type-arg]
+class ExactJsonField(models.Field):
     """JSON kept as text. Postgres's jsonb sorts keys and rewrites numbers, and a run must come back as it was sent."""
 
     def get_internal_type(self) -> str:

@@ -37,21 +37,23 @@ def fetch(name: str) -> Path:
     if name.startswith(("/", ".", "~")):
         raise SetupError(f"The model folder {name} does not exist.")
 
-    from huggingface_hub import snapshot_download
+    from huggingface_hub import model_info, snapshot_download
 
     folder = _download_folder(name)
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / ".lock"):
         try:
-            snapshot_download(name, local_dir=folder, allow_patterns=WANTED, ignore_patterns=UNWANTED)
+            # Asked first, because without a network the download takes a half-filled folder for success.
+            revision = model_info(name).sha
+            snapshot_download(
+                name, revision=revision, local_dir=folder, allow_patterns=WANTED, ignore_patterns=UNWANTED
+            )
         except Exception as error:
-            raise SetupError(_failed(name, type(error).__name__)) from error
-        # Without a network the client returns whatever the folder holds, and calls that success.
-        if not any(folder.rglob("*.safetensors")) or any(folder.rglob("*.incomplete")):
-            raise SetupError(_failed(name, "no safetensors weights arrived"))
+            raise SetupError(
+                f"Could not download the model {name} from Hugging Face ({type(error).__name__}); "
+                "check the name and the network."
+            ) from error
+        if not any(folder.rglob("*.safetensors")):
+            raise SetupError(f"The model {name} has no safetensors weights, and the hub loads no other kind.")
         (folder / COMPLETE).touch()
     return folder
-
-
-def _failed(name: str, cause: str) -> str:
-    return f"Could not download the model {name} from Hugging Face ({cause}); check the name and the network."

@@ -8,6 +8,7 @@ class Installation(models.Model):
     """The one row that ties a database to its master key."""
 
     key_check = models.CharField(max_length=64)
+    last_url = models.TextField(default="http://127.0.0.1:8000")  # for links that a command prints
 
     def __str__(self) -> str:
         return "installation"

@@ -1,0 +1,51 @@
+"""Decompression in memory, within a budget."""
+
+import bz2
+import gzip
+import io
+import lzma
+import zlib
+from collections.abc import Callable
+
+from apps.core import limits
+from apps.core.errors import TooLarge, Unreadable
+
+OPENERS: dict[bytes, Callable[[io.BytesIO], io.BufferedIOBase]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh": bz2.open,
+    b"\xfd7zXZ\x00": lzma.open,
+}
+
+# A .tar.gz may be sent with Content-Encoding: gzip on top.
+MAX_LAYERS = 2
+
+
+class Budget:
+    """How much one request may still inflate."""
+
+    def __init__(self) -> None:
+        self.bytes_left = limits.MAX_INFLATED_MB * limits.MB
+
+    def spend(self, size: int) -> None:
+        self.bytes_left -= size
+        if self.bytes_left < 0:
+            raise TooLarge(f"The upload inflates past the limit of {limits.MAX_INFLATED_MB} MB.")
+
+
+def inflate(data: bytes, name: str, budget: Budget) -> bytes:
+    """The format is told by its first bytes, since clients often leave the header out. Other data is unchanged."""
+    size_before = len(data)
+    for _ in range(MAX_LAYERS):
+        opener = next((opener for magic, opener in OPENERS.items() if data.startswith(magic)), None)
+        if opener is None:
+            break
+        try:
+            with opener(io.BytesIO(data)) as stream:
+                data = stream.read(budget.bytes_left + 1)
+        except (OSError, EOFError, zlib.error, lzma.LZMAError):
+            raise Unreadable(f"{name} is compressed, but is damaged or cut off.") from None
+        if len(data) > budget.bytes_left:
+            break
+    if len(data) != size_before:
+        budget.spend(len(data))
+    return data

@@ -1,0 +1,91 @@
+"""Bytes to JSON, for files as people really save them. What comes out can be stored in Postgres."""
+
+import json
+import math
+import re
+from collections.abc import Iterator
+
+from apps.core import limits
+from apps.core.errors import TooLarge, Unreadable
+from apps.core.types import Json
+
+UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+BETWEEN_DOCUMENTS = re.compile(r"[\s\ufeff]*")  # files joined with `cat` keep their byte order marks
+UTF8_SEQUENCE = re.compile(rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xf4][\x80-\xbf]{2}")
+
+# Not strict: a line break or a tab typed into a string has only one meaning.
+_decoder = json.JSONDecoder(strict=False)
+
+
+def decode(data: bytes, name: str) -> str:
+    encoding = json.detect_encoding(data)
+    try:
+        return data.decode(encoding, "surrogatepass")
+    except UnicodeDecodeError as error:
+        # Text that is UTF-8 nowhere comes from an older Windows editor. A mix of both is damage.
+        if encoding == "utf-8" and b"\0" not in data and not UTF8_SEQUENCE.search(data):
+            return data.decode("cp1252", "replace")
+        raise Unreadable(f"{name} is not {encoding.upper()} text: byte {error.start:,} is invalid.") from None
+
+
+def documents(data: bytes, name: str) -> Iterator[tuple[int, Json]]:
+    """Each JSON document in a file, with the line it starts on. JSON Lines has many."""
+    text = decode(data, name)
+    line, counted, offset = 1, 0, _skip(text, 0)
+    if offset == len(text):
+        raise Unreadable(f"{name} is empty.")
+    while offset < len(text):
+        line, counted = line + text.count("\n", counted, offset), offset
+        try:
+            value, offset = _decoder.raw_decode(text, offset)
+            value = _mend(value, limits.MAX_NESTING)
+        except json.JSONDecodeError as error:
+            cause = error.msg.removesuffix(" at").removesuffix(" starting").lower()
+            place = f"line {error.lineno}, column {error.colno}"
+            raise Unreadable(f"{name} is not valid JSON: {cause} at {place}.") from None
+        except RecursionError:
+            raise TooLarge(f"{name} nests deeper than the limit of {limits.MAX_NESTING} levels.") from None
+        except ValueError:
+            raise Unreadable(f"{name} holds a number too long to read, in the value from line {line}.") from None
+        yield line, value
+        offset = _skip(text, offset)
+
+
+def parse(data: bytes, name: str) -> Json:
+    found = documents(data, name)
+    _, value = next(found)
+    if second := next(found, None):
+        raise Unreadable(f"{name} must hold one JSON value, but another starts on line {second[0]}.")
+    return value
+
+
+def mend_text(text: str) -> str:
+    """Postgres refuses NUL and half an emoji. Halves that belong together are joined."""
+    if not UNSTORABLE.search(text):
+        return text
+    return text.replace("\0", "␀").encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def _skip(text: str, offset: int) -> int:
+    gap = BETWEEN_DOCUMENTS.match(text, offset)
+    return gap.end() if gap else offset
+
+
+def _mend(value: Json, levels_left: int) -> Json:
+    if isinstance(value, str):
+        return mend_text(value)
+    if isinstance(value, float) and not math.isfinite(value):
+        return json.dumps(value)  # "NaN", "Infinity" or "-Infinity", as text
+    if not isinstance(value, list | dict):
+        return value
+    if not levels_left:
+        raise RecursionError
+    if isinstance(value, list):
+        return [_mend(item, levels_left - 1) for item in value]
+    mended = {}
+    for number, (key, item) in enumerate(value.items()):
+        new_key = mend_text(key)
+        if new_key is not key and (new_key in value or new_key in mended):
+            new_key = f"{new_key} ({number})"
+        mended[new_key] = _mend(item, levels_left - 1)
+    return mended

@@ -1,0 +1,38 @@
+import logging
+import time
+from collections.abc import Callable
+from typing import TypeAlias
+
+from django.core.exceptions import DisallowedHost
+from django.http import HttpRequest, HttpResponse, JsonResponse
+
+Handler: TypeAlias = Callable[[HttpRequest], HttpResponse]
+
+logger = logging.getLogger("apps.access")
+
+
+def access_log(get_response: Handler) -> Handler:
+    """Logs the route's pattern, because a query string or a path can hold unredacted text."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        start = time.monotonic()
+        response = get_response(request)
+        route = f"/{request.resolver_match.route}" if request.resolver_match else "(no route)"
+        logger.info("%s %s %d %.0fms", request.method, route, response.status_code, (time.monotonic() - start) * 1000)
+        return response
+
+    return middleware
+
+
+def known_host(get_response: Handler) -> Handler:
+    """Django answers an unknown Host header with a bare 400, which leaves an operator guessing."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        try:
+            request.get_host()
+        except DisallowedHost:
+            detail = "The hub does not answer under this host name; its operator sets the name in ERRORHUB_URL."
+            return JsonResponse({"code": "unknown_host", "detail": detail}, status=400)
+        return get_response(request)
+
+    return middleware

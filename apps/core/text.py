@@ -1,0 +1,24 @@
+"""Small helpers for showing JSON values as text."""
+
+import json
+
+from apps.core.types import Json
+
+
+def as_text(value: Json, indent: int | None = None) -> str:
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=indent)
+
+
+def one_line(text: str, length: int) -> str:
+    """At most `length` characters, cut between words where there are any."""
+    line = " ".join(text.lstrip()[: length * 8].split())
+    if len(line) <= length:
+        return line
+    cut = line[: length - 1]
+    return (cut.rsplit(" ", 1)[0] if " " in cut[length // 2 :] else cut) + "…"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

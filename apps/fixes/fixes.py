@@ -1,0 +1,49 @@
+"""Adding and changing fixes."""
+
+from django.db import transaction
+
+from apps.fixes.drafts import FixDraft
+from apps.fixes.models import Fix
+from apps.incidents import changes, privacy
+from apps.incidents.models import Diagnosis, Incident
+from apps.teams.access import Actor
+from apps.teams.models import Visibility
+
+
+@transaction.atomic
+def add(actor: Actor, incident: Incident, draft: FixDraft, visibility: Visibility | None = None) -> Fix:
+    actor.require_write()
+    incident = changes.lock(incident)
+    privacy.stub_binary([draft])
+    privacy.redact([draft], incident, actor)
+    return store(actor, incident, draft, visibility or changes.default_layer_visibility(actor, incident), None)
+
+
+def store(
+    actor: Actor, incident: Incident, draft: FixDraft, visibility: Visibility, diagnosis: Diagnosis | None
+) -> Fix:
+    """Store a redacted draft, unless the team has proposed the same before."""
+    return Fix.objects.get_or_create(
+        incident=incident,
+        team=actor.team,
+        summary=draft.summary,
+        change=draft.change,
+        defaults={"visibility": visibility, "author": actor.name, "diagnosis": diagnosis},
+    )[0]
+
+
+@transaction.atomic
+def set_visibility(actor: Actor, fix: Fix, visibility: Visibility) -> None:
+    changes.require_author(actor, fix, fix.incident)
+    changes.lock(fix.incident)
+    fix.visibility = visibility
+    fix.save(update_fields=["visibility", "updated_at"])
+    actor.record("fix.visibility", fix.uid, visibility=visibility)
+
+
+@transaction.atomic
+def delete(actor: Actor, fix: Fix) -> None:
+    changes.require_author(actor, fix, fix.incident)
+    changes.lock(fix.incident)
+    actor.record("fix.deleted", fix.uid)
+    fix.delete()

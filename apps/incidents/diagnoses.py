@@ -1,0 +1,104 @@
+"""Adding, reviewing and choosing diagnoses."""
+
+from collections.abc import Iterable
+
+from django.db import transaction
+from django.utils import timezone
+
+from apps.core.errors import Conflict
+from apps.incidents import changes, hooks, privacy
+from apps.incidents.drafts import DiagnosisDraft, Method, State
+from apps.incidents.models import Diagnosis, Incident
+from apps.teams.access import Actor
+from apps.teams.models import Visibility
+
+
+@transaction.atomic
+def add(actor: Actor, incident: Incident, draft: DiagnosisDraft, visibility: Visibility | None = None) -> Diagnosis:
+    actor.require_write()
+    draft.check_positions(incident.step_count, "The diagnosis")
+    incident = changes.lock(incident)
+    privacy.stub_binary([draft])
+    privacy.redact([draft], incident, actor)
+    diagnosis = store(actor, incident, draft, visibility or changes.default_layer_visibility(actor, incident))
+    if draft.state != State.PROPOSED:
+        review(actor, diagnosis, draft.state)
+    return diagnosis
+
+
+def store(actor: Actor, incident: Incident, draft: DiagnosisDraft, visibility: Visibility) -> Diagnosis:
+    """Store a redacted draft as a proposal, unless the team has said the same before."""
+    if draft.agent is None and draft.position is not None:
+        draft.agent = incident.steps.values_list("agent_name", flat=True).get(position=draft.position)
+    content = draft.model_dump(mode="json", exclude={"state", "report"})
+    diagnosis, created = Diagnosis.objects.get_or_create(
+        incident=incident,
+        team=actor.team,
+        **content,
+        defaults={
+            "visibility": visibility,
+            "author": actor.name,
+            "report": draft.report and draft.report.model_dump(mode="json"),
+        },
+    )
+    if created:
+        hooks.diagnosis_written.send(Diagnosis, diagnosis=diagnosis)
+    return diagnosis
+
+
+def as_draft(diagnosis: Diagnosis) -> DiagnosisDraft:
+    return DiagnosisDraft(**{name: getattr(diagnosis, name) for name in DiagnosisDraft.model_fields})
+
+
+@transaction.atomic
+def review(actor: Actor, diagnosis: Diagnosis, state: State) -> None:
+    """Only the incident's team reviews. Confirming one diagnosis returns the one confirmed before to a proposal."""
+    actor.require_write_to(diagnosis.incident.project)
+    if state == State.CONFIRMED and diagnosis.method == Method.RULES:
+        raise Conflict("Rules mark symptoms, not causes, so their leads cannot be confirmed.")
+    incident = changes.lock(diagnosis.incident)
+    diagnosis.incident = incident
+    if state == State.CONFIRMED:
+        for earlier in incident.diagnoses.filter(state=State.CONFIRMED).exclude(pk=diagnosis.pk):
+            _set_state(earlier, State.PROPOSED, actor.name)
+    _set_state(diagnosis, state, actor.name)
+    actor.record(f"diagnosis.{state}", diagnosis.uid)
+
+
+@transaction.atomic
+def set_visibility(actor: Actor, diagnosis: Diagnosis, visibility: Visibility) -> None:
+    changes.require_author(actor, diagnosis, diagnosis.incident)
+    diagnosis.incident = changes.lock(diagnosis.incident)
+    diagnosis.visibility = visibility
+    diagnosis.save(update_fields=["visibility", "updated_at"])
+    hooks.diagnosis_written.send(Diagnosis, diagnosis=diagnosis)
+    withdrawn = visibility == Visibility.TEAM and diagnosis.team_id != diagnosis.incident.team_id
+    if withdrawn and diagnosis.state == State.CONFIRMED:  # the incident's team cannot stand by what it cannot see
+        _set_state(diagnosis, State.PROPOSED, "")
+    actor.record("diagnosis.visibility", diagnosis.uid, visibility=visibility)
+
+
+@transaction.atomic
+def delete(actor: Actor, diagnosis: Diagnosis) -> None:
+    changes.require_author(actor, diagnosis, diagnosis.incident)
+    changes.lock(diagnosis.incident)
+    actor.record("diagnosis.deleted", diagnosis.uid)
+    diagnosis.delete()
+
+
+def in_order(diagnoses: Iterable[Diagnosis]) -> list[Diagnosis]:
+    """The confirmed one, other causes, leads, then the rejected; the newest first among equals."""
+    return sorted(
+        diagnoses, key=lambda d: (d.state != State.CONFIRMED, d.state == State.REJECTED, not d.names_a_cause, -d.pk)
+    )
+
+
+def best(diagnoses: Iterable[Diagnosis]) -> Diagnosis | None:
+    """None means that the incident is undiagnosed."""
+    return next((diagnosis for diagnosis in in_order(diagnoses) if diagnosis.names_a_cause), None)
+
+
+def _set_state(diagnosis: Diagnosis, state: State, reviewer: str) -> None:
+    diagnosis.state, diagnosis.reviewed_by, diagnosis.reviewed_at = state, reviewer, timezone.now()
+    diagnosis.save(update_fields=["state", "reviewed_by", "reviewed_at", "updated_at"])
+    hooks.diagnosis_written.send(Diagnosis, diagnosis=diagnosis)

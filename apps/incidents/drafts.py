@@ -1,0 +1,65 @@
+"""A diagnosis before it is stored."""
+
+from enum import StrEnum
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+from apps.core.errors import Invalid
+from apps.incidents.shapes import Report
+
+
+class Method(StrEnum):
+    MANUAL = "manual"  # written by a person or a client
+    REPORT = "report"  # another tool's report
+    RULES = "rules"  # symptoms that detectors marked: leads, never a cause
+
+
+class State(StrEnum):
+    PROPOSED = "proposed"
+    CONFIRMED = "confirmed"
+    REJECTED = "rejected"
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("must not be blank")
+    return text
+
+
+Position = Annotated[int, Field(ge=0, strict=True, description="A step's place in the run, from 0.")]
+Words = Annotated[str, AfterValidator(_not_blank)]
+
+
+class Strict(BaseModel):
+    """The hub's own shapes refuse unknown fields, so that a typo cannot drop a value unnoticed."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+class Evidence(Strict):
+    position: Position | None = None
+    quote: str
+    failure_mode: str | None = None
+
+
+class Cause(Strict):
+    """What any diagnosis says."""
+
+    explanation: str
+    position: Position | None = None
+    agent: str | None = Field(None, description="Defaults to the agent of the step at `position`.")
+    failure_mode: str | None = None
+    evidence: list[Evidence] = []
+    source: str | None = Field(None, description="The tool or model that made it.")
+    state: State = State.PROPOSED
+
+    def check_positions(self, step_count: int, name: str) -> None:
+        for position in (self.position, *(item.position for item in self.evidence)):
+            if position is not None and position >= step_count:
+                raise Invalid(f"{name} names position {position}, but the run's steps are 0 to {step_count - 1}.")
+
+
+class DiagnosisDraft(Cause):
+    method: Method = Method.MANUAL
+    report: Report | None = None

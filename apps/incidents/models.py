@@ -1,0 +1,159 @@
+from django.db import models
+from django.urls import reverse
+
+from apps.core.fields import ExactJsonField, Identified
+from apps.incidents.drafts import Method, State
+from apps.incidents.visibility import Visible, VisibleLayers
+from apps.teams.models import Project, Team, Visibility
+
+
+class Incident(Identified):
+    """One redacted run. Every text column here, and in the rows below it, has passed the redactor."""
+
+    team = models.ForeignKey(Team, models.CASCADE, related_name="incidents", db_index=False)
+    project = models.ForeignKey(Project, models.CASCADE, related_name="incidents", db_index=False)
+    visibility = models.CharField(max_length=10, choices=Visibility, default=Visibility.TEAM)
+
+    # Of the run as it was sent, and as it is stored: a bundle that is pulled and pushed again is a duplicate too.
+    digest = models.CharField(max_length=64)
+    redacted_digest = models.CharField(max_length=64)
+
+    title = models.TextField()
+    trace_id = models.TextField(null=True)
+    task_id = models.TextField(null=True)
+    goal = models.TextField(null=True)
+    framework = models.TextField(null=True)
+    started_at = models.DateTimeField(null=True)
+    ended_at = models.DateTimeField(null=True)
+    metadata = ExactJsonField(default=dict)
+    manifest = ExactJsonField(default=dict)
+    step_count = models.PositiveIntegerField()
+
+    redactions = models.JSONField(default=dict)  # distinct hidden values, by type
+    known_values = models.JSONField(default=list)  # their keyed hashes, so that later text is covered
+    rules_version = models.PositiveIntegerField()
+
+    created_at = models.DateTimeField(auto_now_add=True)
+    updated_at = models.DateTimeField(auto_now=True)
+
+    objects = Visible["Incident"].as_manager()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "digest"], name="one_incident_per_run")]
+        indexes = [
+            models.Index(fields=["project", "redacted_digest"], name="incident_redacted_digest"),
+            models.Index(fields=["team", "id"], name="incident_of_team"),
+            models.Index(fields=["id"], condition=models.Q(visibility=Visibility.HUB), name="incident_shared"),
+        ]
+
+    def __str__(self) -> str:
+        return f"incident {self.uid}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("incident", args=[self.uid])
+
+
+class Step(models.Model):
+    """An AgentDebugX event at a position. Its own ids repeat or are missing, so nothing refers to them."""
+
+    team = models.ForeignKey(Team, models.DO_NOTHING, related_name="+", db_index=False, db_constraint=False)
+    incident = models.ForeignKey(Incident, models.CASCADE, related_name="steps", db_index=False)
+    position = models.PositiveIntegerField()
+
+    event_id = models.TextField(null=True)
+    trace_id = models.TextField(null=True)
+    parent_event_id = models.TextField(null=True)
+    agent_name = models.TextField()
+    event_type = models.CharField(max_length=20)
+    module = models.TextField(null=True)
+    step_index = models.BigIntegerField(null=True)
+    timestamp = models.DateTimeField(null=True)
+    input = ExactJsonField(null=True)
+    output = ExactJsonField(null=True)
+    error = models.TextField(null=True)
+    duration_ms = models.FloatField(null=True)
+    metadata = ExactJsonField(default=dict)
+    artifacts = ExactJsonField(default=list)
+
+    class Meta:
+        ordering = ["position"]
+        constraints = [models.UniqueConstraint(fields=["incident", "position"], name="one_step_per_position")]
+
+    def __str__(self) -> str:
+        return f"step {self.position}"
+
+
+class Artifact(models.Model):
+    """A file that came with the run: its redacted text, or only its type, size and hash when it is binary."""
+
+    incident = models.ForeignKey(Incident, models.CASCADE, related_name="artifacts")
+    path = models.TextField()
+    media_type = models.TextField()
+    size = models.PositiveBigIntegerField()
+    sha256 = models.TextField(null=True)
+    text = models.TextField(null=True)
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return f"artifact {self.pk}"
+
+
+class Occurrence(models.Model):
+    """One time that the run happened. A deterministic failure is one incident with many of these."""
+
+    team = models.ForeignKey(Team, models.DO_NOTHING, related_name="+", db_index=False, db_constraint=False)
+    incident = models.ForeignKey(Incident, models.CASCADE, related_name="occurrences")
+    trace_id = models.TextField(null=True)
+    started_at = models.DateTimeField(null=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return f"occurrence {self.pk}"
+
+
+class Layer(Identified):
+    """Something that a team adds to an incident, its own or another's."""
+
+    team = models.ForeignKey(Team, models.CASCADE, related_name="+")
+    # `hub` reaches as far as the incident does, so sharing an incident needs no change here.
+    visibility = models.CharField(max_length=10, choices=Visibility)
+    author = models.CharField(max_length=254)
+    created_at = models.DateTimeField(auto_now_add=True)
+    updated_at = models.DateTimeField(auto_now=True)
+
+    class Meta:
+        abstract = True
+
+
+class Diagnosis(Layer):
+    incident = models.ForeignKey(Incident, models.CASCADE, related_name="diagnoses")
+    method = models.CharField(max_length=20)
+    source = models.TextField(null=True)
+    state = models.CharField(max_length=10, default=State.PROPOSED.value)
+    reviewed_by = models.CharField(max_length=254, blank=True)
+    reviewed_at = models.DateTimeField(null=True)
+
+    position = models.PositiveIntegerField(null=True)
+    agent = models.TextField(null=True)
+    failure_mode = models.TextField(null=True)
+    explanation = models.TextField()
+    evidence = ExactJsonField(default=list)
+    report = ExactJsonField(null=True)  # the whole report that it came from
+
+    objects = VisibleLayers["Diagnosis"].as_manager()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["incident"], condition=models.Q(state=State.CONFIRMED.value), name="one_confirmed_diagnosis"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"diagnosis {self.uid}"
+
+    @property
+    def names_a_cause(self) -> bool:
+        return self.method != Method.RULES and self.state != State.REJECTED

@@ -1,0 +1,65 @@
+"""Between an incident's rows and its plain shapes."""
+
+import json
+
+from apps.core import keys
+from apps.core.text import as_text, one_line
+from apps.incidents import hooks
+from apps.incidents.models import Artifact, Incident, Step
+from apps.incidents.shapes import Attachment, Event, Manifest, Trajectory
+from apps.redaction.placeholders import count_placeholders
+from apps.teams.models import Project
+
+TITLE_LENGTH = 140
+RUN_FIELDS = [name for name in Trajectory.model_fields if name != "events"]
+BATCH_ROWS = 500
+
+
+def run_digest(trajectory: Trajectory, project: Project) -> str:
+    """The same for the same task and steps. Ids, times and metadata differ in every rerun, so they are left out."""
+    steps = [[e.agent_name, e.event_type, e.module, e.input, e.output, e.error] for e in trajectory.events]
+    return keys.keyed_digest(json.dumps([trajectory.goal, steps], sort_keys=True).encode(), "run", project.pk)
+
+
+def title_of(trajectory: Trajectory) -> str:
+    events = trajectory.events
+    texts = (trajectory.goal, *(e.error for e in reversed(events)), *(e.output or e.input for e in events))
+    return next(filter(None, (one_line(as_text(text), TITLE_LENGTH) for text in texts)), "Untitled run")
+
+
+def write(incident: Incident, trajectory: Trajectory, manifest: Manifest) -> None:
+    """Store a run that has been redacted, in place of what the incident held."""
+    for name in RUN_FIELDS:
+        setattr(incident, name, getattr(trajectory, name))
+    incident.title = title_of(trajectory)
+    incident.step_count = len(trajectory.events)
+    incident.manifest = manifest.model_dump(mode="json", exclude={"artifacts"}, exclude_defaults=True)
+    incident.redacted_digest = run_digest(trajectory, incident.project)
+    incident.redactions = count_placeholders([shape.model_dump(mode="json") for shape in (trajectory, manifest)])
+    if incident.pk:
+        incident.steps.all().delete()
+        incident.artifacts.all().delete()
+    incident.save()
+    steps = (
+        Step(team_id=incident.team_id, incident=incident, position=position, **event.model_dump())
+        for position, event in enumerate(trajectory.events)
+    )
+    Step.objects.bulk_create(steps, batch_size=BATCH_ROWS)
+    artifacts = (Artifact(incident=incident, **attachment.model_dump()) for attachment in manifest.artifacts)
+    Artifact.objects.bulk_create(artifacts, batch_size=BATCH_ROWS)
+    hooks.incident_written.send(Incident, incident=incident, trajectory=trajectory)
+
+
+def read_trajectory(incident: Incident) -> Trajectory:
+    events = [Event(**row) for row in incident.steps.values(*Event.model_fields)]
+    # Not validated again: a run stored under a higher step limit must still open.
+    return Trajectory.model_construct(events=events, **{name: getattr(incident, name) for name in RUN_FIELDS})
+
+
+def read_manifest(incident: Incident) -> Manifest:
+    return Manifest(**incident.manifest, artifacts=list(incident.artifacts.values(*Attachment.model_fields)))
+
+
+def stand_in_trace_id(incident: Incident) -> str:
+    """AgentDebugX needs a trace id, so a run that came without one is exported with this."""
+    return f"trace_{incident.uid}"

@@ -1,0 +1,37 @@
+"""The unit of exchange: AgentDebugX's manifest, trajectory and report, and the hub's diagnoses and fixes."""
+
+from pydantic import BaseModel, Field
+
+from apps.fixes.drafts import FixDraft
+from apps.incidents.drafts import DiagnosisDraft
+from apps.incidents.shapes import Lenient, Manifest, Report, Trajectory
+
+# Each is a key of a JSON bundle, and with ".json" a file of a bundle folder.
+PARTS = ("manifest", "trajectory", "report", "diagnoses", "fixes")
+
+# Where `agentdebug hub` keeps bundles unless told otherwise.
+DEFAULT_FOLDER = "bundles"
+
+
+class BundledDiagnosis(DiagnosisDraft):
+    id: str | None = Field(None, description="What this bundle's fixes and report call it.")
+
+
+class BundledFix(FixDraft):
+    diagnosis: str | None = None
+    verdict: str | None = Field(None, description="For readers only: an import computes its own.")
+
+
+class Bundle(Lenient):
+    manifest: Manifest = Manifest()
+    trajectory: Trajectory
+    report: Report | None = None
+    diagnoses: list[BundledDiagnosis] = []
+    fixes: list[BundledFix] = []
+
+
+class Run(BaseModel):
+    """What one job ingests. It is sealed in this form, so a later release must still read it."""
+
+    bundle: Bundle
+    folder: str = DEFAULT_FOLDER

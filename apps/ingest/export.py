@@ -1,0 +1,86 @@
+"""An incident as a bundle that AgentDebugX opens and that any hub takes back."""
+
+from apps.core.text import one_line
+from apps.core.types import JsonObject
+from apps.fixes.overview import Overview, overview
+from apps.incidents import diagnoses, storage
+from apps.incidents.drafts import State
+from apps.incidents.models import Incident
+from apps.incidents.shapes import Report, Trajectory
+from apps.ingest import reports
+from apps.ingest.bundle import BundledFix
+from apps.teams.models import Team
+
+SCHEMA_VERSION = "1.0.0"
+GOAL_SUMMARY_LENGTH = 200
+
+# AgentDebugX fills these in when they are absent, but refuses null.
+NEVER_NULL = ("started_at", "timestamp", "finding_id")
+
+
+def bundle(incident: Incident, team: Team, bundle_id: str | None = None) -> JsonObject:
+    """The same bytes for the same state, since pull caches by content."""
+    seen, trajectory = overview(incident, team), storage.read_trajectory(incident)
+    trajectory.trace_id = trajectory.trace_id or storage.stand_in_trace_id(incident)
+    for position, event in enumerate(trajectory.events):
+        event.trace_id = event.trace_id or trajectory.trace_id
+        event.event_id = event.event_id or f"evt_{position}"
+    report = _report(seen, trajectory)
+    uids = {diagnosis.pk: diagnosis.uid for diagnosis in seen.diagnoses}
+    return {
+        "manifest": _manifest(incident, trajectory, report, bundle_id),
+        "trajectory": _with_children(trajectory.model_dump(mode="json"), "events"),
+        "report": report and _with_children(report.model_dump(mode="json"), "findings"),
+        "diagnoses": [{"id": d.uid, **diagnoses.as_draft(d).model_dump(mode="json")} for d in seen.diagnoses[::-1]],
+        "fixes": [
+            BundledFix(
+                summary=fix.summary, change=fix.change, verdict=fix.verdict, diagnosis=uids.get(fix.diagnosis_id or 0)
+            ).model_dump(mode="json")
+            for fix in seen.fixes
+        ],
+    }
+
+
+def _report(seen: Overview, trajectory: Trajectory) -> Report | None:
+    diagnosis = next((d for d in seen.diagnoses if d.state != State.REJECTED), None)
+    if diagnosis is None:
+        return None
+    draft, events = diagnoses.as_draft(diagnosis), trajectory.events
+    suggestions = [fix.summary for fix in seen.fixes if fix.diagnosis_id in (None, diagnosis.pk)]
+    report = draft.report or reports.as_report(draft, events, suggestions)
+    report.trace_id = trajectory.trace_id
+    report.report_id = report.report_id or f"report_{diagnosis.uid}"
+    report.generated_at = report.generated_at or diagnosis.created_at
+    report.metadata[reports.REPEATS] = diagnosis.uid
+    return report
+
+
+def _manifest(incident: Incident, trajectory: Trajectory, report: Report | None, bundle_id: str | None) -> JsonObject:
+    manifest = storage.read_manifest(incident)
+    manifest.bundle_id = bundle_id or manifest.bundle_id or f"bundle_{incident.uid}"
+    manifest.created_at = manifest.created_at or incident.created_at
+    modes = [finding.failure_mode for finding in report.findings] if report else []
+    return {
+        "schema_version": SCHEMA_VERSION,
+        **manifest.model_dump(mode="json", exclude_none=True),
+        "trace_id": trajectory.trace_id,
+        "framework": trajectory.framework,
+        "goal_summary": trajectory.goal and one_line(trajectory.goal, GOAL_SUMMARY_LENGTH),
+        "failure_families": sorted({mode.family for mode in modes}),
+        "failure_mode_ids": sorted({mode.mode_id for mode in modes}),
+        "root_cause_step_index": report and report.root_cause_step_index,
+        "root_cause_agent": report and report.root_cause_agent,
+        "n_events": len(trajectory.events),
+        "has_report": report is not None,
+        "has_artifacts": bool(manifest.artifacts),
+        "scrubbed": True,
+        "scrubber_version": f"errorhub-{incident.rules_version}",
+    }
+
+
+def _with_children(shape: JsonObject, children: str) -> JsonObject:
+    return _without_nulls(shape) | {children: [_without_nulls(child) for child in shape[children]]}
+
+
+def _without_nulls(shape: JsonObject) -> JsonObject:
+    return {name: value for name, value in shape.items() if value is not None or name not in NEVER_NULL}

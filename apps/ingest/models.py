@@ -1,0 +1,62 @@
+from django.db import models
+
+from apps.core.fields import Identified
+from apps.incidents.models import Incident
+from apps.teams.models import Project, Team, Visibility
+
+
+class Upload(Identified):
+    """One accepted request. Its status follows from its pieces."""
+
+    team = models.ForeignKey(Team, models.CASCADE, related_name="uploads")
+    project = models.ForeignKey(Project, models.CASCADE, related_name="uploads")
+    author = models.CharField(max_length=254)
+    visibility = models.CharField(max_length=10, choices=Visibility)
+    confirmed = models.BooleanField()
+    warnings = models.JSONField(default=list)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return f"upload {self.uid}"
+
+
+class Piece(models.Model):
+    """One run of an upload, and one job. Its text is here, sealed, until it is an incident or is purged."""
+
+    class State(models.TextChoices):
+        QUEUED = "queued"
+        READY = "ready"
+        HELD = "held"
+        PURGED = "purged"
+
+    team = models.ForeignKey(Team, models.DO_NOTHING, related_name="+", db_index=False, db_constraint=False)
+    upload = models.ForeignKey(Upload, models.CASCADE, related_name="pieces")
+    state = models.CharField(max_length=10, choices=State, default=State.QUEUED)
+    sealed = models.BinaryField(null=True)
+    incident = models.ForeignKey(Incident, models.SET_NULL, null=True, related_name="+")
+    redactions = models.JSONField(default=dict)
+    warnings = models.JSONField(default=list)
+    held_at = models.DateTimeField(null=True)
+
+    class Meta:
+        ordering = ["pk"]
+        indexes = [models.Index(fields=["held_at"], condition=models.Q(state="held"), name="piece_held")]
+
+    def __str__(self) -> str:
+        return f"piece {self.pk}"
+
+
+class BundleName(models.Model):
+    """A path that an incident was pushed as. Each push of one run has a new bundle id, and each can be pulled."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+", db_index=False)
+    incident = models.ForeignKey(Incident, models.CASCADE, related_name="bundle_names")
+    path = models.CharField(max_length=255)
+    updated_at = models.DateTimeField(auto_now=True)
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [models.UniqueConstraint(fields=["project", "path"], name="one_incident_per_bundle_path")]
+
+    def __str__(self) -> str:
+        return self.path

@@ -1,0 +1,137 @@
+"""The worker's half of an upload: unseal, redact, store, index, destroy the payload. All in one transaction."""
+
+import json
+import logging
+
+from django.db import connection, transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from apps.core import keys, limits
+from apps.fixes import fixes
+from apps.incidents import diagnoses, privacy, storage
+from apps.incidents.drafts import DiagnosisDraft, Method, State
+from apps.incidents.models import Incident, Occurrence
+from apps.incidents.shapes import Event, Manifest, Trajectory
+from apps.ingest import bundle_names
+from apps.ingest.bundle import Bundle, Run
+from apps.ingest.models import Piece, Upload
+from apps.jobs.queue import JobKind
+from apps.redaction.errors import RedactionFailed
+from apps.redaction.policy import RULES_VERSION
+from apps.teams.access import Actor
+from apps.teams.models import Visibility
+
+logger = logging.getLogger(__name__)
+
+
+def ingest(piece_id: int) -> None:
+    piece = Piece.objects.select_related("upload__project__team").filter(pk=piece_id, state=Piece.State.QUEUED).first()
+    if piece is None or piece.sealed is None:
+        return
+    run = Run.model_validate(json.loads(keys.unseal(piece.sealed)))
+    try:
+        with transaction.atomic():
+            piece.incident, piece.warnings = _store(run, piece.upload)
+    except RedactionFailed:
+        logger.exception("Could not redact %s.", piece)
+        _hold(piece_id, "could not be redacted")
+        return
+    piece.state, piece.sealed, piece.redactions = Piece.State.READY, None, piece.incident.redactions
+    piece.save()
+
+
+def _hold(piece_id: int, cause: str) -> None:
+    warning = (
+        f"A run {cause}, so it is held: nobody can read it. Retry within {limits.HELD_DAYS} days, or it is purged."
+    )
+    Piece.objects.filter(pk=piece_id, state=Piece.State.QUEUED).update(
+        state=Piece.State.HELD, held_at=timezone.now(), warnings=[warning]
+    )
+
+
+INGEST = JobKind("ingest", ingest, give_up=lambda piece_id: _hold(piece_id, "failed in every attempt to process it"))
+
+
+def _store(run: Run, upload: Upload) -> tuple[Incident, list[str]]:
+    actor = Actor(upload.project.team, upload.author, can_write=True, only_project=upload.project)
+    bundle, sent_path = run.bundle, bundle_names.path_of(run)
+    digest = storage.run_digest(bundle.trajectory, upload.project)
+    incident = _find_duplicate(upload, digest)
+    warnings = []
+    if incident:
+        warnings.append("A run was here already, so only its new diagnoses and fixes were added.")
+        _keep_only_what_is_new(bundle)
+        privacy.redact([run], incident, actor)
+    else:
+        incident = Incident(
+            team=actor.team,
+            project=upload.project,
+            visibility=upload.visibility,
+            digest=digest,
+            rules_version=RULES_VERSION,
+        )
+        privacy.redact([run], incident, actor)
+        storage.write(incident, bundle.trajectory, bundle.manifest)
+        if incident.visibility == Visibility.HUB:
+            actor.record("incident.shared", incident.uid)
+    _count_occurrence(incident, bundle.trajectory)
+    warnings += _store_layers(actor, incident, bundle, upload)
+    return incident, warnings + bundle_names.remember(incident, run, sent_path)
+
+
+def _find_duplicate(upload: Upload, digest: str) -> Incident | None:
+    with connection.cursor() as cursor:  # two workers with the same run take turns
+        cursor.execute("SELECT pg_advisory_xact_lock(%s)", [int(digest[:15], 16)])
+    same = Incident.objects.filter(Q(digest=digest) | Q(redacted_digest=digest), project=upload.project)
+    return same.select_for_update().order_by("pk").first()
+
+
+def _keep_only_what_is_new(bundle: Bundle) -> None:
+    """The steps are stored already, and the incident knows their values, so they need no second pass."""
+    sent = bundle.trajectory
+    bundle.trajectory = Trajectory(trace_id=sent.trace_id, started_at=sent.started_at, events=[Event()])
+    bundle.manifest = Manifest(bundle_id=bundle.manifest.bundle_id)
+
+
+def _count_occurrence(incident: Incident, trajectory: Trajectory) -> None:
+    """A new trace id is a new occurrence. Without one, a new start time is."""
+    if trajectory.trace_id == storage.stand_in_trace_id(incident):
+        return
+    identity = {"trace_id": trajectory.trace_id} | (
+        {} if trajectory.trace_id else {"started_at": trajectory.started_at}
+    )
+    if not incident.occurrences.filter(**identity).exists():
+        Occurrence.objects.create(
+            team_id=incident.team_id, incident=incident, trace_id=trajectory.trace_id, started_at=trajectory.started_at
+        )
+
+
+def _store_layers(actor: Actor, incident: Incident, bundle: Bundle, upload: Upload) -> list[str]:
+    warnings = []
+    visibility = Visibility.HUB
+    if incident.visibility != upload.visibility:
+        warnings.append(f"An incident keeps its visibility ({incident.visibility}) when its run is sent again.")
+        visibility = Visibility(upload.visibility)  # so a private upload adds nothing to what other teams see
+
+    causes = [d for d in bundle.diagnoses if d.method != Method.RULES and d.state != State.REJECTED]
+    confirmed = next((d for d in causes if d.state == State.CONFIRMED), None)
+    if upload.confirmed and not confirmed:
+        confirmed = next(iter(causes), None)
+        if not confirmed:
+            warnings.append("A run came without a diagnosis to confirm; a heuristic report does not count as one.")
+
+    stored = {}
+    for bundled in bundle.diagnoses:
+        draft = DiagnosisDraft(**{name: getattr(bundled, name) for name in DiagnosisDraft.model_fields})
+        stored[bundled.id] = diagnosis = diagnoses.store(actor, incident, draft, visibility)
+        if bundled is confirmed and diagnosis.state != State.CONFIRMED:
+            if incident.diagnoses.filter(state=State.CONFIRMED).exists():
+                warnings.append("A run had a confirmed diagnosis already, so the new one was added as a proposal.")
+            else:
+                diagnoses.review(actor, diagnosis, State.CONFIRMED)
+        elif bundled.state == State.REJECTED and diagnosis.reviewed_at is None:
+            diagnoses.review(actor, diagnosis, State.REJECTED)
+    for fix in bundle.fixes:
+        fixes.store(actor, incident, fix, visibility, stored.get(fix.diagnosis) if fix.diagnosis else None)
+    return warnings

@@ -1,0 +1,111 @@
+"""Between AgentDebugX's report and the hub's diagnoses and fixes."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from apps.incidents.drafts import Cause, Evidence, Method
+from apps.incidents.shapes import Event, FailureMode, Finding, Report
+from apps.ingest.bundle import Bundle, BundledDiagnosis, BundledFix
+
+# Every `agentdebug hub push` attaches this analyser's report. It matches keywords, and its advice is canned.
+HEURISTIC_ANALYZER = "HeuristicAnalyzer"
+
+# A deep report gives its one finding this id, which says nothing about the kind of failure.
+NO_MODE = "attribution.root_cause"
+
+# In an exported report's metadata: the entry of `diagnoses` that it repeats.
+REPEATS = "errorhub_diagnosis"
+
+# The report's own diagnosis, among a bundle's.
+REPORT_ID = "report"
+
+
+class StepFinder:
+    """Finds the position that a report means. Event ids and step indexes repeat, so each narrows the others."""
+
+    def __init__(self, events: Sequence[Event]) -> None:
+        self.events = events
+        self.by_id: dict[str | None, list[int]] = defaultdict(list)
+        self.by_index: dict[int | None, list[int]] = defaultdict(list)
+        numbered = any(event.step_index is not None for event in events)
+        for position, event in enumerate(events):
+            self.by_id[event.event_id].append(position)
+            self.by_index[event.step_index if numbered else position].append(position)
+        self.by_id.pop(None, None)
+        self.by_index.pop(None, None)
+
+    def find(self, event_id: str | None, step_index: int | None, agent: str | None) -> int | None:
+        with_id, with_index = self.by_id.get(event_id, []), self.by_index.get(step_index, [])
+        candidates = sorted(set(with_id) & set(with_index)) or with_id or with_index
+        return next((p for p in candidates if self.events[p].agent_name == agent), next(iter(candidates), None))
+
+
+def absorb_report(bundle: Bundle) -> list[str]:
+    """Turn the bundle's report into one of its diagnoses, and its suggestions into fixes. Returns warnings."""
+    report, bundle.report = bundle.report, None
+    if report is None or any(d.id and d.id == report.metadata.get(REPEATS) for d in bundle.diagnoses):
+        return []
+    report.metadata.pop(REPEATS, None)
+    steps = StepFinder(bundle.trajectory.events)
+    found = [(steps.find(f.event_id, f.step_index, f.agent_name), f) for f in report.findings]
+    analyzer = report.metadata.get("analyzer")
+    diagnosis = BundledDiagnosis(
+        id=REPORT_ID,
+        method=Method.RULES if analyzer == HEURISTIC_ANALYZER else Method.REPORT,
+        source=analyzer if isinstance(analyzer, str) else None,
+        explanation=report.summary,
+        evidence=[item for position, finding in found for item in _evidence(position, finding)],
+        report=report,
+    )
+    bundle.diagnoses.insert(0, diagnosis)
+    if diagnosis.method == Method.RULES:
+        return []
+
+    bundle.fixes += [BundledFix(summary=text, diagnosis=REPORT_ID) for text in _suggestions(report)]
+    names_a_step = report.root_cause_event_id is not None or report.root_cause_step_index is not None
+    diagnosis.agent = report.root_cause_agent
+    if names_a_step:
+        diagnosis.position = steps.find(report.root_cause_event_id, report.root_cause_step_index, diagnosis.agent)
+    at_cause = (finding for position, finding in found if not names_a_step or position == diagnosis.position)
+    diagnosis.failure_mode = next(filter(None, map(_mode, at_cause)), None)
+    if names_a_step and diagnosis.position is None:
+        return ["A report blames a step that its run does not have, so its diagnosis has no position."]
+    return []
+
+
+def as_report(cause: Cause, events: Sequence[Event], suggestions: list[str]) -> Report:
+    """For a diagnosis that did not come as a report."""
+    blamed = Event() if cause.position is None else events[cause.position]
+    step_index = cause.position if blamed.step_index is None else blamed.step_index
+    mode_id = cause.failure_mode or NO_MODE
+    family, _, name = mode_id.rpartition(".")
+    finding = Finding(
+        failure_mode=FailureMode(mode_id=mode_id, family=family, name=name.replace("_", " ").capitalize()),
+        event_id=blamed.event_id,
+        step_index=step_index,
+        agent_name=cause.agent,
+        evidence=[item.quote for item in cause.evidence],
+        suggestion=next(iter(suggestions), None),
+    )
+    return Report(
+        root_cause_event_id=blamed.event_id,
+        root_cause_step_index=step_index,
+        root_cause_agent=cause.agent,
+        findings=[finding],
+        summary=cause.explanation,
+        suggestions=suggestions,
+    )
+
+
+def _mode(finding: Finding) -> str | None:
+    return None if finding.failure_mode.mode_id == NO_MODE else finding.failure_mode.mode_id
+
+
+def _evidence(position: int | None, finding: Finding) -> list[Evidence]:
+    quotes = dict.fromkeys(filter(None, [*finding.evidence, finding.wrong_content_quote])) or [""]
+    return [Evidence(position=position, quote=quote, failure_mode=_mode(finding)) for quote in quotes]
+
+
+def _suggestions(report: Report) -> list[str]:
+    texts = (text.strip() for text in [*report.suggestions, *(f.suggestion or "" for f in report.findings)])
+    return list(dict.fromkeys(filter(None, texts)))

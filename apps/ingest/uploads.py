@@ -1,0 +1,97 @@
+"""An upload's life: accepted, followed, retried, purged."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import timedelta
+from enum import StrEnum
+
+from django.db import transaction
+from django.db.models import F
+from django.utils import timezone
+
+from apps.core import keys, limits, waiting
+from apps.core.errors import Conflict
+from apps.ingest.formats.reading import Reading, tallied
+from apps.ingest.models import Piece, Upload
+from apps.ingest.pipeline import INGEST
+from apps.teams.access import Actor
+from apps.teams.models import Project, Visibility
+
+# Keeps one INSERT's parameters, which are whole runs, to a modest size.
+BATCH_PIECES = 50
+
+
+class Status(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    READY = "ready"
+    HELD = "held"
+
+
+@dataclass(frozen=True)
+class Progress:
+    upload: Upload
+    status: Status
+    runs: int
+    incidents: list[str]
+    warnings: list[str]
+    redactions: dict[str, int]
+
+
+def accept(
+    actor: Actor, project: Project, reading: Reading, *, visibility: Visibility | None = None, confirmed: bool = False
+) -> Upload:
+    """Once this returns, the runs and their jobs are committed together, and cannot be lost."""
+    actor.require_write_to(project)
+    sealed = [keys.seal(run.model_dump_json(exclude_defaults=True).encode()) for run in reading.runs]
+    with transaction.atomic():
+        upload = Upload.objects.create(
+            team=actor.team,
+            project=project,
+            author=actor.name,
+            visibility=visibility or project.default_visibility,
+            confirmed=confirmed,
+            warnings=reading.warnings,
+        )
+        pieces = [Piece(team=actor.team, upload=upload, sealed=payload) for payload in sealed]
+        Piece.objects.bulk_create(pieces, batch_size=BATCH_PIECES)
+        INGEST.enqueue(actor.team.pk, [piece.pk for piece in pieces])
+    return upload
+
+
+def progress(upload: Upload, wait_seconds: float = 0) -> Progress:
+    queued = upload.pieces.filter(state=Piece.State.QUEUED)
+    waiting.wait_until(lambda: not queued.exists(), wait_seconds)
+    pieces = list(upload.pieces.defer("sealed").annotate(incident_uid=F("incident__uid")))
+    states = {piece.state for piece in pieces}
+    if Piece.State.QUEUED not in states:
+        status = Status.READY if states == {Piece.State.READY} else Status.HELD
+    elif len(states) > 1 or INGEST.jobs().filter(subject__in=queued.values("pk"), attempts__gt=0).exists():
+        status = Status.RUNNING
+    else:
+        status = Status.QUEUED
+    return Progress(
+        upload,
+        status,
+        runs=len(pieces),
+        incidents=[piece.incident_uid for piece in pieces if piece.incident_uid],
+        warnings=upload.warnings + tallied(Counter(warning for piece in pieces for warning in piece.warnings)),
+        redactions=dict(sum((Counter(piece.redactions) for piece in pieces), Counter[str]())),
+    )
+
+
+@transaction.atomic
+def retry(actor: Actor, upload: Upload) -> None:
+    actor.require_write_to(upload.project)
+    held = list(upload.pieces.filter(state=Piece.State.HELD).select_for_update().values_list("pk", flat=True))
+    if not held:
+        raise Conflict("This upload has no held run to retry; a purged run must be uploaded again.")
+    Piece.objects.filter(pk__in=held).update(state=Piece.State.QUEUED, warnings=[], held_at=None)
+    INGEST.enqueue(upload.team_id, held)
+
+
+def purge_held() -> None:
+    """Runs every hour, as a django-q2 schedule."""
+    expired = Piece.objects.filter(state=Piece.State.HELD, held_at__lt=timezone.now() - timedelta(limits.HELD_DAYS))
+    warning = f"A held run was purged after {limits.HELD_DAYS} days; upload it again."
+    expired.update(state=Piece.State.PURGED, sealed=None, warnings=[warning])

@@ -1,0 +1,39 @@
+"""Declaring and queueing background work."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import QuerySet
+from django_q.tasks import async_task
+
+from apps.jobs.models import Job
+
+KINDS: dict[str, "JobKind"] = {}
+
+
+@dataclass(frozen=True)
+class JobKind:
+    """`run` and `give_up` take a subject's primary key, and are called inside a transaction."""
+
+    name: str
+    run: Callable[[int], None]
+    give_up: Callable[[int], None] = lambda subject: None
+
+    def __post_init__(self) -> None:
+        KINDS[self.name] = self
+
+    @transaction.atomic
+    def enqueue(self, team_id: int, subjects: Sequence[int]) -> None:
+        """Part of the caller's transaction: the jobs exist exactly when their subjects do."""
+        Job.objects.bulk_create((Job(team_id=team_id, kind=self.name, subject=s) for s in subjects), batch_size=1000)
+        wake_workers(len(subjects))
+
+    def jobs(self) -> QuerySet[Job]:
+        return Job.objects.filter(kind=self.name)
+
+
+def wake_workers(jobs: int) -> None:
+    for _ in range(min(jobs, settings.WORKERS)):
+        async_task("apps.jobs.runner.work")

@@ -1,0 +1,42 @@
+"""Who is acting, and what they may change. What they may see is `visible_to`, in apps.incidents."""
+
+from dataclasses import dataclass
+
+from apps.core.errors import Forbidden
+from apps.core.types import Json
+from apps.teams.models import AuditEvent, Membership, Project, Role, Team, Token
+
+
+@dataclass(frozen=True)
+class Actor:
+    team: Team
+    name: str
+    can_write: bool
+    only_project: Project | None = None  # a token's project; people write to all of their team's
+
+    @classmethod
+    def of_token(cls, token: Token) -> "Actor":
+        return cls(token.project.team, str(token), not token.read_only, token.project)
+
+    @classmethod
+    def of_member(cls, membership: Membership) -> "Actor":
+        return cls(membership.team, membership.user.email, membership.role != Role.VIEWER)
+
+    @classmethod
+    def operator(cls, team: Team) -> "Actor":
+        """Whoever runs the `errorhub` command."""
+        return cls(team, "operator", can_write=True)
+
+    def require_write(self) -> None:
+        if not self.can_write:
+            raise Forbidden("This token is read-only." if self.only_project else "Viewers cannot change anything.")
+
+    def require_write_to(self, project: Project) -> None:
+        self.require_write()
+        if project.team_id != self.team.pk:
+            raise Forbidden("This belongs to another team, and only that team can change it.")
+        if self.only_project not in (None, project):
+            raise Forbidden(f"This token writes only to {self.only_project}.")
+
+    def record(self, action: str, target: str, **details: Json) -> None:
+        AuditEvent.objects.create(team=self.team, actor=self.name, action=action, target=target, details=details)

@@ -1,0 +1,68 @@
+"""How people get in: by a one-time link and in no other way."""
+
+from datetime import timedelta
+
+from django.db import transaction
+from django.utils import timezone
+
+from apps.core.errors import Conflict, Invalid
+from apps.teams import secrets
+from apps.teams.access import Actor
+from apps.teams.models import Invitation, Membership, Role, Team, User
+
+INVITATION_DAYS = 7
+
+
+def invite(actor: Actor, role: Role) -> str:
+    actor.record("member.invited", actor.team.slug, role=role)
+    return _new_code(actor.team, role)
+
+
+def invite_first_administrator() -> str | None:
+    """A new code while the hub has no administrator. Earlier codes stop working."""
+    Invitation.objects.filter(team=None).delete()
+    return None if User.objects.filter(is_administrator=True).exists() else _new_code(None, Role.OWNER)
+
+
+def lock_invitation(code: str) -> Invitation | None:
+    """Locked until the transaction ends, so that two people cannot both accept it."""
+    live = Invitation.objects.filter(expires_at__gt=timezone.now())
+    return live.select_for_update().filter(digest=secrets.digest(code)).first()
+
+
+@transaction.atomic
+def accept(invitation: Invitation, user: User) -> None:
+    """Uses up the invitation, and saves the user if they are new."""
+    invitation.delete()
+    user.is_administrator |= invitation.team is None
+    user.save()
+    ownerless = Team.objects.exclude(memberships__role=Role.OWNER)
+    for team in [invitation.team] if invitation.team else ownerless:
+        membership, created = Membership.objects.get_or_create(team=team, user=user, defaults={"role": invitation.role})
+        if created:
+            Actor.of_member(membership).record("member.joined", user.email, role=invitation.role)
+
+
+@transaction.atomic
+def change_role(actor: Actor, email: str, role: Role | None) -> None:
+    """No role removes the member. A team that has an owner keeps one."""
+    memberships = list(actor.team.memberships.select_for_update(of=["self"]).select_related("user"))
+    membership = next((m for m in memberships if m.user.email == email.lower()), None)
+    if membership is None:
+        raise Invalid(f"{email} is not a member of {actor.team}.")
+    if role != Role.OWNER and [m for m in memberships if m.role == Role.OWNER] == [membership]:
+        raise Conflict(f"{email} is the only owner of {actor.team}; make another member an owner first.")
+    if role is None:
+        membership.delete()
+        actor.record("member.removed", membership.user.email)
+    else:
+        membership.role = role
+        membership.save()
+        actor.record("member.changed", membership.user.email, role=role)
+
+
+def _new_code(team: Team | None, role: Role) -> str:
+    code = secrets.new_secret()
+    expires_at = timezone.now() + timedelta(days=INVITATION_DAYS)
+    Invitation.objects.create(digest=secrets.digest(code), team=team, role=role, expires_at=expires_at)
+    return code

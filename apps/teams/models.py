@@ -1,0 +1,103 @@
+from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
+from django.db import models
+
+from apps.core.fields import Identified
+
+
+class Visibility(models.TextChoices):
+    TEAM = "team"
+    HUB = "hub"  # every signed-in team
+
+
+class Role(models.TextChoices):
+    OWNER = "owner"
+    MEMBER = "member"
+    VIEWER = "viewer"
+
+
+class User(AbstractBaseUser):
+    email = models.EmailField(unique=True)
+    is_active = models.BooleanField(default=True)
+    is_administrator = models.BooleanField(default=False)
+    active_team = models.ForeignKey("Team", models.SET_NULL, null=True, related_name="+")  # whom the pages act for
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    objects = BaseUserManager["User"]()
+
+    USERNAME_FIELD = EMAIL_FIELD = "email"
+
+    def __str__(self) -> str:
+        return self.email
+
+
+class Team(models.Model):
+    slug = models.SlugField(unique=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return self.slug
+
+
+class Membership(models.Model):
+    team = models.ForeignKey(Team, models.CASCADE, related_name="memberships")
+    user = models.ForeignKey(User, models.CASCADE, related_name="memberships")
+    role = models.CharField(max_length=10, choices=Role)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["team", "user"], name="one_membership_per_team")]
+
+    def __str__(self) -> str:
+        return f"{self.user} in {self.team}"
+
+
+class Project(models.Model):
+    team = models.ForeignKey(Team, models.CASCADE, related_name="projects")
+    slug = models.SlugField()
+    default_visibility = models.CharField(max_length=10, choices=Visibility, default=Visibility.TEAM)
+    # Sealed, because a deny term is exactly the text that may not be in a table. Empty means the default policy.
+    sealed_policy = models.BinaryField(default=b"")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["team", "slug"], name="one_project_per_name")]
+
+    def __str__(self) -> str:
+        return f"{self.team}/{self.slug}"
+
+
+class Token(Identified):
+    project = models.ForeignKey(Project, models.CASCADE, related_name="tokens")
+    name = models.TextField(blank=True)
+    digest = models.CharField(max_length=64, unique=True)
+    read_only = models.BooleanField(default=False)
+    created_at = models.DateTimeField(auto_now_add=True)
+    revoked_at = models.DateTimeField(null=True)
+
+    def __str__(self) -> str:
+        return f"token {self.uid}"
+
+
+class Invitation(models.Model):
+    """A one-time link. Without a team, it creates the first administrator."""
+
+    digest = models.CharField(max_length=64, unique=True)
+    team = models.ForeignKey(Team, models.CASCADE, null=True, related_name="invitations")
+    role = models.CharField(max_length=10, choices=Role, default=Role.OWNER)
+    expires_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"invitation to {self.team or 'administer the hub'}"
+
+
+class AuditEvent(models.Model):
+    """Who did what to which thing. It holds ids and settings, never text from a run."""
+
+    team = models.ForeignKey(Team, models.CASCADE, related_name="audit_events")
+    actor = models.CharField(max_length=254)
+    action = models.CharField(max_length=50)
+    target = models.CharField(max_length=254)
+    details = models.JSONField(default=dict)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return f"{self.actor} {self.action} {self.target}"
