@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from apps.core import environment
+from apps.core.errors import SetupError
 
 
 def default_data_dir() -> Path:
@@ -23,6 +24,15 @@ def downloads_dir() -> Path:
 
 def key_file() -> Path:
     return data_dir() / "secret.key"
+
+
+def read_key() -> str:
+    try:
+        return key_file().read_text().strip()
+    except FileNotFoundError:
+        return ""
+    except OSError as error:
+        raise SetupError(f"Cannot read {key_file()} ({error.strerror}); run this as the hub's account.") from error
 
 
 def assets_dir(name: str) -> Path:

@@ -15,9 +15,9 @@ DOWNLOADS_DIR = paths.downloads_dir()
 CACHE_DIR = DOWNLOADS_DIR / "cache"
 
 # The `errorhub` command creates the key file. Reading the settings writes nothing.
-SECRET_KEY = environment.text("SECRET_KEY") or (
-    paths.key_file().read_text().strip() if paths.key_file().exists() else ""
-)
+SECRET_KEY = environment.text("SECRET_KEY") or paths.read_key()
+if 0 < len(SECRET_KEY) < 32:
+    raise SetupError("The hub's key (ERRORHUB_SECRET_KEY or secret.key) must have 32 characters or more.")
 
 EMBEDDING_MODEL = environment.text("EMBEDDING_MODEL", "sentence-transformers/all-MiniLM-L6-v2")
 NAME_TRANSFORMER = environment.text("NAME_TRANSFORMER", "dslim/bert-base-NER")

@@ -1,0 +1,32 @@
+from typing import Any
+
+from rest_framework.authentication import BaseAuthentication
+from rest_framework.exceptions import AuthenticationFailed
+from rest_framework.permissions import SAFE_METHODS, BasePermission
+from rest_framework.request import Request
+
+from apps.teams import tokens
+from apps.teams.access import Actor
+
+
+class BearerToken(BaseAuthentication):
+    def authenticate(self, request: Request) -> tuple[None, Actor]:
+        header = request.headers.get("Authorization")
+        if not header:
+            raise AuthenticationFailed("Send a token in the header `Authorization: Bearer TOKEN`.")
+        token = tokens.from_header(header)
+        if token is None:
+            raise AuthenticationFailed("The token is wrong or has been revoked.")
+        return None, Actor.of_token(token)
+
+    def authenticate_header(self, request: Request) -> str:
+        return "Bearer"
+
+
+class TokenScope(BasePermission):
+    """Stops a read-only token before its body is read. What a writer may change is decided where it is changed."""
+
+    def has_permission(self, request: Request, view: Any) -> bool:
+        if request.method not in SAFE_METHODS and view.writes:
+            view.actor.require_write()
+        return True

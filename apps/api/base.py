@@ -1,0 +1,79 @@
+"""What all endpoints share."""
+
+from typing import Any, TypeVar, cast
+
+from django.db.models import Model, QuerySet
+from django.shortcuts import get_object_or_404
+from rest_framework.exceptions import NotFound
+from rest_framework.generics import GenericAPIView
+from rest_framework.negotiation import DefaultContentNegotiation
+from rest_framework.pagination import CursorPagination
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.serializers import BaseSerializer
+
+from apps.core import bodies, limits
+from apps.core.errors import Invalid
+from apps.core.validation import Shape, validated
+from apps.incidents.models import Incident
+from apps.teams.access import Actor
+from apps.teams.models import Project
+
+Row = TypeVar("Row", bound=Model)
+
+
+class NewestFirst(CursorPagination):
+    ordering = "-id"
+    page_size = 50
+    page_size_query_param = "limit"
+    max_page_size = 500
+
+    def paginate_queryset(self, *args: Any, **kwargs: Any) -> list[Any] | None:
+        try:
+            return super().paginate_queryset(*args, **kwargs)
+        except (ValueError, NotFound):
+            raise Invalid("The cursor is not one that this list gave out.") from None
+
+
+class AlwaysJson(DefaultContentNegotiation):
+    def select_renderer(self, request: Request, renderers: Any, format_suffix: str | None = None) -> Any:
+        return renderers[0], renderers[0].media_type
+
+
+class Endpoint(GenericAPIView[Any]):
+    content_negotiation_class = AlwaysJson
+    pagination_class: type[CursorPagination] | None = None
+
+    # False where a POST only asks a question, so that a read-only token may send it.
+    writes = True
+
+    @property
+    def actor(self) -> Actor:
+        return cast(Actor, self.request.auth)
+
+    @property
+    def project(self) -> Project:
+        """The one that the token writes to."""
+        return cast(Project, self.actor.only_project)
+
+    def get_serializer_context(self) -> dict[str, Any]:
+        return {"request": self.request}
+
+    def incident(self, uid: str) -> Incident:
+        visible = Incident.objects.visible_to(self.actor.team).select_related("project__team")
+        return get_object_or_404(visible, uid=uid)
+
+    def body(self, shape: type[Shape], max_kb: int | None = limits.MAX_TEXT_KB) -> Shape:
+        return validated(shape, bodies.read_json(self.request._request, max_kb), bodies.BODY)
+
+    def query(self, shape: type[Shape]) -> Shape:
+        return validated(shape, self.request.query_params.dict(), "The query string")
+
+    def reply(self, serializer: type[BaseSerializer[Any]], value: Any, status: int = 200) -> Response:
+        return Response(serializer(value, context=self.get_serializer_context()).data, status=status)
+
+    def page(self, rows: QuerySet[Row] | list[Row]) -> list[Row]:
+        return list(self.paginate_queryset(rows) or [])
+
+    def page_reply(self, serializer: type[BaseSerializer[Any]], values: list[Any]) -> Response:
+        return self.get_paginated_response(serializer(values, many=True, context=self.get_serializer_context()).data)

@@ -1,0 +1,58 @@
+from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import extend_schema
+from pydantic import Field
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from apps.api.base import Endpoint, NewestFirst
+from apps.api.endpoints.incidents import VisibilityChange
+from apps.api.serializers import FixSerializer
+from apps.fixes import fixes
+from apps.fixes.drafts import FixDraft
+from apps.fixes.models import Fix
+from apps.teams.models import Visibility
+
+
+class NewFix(FixDraft):
+    visibility: Visibility | None = Field(
+        None, description="Defaults to `hub` (as far as the incident goes) on your own incident, else to `team`."
+    )
+
+
+class Fixes(Endpoint):
+    pagination_class = NewestFirst
+
+    @extend_schema(responses=FixSerializer(many=True))
+    def get(self, request: Request, id: str) -> Response:
+        """An incident's fixes, newest first."""
+        visible = self.incident(id).fixes.visible_to(self.actor.team).select_related("team")
+        return self.page_reply(FixSerializer, self.page(visible))
+
+    @extend_schema(request=NewFix, responses={201: FixSerializer})
+    def post(self, request: Request, id: str) -> Response:
+        """Propose a fix. It is redacted like the run, and sending it twice stores it once."""
+        incident, new = self.incident(id), self.body(NewFix)
+        return self.reply(FixSerializer, fixes.add(self.actor, incident, new, new.visibility), 201)
+
+
+class OneFix(Endpoint):
+    def fix(self, uid: str) -> Fix:
+        return get_object_or_404(Fix.objects.visible_to(self.actor.team), uid=uid)
+
+    @extend_schema(responses=FixSerializer)
+    def get(self, request: Request, id: str) -> Response:
+        """One fix."""
+        return self.reply(FixSerializer, self.fix(id))
+
+    @extend_schema(request=VisibilityChange, responses=FixSerializer)
+    def patch(self, request: Request, id: str) -> Response:
+        """Share or unshare a fix that your team wrote."""
+        fix = self.fix(id)
+        fixes.set_visibility(self.actor, fix, self.body(VisibilityChange).visibility)
+        return self.reply(FixSerializer, fix)
+
+    @extend_schema(responses={204: None})
+    def delete(self, request: Request, id: str) -> Response:
+        """Delete a fix that your team wrote."""
+        fixes.delete(self.actor, self.fix(id))
+        return Response(status=204)

@@ -1,0 +1,54 @@
+from typing import Any, Self
+
+from drf_spectacular.utils import extend_schema
+from pydantic import Field, model_validator
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from apps.api.base import Endpoint
+from apps.api.serializers import OverviewSerializer
+from apps.core import limits
+from apps.incidents.drafts import Strict, Words
+from apps.incidents.shapes import Trajectory
+from apps.retrieval import context, search
+
+
+class Query(Strict):
+    """Give one of `text`, `trajectory` and `incident`. A query is never stored or logged."""
+
+    text: Words | None = Field(None, max_length=limits.MAX_TEXT_KB * 1024)
+    trajectory: Trajectory | None = None
+    incident: str | None = None
+    k: int = Field(10, ge=1, le=100)
+    min_score: float = Field(search.DEFAULT_MIN_SCORE, ge=0, le=1)
+    collapse: bool = True
+
+    @model_validator(mode="after")
+    def _asks_one_thing(self) -> Self:
+        if [self.text, self.trajectory, self.incident].count(None) != 2:
+            raise ValueError("must hold exactly one of text, trajectory and incident")
+        return self
+
+
+class ResultSerializer(OverviewSerializer):
+    incident = serializers.CharField(source="incident.uid")
+    score = serializers.FloatField()
+    matched_on = serializers.ListField(child=serializers.CharField())
+
+
+class RetrievalSerializer(serializers.Serializer[Any]):
+    results = ResultSerializer(many=True)
+    context = serializers.CharField()  # type: ignore[assignment]
+
+
+class Retrieve(Endpoint):
+    writes = False
+
+    @extend_schema(request=Query, responses=RetrievalSerializer)
+    def post(self, request: Request) -> Response:
+        """Find past failures like a text, a run or an incident."""
+        query = self.body(Query, max_kb=None)
+        subject = query.text or query.trajectory or self.incident(query.incident or "")
+        results = search.search(self.actor.team, subject, query.k, query.min_score)
+        return self.reply(RetrievalSerializer, {"results": results, "context": context.block(results)})

@@ -1,0 +1,30 @@
+from typing import Any
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from apps.api.base import Endpoint
+from apps.ingest.models import Piece
+
+
+class StatusSerializer(serializers.Serializer[Any]):
+    project = serializers.CharField()
+    read_only = serializers.BooleanField()  # type: ignore[assignment]
+    pending_jobs = serializers.IntegerField(help_text="Your team's background work that is queued or running.")
+    held_runs = serializers.IntegerField()
+
+
+class Status(Endpoint):
+    @extend_schema(responses=StatusSerializer)
+    def get(self, request: Request) -> Response:
+        """Whose token this is, and whether the hub is still working for that team."""
+        team = self.actor.team
+        status = {
+            "project": self.project,
+            "read_only": not self.actor.can_write,
+            "pending_jobs": team.jobs.count(),
+            "held_runs": Piece.objects.filter(team=team, state=Piece.State.HELD).count(),
+        }
+        return self.reply(StatusSerializer, status)

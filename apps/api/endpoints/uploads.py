@@ -1,0 +1,83 @@
+from typing import Any
+
+from django.http import HttpRequest
+from django.shortcuts import get_object_or_404
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
+from pydantic import Field
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from apps.api.base import Endpoint
+from apps.api.schema import query_parameters
+from apps.core import bodies, limits
+from apps.incidents.drafts import Strict
+from apps.ingest import uploads
+from apps.ingest.bundle import Bundle
+from apps.ingest.formats import detect, multipart
+from apps.ingest.formats.reading import Reading
+from apps.ingest.models import Upload
+from apps.teams.models import Visibility
+
+FILES = {
+    "application/json": Bundle,
+    "application/octet-stream": OpenApiTypes.BINARY,
+    "multipart/form-data": {"type": "object", "properties": {"file": {"type": "string", "format": "binary"}}},
+}
+
+
+class UploadOptions(Strict):
+    confirmed: bool = Field(False, description="Your team stands by the diagnosis that comes with each run.")
+    visibility: Visibility | None = Field(None, description="Defaults to the project's setting.")
+
+
+class Wait(Strict):
+    wait: float = Field(
+        0, ge=0, description=f"Seconds to wait for the end, at most {limits.MAX_WAIT_SECONDS}. It may return earlier."
+    )
+
+
+class UploadSerializer(serializers.Serializer[Any]):
+    id = serializers.CharField(source="upload.uid")
+    status = serializers.ChoiceField(list(uploads.Status))
+    runs = serializers.IntegerField()
+    incidents = serializers.ListField(child=serializers.CharField(), help_text="In the order of the runs.")
+    warnings = serializers.ListField(child=serializers.CharField())
+    redactions = serializers.DictField(child=serializers.IntegerField(), help_text="Distinct hidden values, by type.")
+    created_at = serializers.DateTimeField(source="upload.created_at")
+
+
+def read_runs(request: HttpRequest) -> Reading:
+    body = bodies.read(request)
+    if request.content_type == "multipart/form-data":
+        return detect.read_files(multipart.files(body, request.META))
+    return detect.read_body(body)
+
+
+class Uploads(Endpoint):
+    @extend_schema(request=FILES, parameters=query_parameters(UploadOptions), responses={202: UploadSerializer})
+    def post(self, request: Request) -> Response:
+        """Upload runs: bundles or bare trajectories, as JSON, JSON Lines, zip or tar."""
+        options, reading = self.query(UploadOptions), read_runs(request._request)
+        upload = uploads.accept(
+            self.actor, self.project, reading, visibility=options.visibility, confirmed=options.confirmed
+        )
+        return self.reply(UploadSerializer, uploads.progress(upload), 202)
+
+
+class OneUpload(Endpoint):
+    @extend_schema(parameters=query_parameters(Wait), responses=UploadSerializer)
+    def get(self, request: Request, id: str) -> Response:
+        """Follow an upload until it is `ready` or `held`."""
+        upload = get_object_or_404(Upload, team=self.actor.team, uid=id)
+        return self.reply(UploadSerializer, uploads.progress(upload, self.query(Wait).wait))
+
+
+class UploadRetry(Endpoint):
+    @extend_schema(request=None, responses={202: UploadSerializer})
+    def post(self, request: Request, id: str) -> Response:
+        """Queue an upload's held runs again."""
+        upload = get_object_or_404(Upload, team=self.actor.team, uid=id)
+        uploads.retry(self.actor, upload)
+        return self.reply(UploadSerializer, uploads.progress(upload), 202)

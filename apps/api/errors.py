@@ -1,0 +1,45 @@
+"""Every error is `{"code", "detail"}`."""
+
+from typing import Any
+
+from django.http import Http404, HttpRequest, JsonResponse
+from django.views.decorators.csrf import csrf_exempt
+from rest_framework.exceptions import APIException, AuthenticationFailed, MethodNotAllowed, ValidationError
+from rest_framework.response import Response
+
+from apps.core.errors import Refusal
+from apps.redaction.errors import RedactionFailed
+
+
+def handle(error: Exception, context: dict[str, Any]) -> Response | None:
+    match error:
+        case Refusal():
+            return _reply(error.status, error.code, error.detail)
+        case Http404():
+            return _reply(404, "not_found", "There is nothing with this id that your team may see.")
+        case RedactionFailed():
+            return _reply(503, "redaction_failed", "The text could not be redacted, so nothing was stored; try again.")
+        case AuthenticationFailed():
+            return _reply(401, "unauthorized", str(error.detail), {"WWW-Authenticate": "Bearer"})
+        case MethodNotAllowed():
+            return _reply(405, "method_not_allowed", f"This route takes {', '.join(context['view'].allowed_methods)}.")
+        case ValidationError(detail=dict(fields)):  # from a list's filters
+            causes = (f"{name}: {' '.join(map(str, sentences))}" for name, sentences in fields.items())
+            return _reply(422, "invalid", f"The query string: {' '.join(causes)}")
+        case APIException():
+            return _reply(error.status_code, error.default_code, str(error.detail))
+    return None
+
+
+@csrf_exempt
+def no_such_route(request: HttpRequest) -> JsonResponse:
+    detail = "There is no such route. Routes have no trailing slash, and /api/docs lists them."
+    return JsonResponse({"code": "not_found", "detail": detail}, status=404)
+
+
+def server_error() -> JsonResponse:
+    return JsonResponse({"code": "server_error", "detail": "The hub failed; its log says where."}, status=500)
+
+
+def _reply(status: int, code: str, detail: str, headers: dict[str, str] | None = None) -> Response:
+    return Response({"code": code, "detail": detail}, status=status, headers=headers)

@@ -1,0 +1,79 @@
+"""What the API returns. What it accepts is declared beside each endpoint, as pydantic shapes."""
+
+from typing import Any
+
+from rest_framework import serializers
+
+from apps.core.addresses import absolute_url
+from apps.fixes.models import Fix
+from apps.fixes.overview import Overview
+from apps.incidents.models import Diagnosis, Step
+
+
+class QuoteSerializer(serializers.Serializer[Any]):
+    position = serializers.IntegerField(allow_null=True)
+    quote = serializers.CharField()
+    failure_mode = serializers.CharField(allow_null=True)
+
+
+class LayerSerializer(serializers.ModelSerializer[Any]):
+    id = serializers.CharField(source="uid")
+    incident = serializers.CharField(source="incident.uid")
+    team = serializers.CharField(source="team.slug")
+
+
+class DiagnosisSerializer(LayerSerializer):
+    evidence = QuoteSerializer(many=True)
+
+    class Meta:
+        model = Diagnosis
+        fields = [
+            *("id", "incident", "team", "visibility", "method", "source", "state"),
+            *("position", "agent", "failure_mode", "explanation", "evidence", "created_at", "reviewed_at"),
+        ]
+
+
+class FixSerializer(LayerSerializer):
+    change = serializers.JSONField(allow_null=True)
+
+    class Meta:
+        model = Fix
+        fields = ["id", "incident", "team", "visibility", "summary", "change", "verdict", "created_at"]
+
+
+class StepSerializer(serializers.ModelSerializer[Step]):
+    input = serializers.JSONField(allow_null=True)
+    output = serializers.JSONField(allow_null=True)
+    metadata = serializers.DictField()
+    artifacts = serializers.ListField(child=serializers.DictField())
+
+    class Meta:
+        model = Step
+        exclude = ["id", "team", "incident"]
+
+
+class OverviewSerializer(serializers.Serializer[Any]):
+    title = serializers.CharField(source="incident.title")
+    url = serializers.SerializerMethodField()
+    project = serializers.CharField(source="incident.project")
+    visibility = serializers.CharField(source="incident.visibility")
+    framework = serializers.CharField(source="incident.framework", allow_null=True)
+    created_at = serializers.DateTimeField(source="incident.created_at")
+    diagnosis = DiagnosisSerializer(allow_null=True, help_text="The confirmed one, else the newest that names a cause.")
+    fixes = FixSerializer(many=True)
+
+    def get_url(self, seen: Overview) -> str:
+        return absolute_url(self.context["request"], seen.incident.get_absolute_url())
+
+
+class IncidentSerializer(OverviewSerializer):
+    id = serializers.CharField(source="incident.uid")
+    trace_id = serializers.CharField(source="incident.trace_id", allow_null=True)
+    task_id = serializers.CharField(source="incident.task_id", allow_null=True)
+    goal = serializers.CharField(source="incident.goal", allow_null=True)
+    started_at = serializers.DateTimeField(source="incident.started_at", allow_null=True)
+    step_count = serializers.IntegerField(source="incident.step_count")
+    occurrences = serializers.IntegerField()
+    redactions = serializers.DictField(
+        source="incident.redactions", child=serializers.IntegerField(), help_text="Distinct hidden values, by type."
+    )

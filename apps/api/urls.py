@@ -1,0 +1,32 @@
+from csp.decorators import csp_update
+from django.urls import include, path, re_path
+from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
+
+from apps.api.endpoints import diagnoses, fixes, incidents, retrieve, status, uploads
+from apps.api.errors import no_such_route
+
+v1 = [
+    path("uploads", uploads.Uploads.as_view()),
+    path("uploads/<slug:id>", uploads.OneUpload.as_view()),
+    path("uploads/<slug:id>/retry", uploads.UploadRetry.as_view()),
+    path("incidents", incidents.Incidents.as_view()),
+    path("incidents/<slug:id>", incidents.OneIncident.as_view()),
+    path("incidents/<slug:id>/steps", incidents.Steps.as_view()),
+    path("incidents/<slug:id>/bundle", incidents.IncidentBundle.as_view()),
+    path("incidents/<slug:id>/diagnoses", diagnoses.Diagnoses.as_view()),
+    path("incidents/<slug:id>/fixes", fixes.Fixes.as_view()),
+    path("diagnoses/<slug:id>", diagnoses.OneDiagnosis.as_view()),
+    path("fixes/<slug:id>", fixes.OneFix.as_view()),
+    path("retrieve", retrieve.Retrieve.as_view()),
+    path("status", status.Status.as_view()),
+]
+
+# Swagger UI styles its elements inline.
+docs = csp_update({"style-src": ["'self'", "'unsafe-inline'"]})(SpectacularSwaggerSplitView.as_view(url_name="schema"))
+
+urlpatterns = [
+    path("v1/", include(v1)),
+    path("schema", SpectacularJSONAPIView.as_view(), name="schema"),
+    path("docs", docs, name="api_docs"),
+    re_path("", no_such_route),
+]

@@ -1,0 +1,50 @@
+"""Authorisation for pages. A person acts for one of their teams at a time."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, cast
+
+from django.contrib.auth.decorators import login_required
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.template.response import TemplateResponse
+from django.views.decorators.cache import never_cache
+
+from apps.core.errors import Refusal
+from apps.teams.access import Actor
+from apps.teams.models import Membership, Team, User
+
+View = Callable[..., HttpResponse]
+
+
+def memberships(request: HttpRequest) -> list[Membership]:
+    """The active one first."""
+    user = cast(User, request.user)
+    found = user.memberships.select_related("team").order_by("pk")
+    return sorted(found, key=lambda membership: membership.team_id != user.active_team_id)
+
+
+def activate(request: HttpRequest, team: Team) -> None:
+    User.objects.filter(pk=cast(User, request.user).pk).update(active_team=team)
+
+
+def member_page(view: View) -> View:
+    """The view gets the actor after the request, and its template gets `team` and `other_teams`."""
+
+    @login_required
+    @never_cache
+    @functools.wraps(view)
+    def guarded(request: HttpRequest, **path: Any) -> HttpResponse:
+        if not (mine := memberships(request)):
+            detail = "You are not in a team. Ask the hub's operator for an invitation link."
+            return render(request, "web/refused.html", {"detail": detail}, status=403)
+        teams = {"team": mine[0].team, "other_teams": [membership.team for membership in mine[1:]]}
+        try:
+            response = view(request, Actor.of_member(mine[0]), **path)
+        except Refusal as refusal:
+            return render(request, "web/refused.html", {**teams, "detail": refusal.detail}, status=refusal.status)
+        if isinstance(response, TemplateResponse):
+            response.context_data = {**teams, **(response.context_data or {})}
+        return response
+
+    return guarded

@@ -1,0 +1,37 @@
+from django import forms
+from django.contrib.auth.password_validation import validate_password
+
+from apps.core.errors import Invalid
+from apps.teams import projects
+from apps.teams.models import User
+
+
+class AccountForm(forms.Form):
+    email = forms.EmailField(max_length=254, widget=forms.EmailInput({"autocomplete": "email", "autofocus": True}))
+    password = forms.CharField(
+        strip=False,
+        validators=[validate_password],
+        help_text="At least 10 characters.",
+        widget=forms.PasswordInput({"autocomplete": "new-password"}),
+    )
+
+    def clean_email(self) -> str:
+        email: str = self.cleaned_data["email"].lower()
+        if User.objects.filter(email=email).exists():
+            raise forms.ValidationError("This address has an account. Sign in first, then open the link again.")
+        return email
+
+    def new_user(self) -> User:
+        user = User(email=self.cleaned_data["email"])
+        user.set_password(self.cleaned_data["password"])
+        return user
+
+
+class AdministratorForm(AccountForm):
+    team = forms.CharField(label="Your team", help_text="A short name such as acme. Projects are named TEAM/PROJECT.")
+
+    def clean_team(self) -> str:
+        try:
+            return projects.slug(self.cleaned_data["team"])
+        except Invalid as refusal:
+            raise forms.ValidationError(f"Use {projects.SLUG_RULE}.") from refusal

@@ -1,0 +1,9 @@
+import click
+
+from errorhub.commands import access, running
+
+
+@click.group(commands=[*running.COMMANDS, *access.COMMANDS], context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="errorhub")
+def errorhub() -> None:
+    """Run and administer an Error Hub. Settings are environment variables; see docs/operating.md."""

@@ -1,0 +1,103 @@
+"""Commands for teams, projects, members and tokens."""
+
+import click
+from django.conf import settings
+from rich.console import Console
+from rich.table import Table
+
+from apps.core.errors import Invalid
+from apps.core.models import Installation
+from apps.teams import members, projects, tokens
+from apps.teams.access import Actor
+from apps.teams.models import Role, Team, Token, Visibility
+from errorhub.runtime.database import open_hub
+
+ROLES = click.Choice(Role.values)
+
+
+def operator_of(team: str) -> Actor:
+    if found := Team.objects.filter(slug=team.lower()).first():
+        return Actor.operator(found)
+    raise Invalid(f"There is no team {team!r}; `errorhub token TEAM/PROJECT` creates one.")
+
+
+def print_table(columns: list[str], rows: list[list[object]]) -> None:
+    table = Table(*columns, box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*map(str, row))
+    Console(markup=False, emoji=False, highlight=False, width=200).print(table)
+
+
+@click.command()
+@click.argument("project", metavar="TEAM/PROJECT")
+@click.option("--name", default="", help="What the token is for.")
+@click.option("--read-only", is_flag=True)
+def token(project: str, name: str, read_only: bool) -> None:
+    """Print a new token. The team and the project are created if needed."""
+    with open_hub():
+        found = projects.ensure_project(project)
+        click.echo(tokens.issue(operator_of(found.team.slug), found, name=name, read_only=read_only))
+
+
+@click.command("tokens")
+@click.argument("team")
+def list_tokens(team: str) -> None:
+    """List a team's live tokens."""
+    with open_hub():
+        live = Token.objects.filter(project__team=operator_of(team).team, revoked_at=None).order_by("pk")
+        print_table(
+            ["id", "project", "access", "created", "name"],
+            [[t.uid, t.project, "read" if t.read_only else "write", t.created_at.date(), t.name] for t in live],
+        )
+
+
+@click.command()
+@click.argument("token")
+def revoke(token: str) -> None:
+    """Revoke a token, given as itself or by its id."""
+    with open_hub():
+        found = Token.objects.filter(uid=token).first() or tokens.from_header(f"Bearer {token}")
+        if found is None:
+            raise Invalid("There is no such token; `errorhub tokens TEAM` lists their ids.")
+        tokens.revoke(operator_of(found.project.team.slug), found)
+        click.echo(f"Revoked {found} of {found.project}.")
+
+
+@click.command()
+@click.argument("team")
+@click.option("--role", type=ROLES, default="member", show_default=True)
+def invite(team: str, role: str) -> None:
+    """Print a one-time link that adds a person to a team."""
+    with open_hub():
+        code = members.invite(operator_of(team), Role(role))
+        click.echo(f"{settings.PUBLIC_URL or Installation.objects.get().last_url}/join/{code}")
+
+
+@click.command("members")
+@click.argument("team")
+@click.option("--set", "change", type=(str, ROLES), metavar="EMAIL ROLE", help="Change a member's role.")
+@click.option("--remove", metavar="EMAIL")
+def list_members(team: str, change: tuple[str, str] | None, remove: str | None) -> None:
+    """List or change a team's members."""
+    with open_hub():
+        actor = operator_of(team)
+        if change:
+            members.change_role(actor, change[0], Role(change[1]))
+        if remove:
+            members.change_role(actor, remove, None)
+        print_table(["member", "role"], [[m.user, m.role] for m in actor.team.memberships.order_by("pk")])
+
+
+@click.command("project")
+@click.argument("name", metavar="TEAM/PROJECT")
+@click.option("--visibility", type=click.Choice(Visibility.values), help="For uploads that do not say.")
+def configure_project(name: str, visibility: str | None) -> None:
+    """Show or change a project's settings."""
+    with open_hub():
+        project = projects.get(name)
+        if visibility:
+            projects.set_default_visibility(operator_of(project.team.slug), project, Visibility(visibility))
+        print_table(["project", "default visibility"], [[project, project.default_visibility]])
+
+
+COMMANDS = [token, list_tokens, revoke, invite, list_members, configure_project]

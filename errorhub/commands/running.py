@@ -1,0 +1,61 @@
+"""Commands that run the hub."""
+
+import contextlib
+
+import click
+from django.conf import settings
+from django.core.management import execute_from_command_line
+from django.db import connections
+
+from apps.core import model_files
+from apps.core.models import Installation
+from apps.teams import members
+from errorhub.runtime import supervisor
+from errorhub.runtime.database import open_hub
+
+
+def _fetch_model(name: str) -> None:
+    if not model_files.find(name):
+        click.echo(f"Downloading the model {name}...", err=True)
+        model_files.fetch(name)
+
+
+@click.command()
+@click.option("--port", type=click.IntRange(0, 65535), default=8000, show_default=True, envvar="ERRORHUB_PORT")
+@click.option("--host", default="127.0.0.1", show_default=True, envvar="ERRORHUB_HOST", help="The address to bind.")
+def serve(host: str, port: int) -> None:
+    """Start the database, the web server and the workers. Ctrl-C stops them all."""
+    supervisor.interrupt_on_signals()
+    with contextlib.suppress(KeyboardInterrupt), supervisor.listen(host, port) as listener, open_hub() as postgres:
+        _fetch_model(settings.EMBEDDING_MODEL)
+        url = settings.PUBLIC_URL or f"http://{supervisor.local_address(listener)}"
+        Installation.objects.update(last_url=url)
+        code = members.invite_first_administrator()
+        connections.close_all()
+
+        def announce() -> None:
+            click.echo(f"Error Hub is running at {url} with its data in {settings.DATA_DIR}")
+            if code:
+                click.echo(f"Create the first administrator at {url}/join/{code}")
+
+        click.echo("Starting the web server and the workers...", err=True)
+        supervisor.supervise(listener, postgres, announce)
+    click.echo("Stopped.", err=True)
+
+
+@click.command()
+def download() -> None:
+    """Fetch Postgres and the models now, so that nothing later needs the network."""
+    with open_hub():
+        _fetch_model(settings.EMBEDDING_MODEL)
+
+
+@click.command(context_settings={"ignore_unknown_options": True}, add_help_option=False)
+@click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
+def manage(arguments: tuple[str, ...]) -> None:
+    """Run a Django command, such as `changepassword EMAIL`."""
+    with open_hub():
+        execute_from_command_line(["errorhub manage", *arguments])
+
+
+COMMANDS = [serve, download, manage]

@@ -1,0 +1,79 @@
+"""`errorhub serve`: keeps Postgres, the web server and the workers running until it is told to stop."""
+
+import contextlib
+import errno
+import http.client
+import logging
+import signal
+import socket
+import time
+from collections.abc import Callable
+
+from apps.core.errors import SetupError
+from errorhub.runtime.children import Child
+from errorhub.runtime.postgres import EmbeddedPostgres
+
+CHECK_SECONDS = 1
+
+logger = logging.getLogger(__name__)
+
+
+def listen(host: str, port: int) -> socket.socket:
+    """Done first: a busy port is reported before any download, and early requests wait instead of being refused."""
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise SetupError(f"Port {port} is in use; stop what is using it, or choose another with --port.") from None
+        raise SetupError(f"Cannot listen on {host}, port {port}: {error.strerror}.") from None
+
+
+def local_address(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+def interrupt_on_signals() -> None:
+    """Make `kill` and a closed terminal unwind like Ctrl-C. A second signal must not cut that short."""
+    signals = [signal.SIGINT, signal.SIGTERM]
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
+        signals.append(signal.SIGHUP)
+
+    def interrupt(*_: object) -> None:
+        for number in signals:
+            signal.signal(number, lambda *_: None)
+        raise KeyboardInterrupt
+
+    for number in signals:
+        signal.signal(number, interrupt)
+
+
+def supervise(listener: socket.socket, postgres: EmbeddedPostgres | None, on_ready: Callable[[], None]) -> None:
+    children: list[Child] = []
+    try:
+        children.append(Child("web server", "errorhub.runtime.web", [listener.fileno()]))
+        children.append(Child("worker cluster", "errorhub.runtime.workers"))
+        ready = False
+        while True:
+            if not ready and (ready := _answers(listener)):
+                on_ready()
+            for child in children:
+                child.revive()
+            if postgres:
+                try:
+                    postgres.ensure_running()
+                except SetupError as error:  # after a crash, its last processes may still be ending
+                    logger.error("%s", error)
+            time.sleep(CHECK_SECONDS if ready else CHECK_SECONDS / 10)
+    finally:
+        Child.stop_all(children)
+
+
+def _answers(listener: socket.socket) -> bool:
+    with contextlib.closing(http.client.HTTPConnection(local_address(listener), timeout=CHECK_SECONDS)) as client:
+        try:
+            client.request("GET", "/static/hub.css", headers={"Host": "localhost"})  # which is not logged
+            return client.getresponse().status == 200
+        except (OSError, http.client.HTTPException):
+            return False

@@ -1,0 +1,46 @@
+"""The web server: gunicorn with threads, on a socket that the supervisor opened."""
+
+import sys
+from wsgiref.types import WSGIApplication
+
+import django
+from django.conf import settings
+from django.core.wsgi import get_wsgi_application
+from gunicorn.app.base import BaseApplication
+
+from apps.core.bodies import draining
+from errorhub.runtime.children import STOP_SECONDS, die_with_supervisor
+from errorhub.runtime.warm_up import load_models
+
+# A process that shows no sign of life for this long is replaced. Loading the models on a slow disk must fit.
+SILENCE_SECONDS = 180
+
+
+class WebServer(BaseApplication):  # type: ignore[misc]
+    def __init__(self, socket: int) -> None:
+        self.socket = socket
+        super().__init__()
+
+    def load_config(self) -> None:
+        options = {
+            "bind": f"fd://{self.socket}",
+            "workers": settings.WEB_PROCESSES,
+            "threads": settings.WEB_THREADS,
+            "worker_class": "gthread",
+            "timeout": SILENCE_SECONDS,
+            "graceful_timeout": STOP_SECONDS // 2,
+            "post_worker_init": lambda worker: load_models(),
+            "logconfig_dict": settings.LOGGING,
+            "control_socket_disable": True,
+        }
+        for name, value in options.items():
+            self.cfg.set(name, value)
+
+    def load(self) -> WSGIApplication:
+        return draining(get_wsgi_application())
+
+
+if __name__ == "__main__":
+    die_with_supervisor()
+    django.setup()
+    WebServer(int(sys.argv[1])).run()
