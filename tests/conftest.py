@@ -1,0 +1,44 @@
+import pytest
+from django.conf import settings
+from django.test import Client
+
+from apps.core import model_files
+from errorhub.runtime.postgres import EmbeddedPostgres
+from tests.support.api import Api
+from tests.support.people import join
+
+
+@pytest.fixture(scope="session", autouse=True)
+def models():
+    model_files.fetch(settings.EMBEDDING_MODEL)
+    model_files.fetch(settings.NAME_TRANSFORMER)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    embedded = EmbeddedPostgres(settings.DATA_DIR, settings.DOWNLOADS_DIR)
+    with embedded.in_use():
+        yield embedded
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings(postgres):
+    """pytest-django asks for this before it creates the test database, which is when Postgres must be up."""
+
+
+@pytest.fixture
+def ours(db):
+    return Api("acme/runs")
+
+
+@pytest.fixture
+def theirs(db):
+    return Api("globex/runs")
+
+
+@pytest.fixture
+def member(ours):
+    """A browser session of a member of the team `acme`."""
+    client = Client()
+    client.force_login(join("acme", "ana@example.com"))
+    return client

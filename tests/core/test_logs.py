@@ -1,0 +1,28 @@
+import logging
+import sys
+
+from apps.core.logs import PrivateFormatter
+
+
+def formatted(name, message, *arguments, exc_info=None):
+    return PrivateFormatter().format(logging.LogRecord(name, logging.ERROR, "", 0, message, arguments, exc_info))
+
+
+def test_a_traceback_shows_types_and_places_but_no_message():
+    secret = "hunter" + "2"
+    try:
+        try:
+            {}[secret]
+        except KeyError as error:
+            raise ValueError(secret) from error
+    except ValueError:
+        line = formatted("apps", "It failed.", exc_info=sys.exc_info())
+    assert "KeyError" in line
+    assert "ValueError" in line
+    assert "test_logs.py" in line
+    assert secret not in line
+
+
+def test_the_servers_do_not_log_what_was_requested():
+    assert "hunter2" not in formatted("django.request", "%s: %s", "Internal Server Error", "/hf/hunter2")
+    assert "hunter2" not in formatted("gunicorn.error", "Invalid request from ip=::1: GET /?q=hunter2")

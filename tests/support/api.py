@@ -1,0 +1,61 @@
+import json
+
+from django.test import Client
+
+from apps.jobs import runner
+from apps.teams import projects, tokens
+from apps.teams.access import Actor
+
+
+def run_jobs():
+    while runner.run_next():
+        pass
+
+
+class Api:
+    """The REST API as one token sees it. Jobs run in the test's own process, when it asks for them."""
+
+    def __init__(self, name, read_only=False):
+        self.project = projects.ensure_project(name)
+        self.team = self.project.team
+        self.actor = Actor.operator(self.team)
+        self.token = tokens.issue(self.actor, self.project, read_only=read_only)
+        self.client = Client(headers={"Authorization": f"Bearer {self.token}"})
+
+    def send(self, method, path, body=None, content_type="application/json", **options):
+        data = body if isinstance(body, bytes) else b"" if body is None else json.dumps(body).encode()
+        url = path if path.startswith(("/", "http")) else f"/api/v1/{path}"
+        return self.client.generic(method, url, data, content_type, **options)
+
+    def call(self, method, path, body=None, **options):
+        response = self.send(method, path, body, **options)
+        assert response.status_code < 300, response.content
+        return response.json() if response.content else None
+
+    def get(self, path):
+        return self.call("GET", path)
+
+    def post(self, path, body=None, **options):
+        return self.call("POST", path, body, **options)
+
+    def ingest(self, body, query="", **options):
+        """The upload, after its jobs have run."""
+        upload = self.post(f"uploads{query}", body, **options)
+        run_jobs()
+        return self.get(f"uploads/{upload['id']}")
+
+    def upload(self, body, query="", **options):
+        """The id of the one incident."""
+        upload = self.ingest(body, query, **options)
+        assert upload["status"] == "ready", upload
+        [incident] = upload["incidents"]
+        return incident
+
+    def bundle(self, incident):
+        return self.get(f"incidents/{incident}/bundle")
+
+    def listed(self, path):
+        return self.get(path)["results"]
+
+    def found(self, **query):
+        return [result["incident"] for result in self.post("retrieve", query)["results"]]

@@ -1,0 +1,12 @@
+from apps.teams import projects
+from apps.teams.models import Membership, Role, User
+
+PASSWORD = "correct horse battery"
+
+
+def join(team, email, role=Role.MEMBER):
+    user, _ = User.objects.get_or_create(email=email)
+    user.set_password(PASSWORD)
+    user.save()
+    Membership.objects.create(team=projects.ensure_team(team), user=user, role=role)
+    return user

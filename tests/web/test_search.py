@@ -1,0 +1,32 @@
+from tests.support.runs import report, run
+
+
+def test_an_empty_hub_shows_how_to_upload(member):
+    assert "HF_ENDPOINT=http://testserver/hf" in member.get("/").text
+
+
+def test_without_a_query_the_newest_incidents_that_the_team_may_see_are_listed(member, ours, theirs):
+    own, shared, _ = ours.upload(run("a")), theirs.upload(run("b"), "?visibility=hub"), theirs.upload(run("c"))
+    assert [result.incident.uid for result in member.get("/").context["results"]] == [shared, own]
+
+
+def test_a_few_words_become_a_link_that_shows_the_cause(member, ours):
+    ours.upload(run("the total is in yen", report=report()))
+    response = member.post("/", {"q": "guessed currency"}, follow=True)
+    assert response.redirect_chain == [("/?q=guessed+currency", 302)]
+    assert "It guessed the currency." in response.text
+
+
+def test_pasted_text_stays_out_of_the_address(member, ours):
+    incident = ours.upload(run({"error": "KeyError: 'reservation_id'"}))
+    response = member.post(
+        "/", {"q": f"Traceback (most recent call last): {'File tools.py ' * 5}KeyError: 'reservation_id'"}
+    )
+    assert response.status_code == 200
+    assert incident in response.text
+
+
+def test_a_search_says_when_nothing_is_similar(member, ours, theirs):
+    ours.upload(run("the total is in yen"))
+    theirs.upload(run("ripe bananas make good bread"))
+    assert "Nothing similar" in member.get("/", {"q": "ripe bananas make good bread\0"}).text
