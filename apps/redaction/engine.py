@@ -69,10 +69,10 @@ def analyzer(profile: Profile) -> Finder:
     secrets_only = profile is Profile.SECRETS
     with _loading:
         engine = _engine(secrets_only)
-        extra = []
+        extra: list[EntityRecognizer] = []
         if profile is Profile.STRICT:
             extra.append(Recognizer("transformer", [Entity.PERSON], partial(_transformer().find, {})))
-    entities = [Entity.SECRET] if secrets_only else engine.get_supported_entities()
+    entities: list[str] = [Entity.SECRET] if secrets_only else engine.get_supported_entities()
 
     def find(text: str) -> list[Span]:
         results = engine.analyze(text, language="en", entities=entities, score_threshold=0, ad_hoc_recognizers=extra)

@@ -19,16 +19,19 @@ _STAND_IN = re.compile(
     | (?i:(?:sk-)?(?:your|insert|enter|replace|put)[\ _-].* | your[a-z]* | .*[\ _-]here)                   # samples
     | [A-Z_]*_(?:KEY|TOKEN|SECRET|PASSWORD|PASS|PWD)                                                       # variables
     | (?i:none|null|nil|undefined|true|false|yes|no|n/a|unset|empty|redacted|hidden|masked|required|optional
-        |missing|invalid|expired|str|string|bytes|int|integer|bool|boolean|text|any|secretstr|include|same-origin|omit)
+        |missing|invalid|expired|str|string|bytes|int|integer|bool|boolean|text|any|secretstr|include|same-origin|omit
+        |oauth2?)
     | (?:~|\.{1,2})?/[a-z.][a-z0-9._-]*(?:/[\w.-]*)* | https?://.*                                         # locations
     """
 )
 _CODE = re.compile(
     r"[A-Za-z_][\w.]*[(\[](?:$|['\"\\)\]]|[A-Za-z_][\w.]*(?:$|[,)\](\[=]))"  # a call or a lookup
+    r"|[a-z]+(?:[._][a-z]+)+[(\[]|os\.environ|.*\$\("
     r"|[A-Za-z_]+(?:\.[A-Za-z_]+)+$"
     r"|(?i:(?:[a-z]+_)*(?:password|passwd|pwd|pass|secret|token|key|apikey|credentials?|auth)(?:_[a-z]+)*$)"
     r"|[a-z]+(?:[A-Z][a-z]+)*(?:Password|Secret|Token|Key)$"
 )
+_CLASS_NAME = re.compile(r"(?:[A-Z][a-z]{3,20}){2,8}")
 _TOKEN = re.compile(r"[\w.~+/=:|!*$%@#-]+", re.ASCII)
 
 
@@ -50,6 +53,8 @@ def is_wording(value: str) -> bool:
 
 def looks_random(value: str, min_length: int = MIN_RANDOM_LENGTH) -> bool:
     if len(value) < min_length or not _TOKEN.fullmatch(value) or is_stand_in(value) or is_wording(value):
+        return False
+    if _CLASS_NAME.fullmatch(value):
         return False
     kinds = [c.isdigit() + 2 * c.isupper() for c in value[:200] if c.isalnum()]
     changes = sum(a != b for a, b in pairwise(kinds))

@@ -15,6 +15,11 @@ DATE = re.compile(
 PHONE = re.compile(
     r"(?:\(?\+ ?)?\(?\d{1,15}+(?:(?:\)[ .-]?\(?|[ \xa0.-]?\(|[ \xa0./-])\d{1,10}+){0,7}(?: ?(?:x|ext\.?) ?\d{1,6})?"
 )
+CAPITALISED = re.compile(r"(?:[^\W\d_a-z][\w'’-]{0,40}+(?: (?=[^\W\d_a-z]))?){1,4}|[a-z]{2,30}+(?=[&\n]|\Z)")
+ID = re.compile(r"(?i:[a-z]{0,6}[ -]?\d[a-z0-9]{0,20})(?:[ ./-][A-Z]?\d[A-Z0-9]{0,20}){0,7}(?: [A-D]\b)?")
+POSTCODE = re.compile(r"[A-Z]{0,2}-?\d[A-Z\d]{1,6}(?:[ -](?:\d[A-Z\d]{1,3}|[A-Z]{2}))?\b")
+STREET = re.compile(r"(?=[^\n\0]{0,60}\d)[^\W_a-z](?:(?![,.]? \w+:|(?<=[a-z]{4})\. )[^\n\0\"|;<>{}()=]){4,160}")
+COOKIES = re.compile(r"""(?:[\w.%-]{1,4096}+(?:=(?:"[^"\s]{0,4096}"|[^\s\0;"'\\]{0,4096}+))?(?:; ?|(?!\w))){1,64}""")
 
 _COOKIE = re.compile(r"(?<![\w.-])(?P<name>[\w.-]{1,80}+)=\"?(?P<value>[^\s;\"]++)")
 _SESSION_COOKIE = re.compile(r"(?i)sess|sid|auth|token|jwt|csrf|xsrf|key|secret|login|remember")

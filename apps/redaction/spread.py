@@ -8,16 +8,13 @@ from ahocorasick_rs import AhoCorasick, MatchKind
 from apps.redaction.lexicon import Trait, traits
 from apps.redaction.spans import PRECEDENCE, Entity, Span
 from apps.redaction.values import Reach, Value
-from apps.redaction.words import fold, is_word_edge
+from apps.redaction.words import fold, is_inside_random_id, is_word_edge
 
 _MONTHS = {"jan", "mar", "april", "may", "june", "july", "august"}
 _DATE_BEFORE = re.compile(r"(?:\d(?:st|nd|rd|th)?|\b(?i:in|of|on|since|until|early|late|mid|next|last))[ -]\Z")
 _DATE_AFTER = re.compile(r"[.,]?[ -]\d")
 _MID_SENTENCE = re.compile(r"[\w,] \Z")
-_RANDOM_RUN = re.compile(r"[A-Za-z0-9+]*")
-_CASE_OR_DIGIT_CHANGE = re.compile(r"[a-z][A-Z0-9]|[0-9][A-Za-z]|[A-Z][0-9]")
-_NEARBY = 12  # characters read on either side of an occurrence
-_MAX_CHANGES = 3  # `getMiaLi2` has three; a hash that happens to spell a name has more
+_NEARBY = 12  # characters read before an occurrence
 
 
 class Spread:
@@ -51,11 +48,8 @@ class Spread:
 def _stands_alone(text: str, start: int, end: int) -> bool:
     if not (is_word_edge(text, start) and is_word_edge(text, end)):
         return False
-    before, after = text[max(0, start - _NEARBY) : start], text[end : end + _NEARBY]
-    if text[start:end].isdigit() and before[-1:] == "." and before[-2:-1].isdigit():  # the decimals of a number
-        return False
-    left, right = _RANDOM_RUN.findall(before[::-1])[0][::-1], _RANDOM_RUN.findall(after)[0]
-    return not (left or right) or len(_CASE_OR_DIGIT_CHANGE.findall(f"{left}a{right}")) <= _MAX_CHANGES
+    is_decimals = start > 1 and text[start - 1] == "." and text[start - 2].isdigit() and text[start:end].isdigit()
+    return not is_decimals and not is_inside_random_id(text, start, end)
 
 
 def _joined(text: str, names: list[tuple[int, int]]) -> set[int]:

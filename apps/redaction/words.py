@@ -7,6 +7,10 @@ LETTER = r"(?:[^\W\d_]|[\u0300-\u036f\u0900-\u0dff])"
 WORD = re.compile(rf"{LETTER}++(?:['’]{LETTER}{{2,}}+)?")
 
 _KEY_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_RUN = re.compile(r"[A-Za-z0-9]*")
+_CASE_OR_DIGIT_CHANGE = re.compile(r"[a-z][A-Z0-9]|[0-9][A-Za-z]|[A-Z][0-9]")
+_RUN_LENGTH = 12  # characters read on either side
+_MAX_CHANGES = 3  # `getMiaLi2` has three; a hash that happens to spell a name has more
 _UNSPACED_SCRIPTS = "\u0e00"  # Thai, Chinese, Japanese and others from here on put no spaces between words
 
 
@@ -30,3 +34,9 @@ def is_word_edge(text: str, index: int) -> bool:
     if before.isalpha() and after.isalpha():
         return (before.islower() and after.isupper()) or max(before, after) >= _UNSPACED_SCRIPTS
     return True
+
+
+def is_inside_random_id(text: str, start: int, end: int) -> bool:
+    left = _RUN.findall(text[max(0, start - _RUN_LENGTH) : start][::-1])[0][::-1]
+    right = _RUN.findall(text, end, end + _RUN_LENGTH)[0]
+    return len(_CASE_OR_DIGIT_CHANGE.findall(f"{left}a{right}")) > _MAX_CHANGES

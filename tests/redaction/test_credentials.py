@@ -72,6 +72,11 @@ IN_CONTEXT = [
     "DB_PASSWORD_OLD={}",
     '{{"input": {{"token": "{}"}}}}',
     '{{"secrets": {{"billing": "{}"}}}}',
+    "ENV API_KEY {}",
+    "password:\n  {}",
+    "echo {} | docker login --password-stdin",
+    "https://app.example.com/callback?code={}&state=1",
+    "curl --cookie 'session={}'",
     "Here is the key you asked for {}",
     "Incorrect API key provided: {}.",
     "\x1b[31mtoken\x1b[0m=\x1b[1m{}",
@@ -103,6 +108,7 @@ NOT_SECRETS = [
     "mysql -h db -P 3306 -p orders",
     "if password == expected: max_api_keys=10",
     '{"session_id": "b7e2c1d09a4f4e6b", "key": "exports/2031/9f8e7d6c5b4a.csv", "total_tokens": 12345678}',
+    "secret = secrets.token_hex(16); self.api_keys = admin_keys; resolved_token: Final = None",
     "tests: pass, lint: pass",
 ]
 
@@ -135,6 +141,11 @@ def test_a_private_key_is_hidden_even_when_escaped_or_cut_short(line_break, comp
     begin, end = (f"-----{word} RSA PRIVATE KEY-----" for word in ("BEGIN", "END"))
     block = line_break.join([begin, fake(64), fake(64, seed=1), *[end] * complete])
     assert shown(f"loaded {block} (2048 bit)") == "loaded <SECRET> (2048 bit)"
+
+
+@pytest.mark.parametrize("phrase", ["the owl flies at noon", "you must pass this key about one gate"])
+def test_a_passphrase_of_plain_words_is_hidden(phrase):
+    assert shown({"passphrase": phrase}) == {"passphrase": "<SECRET>"}
 
 
 def test_an_aws_secret_is_recognised_by_the_id_beside_it():

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ahocorasick_rs import AhoCorasick
 
-from apps.redaction.secrecy import is_code, is_stand_in, is_wording, looks_random
+from apps.redaction.secrecy import MIN_RANDOM_LENGTH, is_code, is_stand_in, is_wording, looks_random
 from apps.redaction.spans import Entity, Span
 from apps.redaction.words import fold
 
@@ -19,6 +19,12 @@ class _Rule(NamedTuple):
 
 def _is_not_prose(value: str) -> bool:
     return not is_code(value) and not (is_wording(value) and not any(map(str.isdigit, value)))
+
+
+def _is_chosen_password(value: str) -> bool:
+    is_mixed = any(map(str.isdigit, value)) and any(map(str.isalpha, value))
+    is_scrambled = value.isalpha() and not value[1:].islower() and not value.isupper() and looks_random(value, 8)
+    return value[0].isalnum() and "=" not in value and (is_mixed or is_scrambled)
 
 
 _ARGUMENT = r"""(?:'([^'\n\0]{1,200})'|"([^"\n\0]{1,200})"|([^\s\0'"`]{1,200}))"""
@@ -41,6 +47,11 @@ _RULES = [
     _Rule("/api/webhooks/", r"/api/webhooks/\d+/([\w-]{20,200})"),
     _Rule("/webhookb2/", r"/webhookb2/([\w@/-]{40,400})"),
     _Rule("/bot", r"/bot(\d{6,12}:[\w-]{30,60})"),
+    _Rule(":aa", r"(?<=\d{6}):(AA[\w-]{30,40})"),  # Telegram
+    _Rule("?code=|&code=|#code=", r".code=([\w./-]{20,2048})", looks_random),  # OAuth
+    _Rule("digest username", r"Digest [^\n\0]{0,400}?response=\\*\"([0-9a-f]{32,64})"),
+    _Rule(" login ", r"(?<=[a-z]) login ([\w.-]{24,200})", looks_random),  # wandb login, vault login
+    _Rule("echo ", rf"echo (?:-n )?{_ARGUMENT} ?\|[^\n\0|]{{1,200}}?(?:--password-stdin|--with-token|sudo -S)"),
     _Rule("bearer", r"(?i:bearer)[ \xa0+]{1,4}([\w.~+/=|:-]{8,8192}+)(?<![.:])", _is_not_prose),
     _Rule("basic ", r"Basic ([A-Za-z0-9+/]{12,2048}+={0,2})", lambda value: looks_random(value, 12)),
     _Rule(
@@ -57,13 +68,15 @@ _RULES = [
     _Rule(":5432:", r":5432:[^\s:]{1,64}:[^\s:]{1,64}:([^\s\0]{1,200})"),  # pgpass
     _Rule("identified ", rf"(?i:identified (?:with \w{{1,40}} )?by ){_QUOTED}"),
     _Rule("password|passphrase", rf"(?i:pass[a-z]{{4,6}})(?: to | |\(){_QUOTED}", lambda value: " " not in value),
-    _Rule("auth=|auth =|auth(|login(", rf"(?i:[a-z]+)(?: ?= ?)?[(\[][^\n\0,()]{{1,80}}, ?{_QUOTED}"),
+    _Rule(
+        "auth=|auth =|auth(|login(|credentials=|credentials(",
+        rf"(?i:[a-z]+)(?: ?= ?)?[(\[][^\n\0,()]{{1,80}}, ?{_QUOTED}",
+    ),
     _Rule(
         "password|passphrase|passcode|requirepass",
-        r"(?i:[a-z]{8,11})(?: (?:for|of|on) [^\n\0]{1,60}?(?: is|:)| to)? +([^\s\0\"'`(\[]{6,100}?)[.,;)]?(?![^\s\0])",
-        lambda value: (
-            value[0].isalnum() and any(map(str.isdigit, value)) and any(map(str.isalpha, value)) and "=" not in value
-        ),
+        r"(?i:[a-z]{8,11})(?: (?:for|of|on) [^\n\0]{1,60}?(?: is|:)| to|:\r?\n)?"
+        r"[ \t]+([^\s\0\"'`(\[]{6,100}?)[.,;)]?(?![^\s\0])",
+        _is_chosen_password,
     ),
 ]
 _PATTERNS = [re.compile(rule.pattern) for rule in _RULES]
@@ -71,7 +84,7 @@ _CUES = [(cue, index) for index, rule in enumerate(_RULES) for cue in rule.cues.
 _FIND_CUES = AhoCorasick([cue for cue, _ in _CUES])
 
 _TELLING_WORD = re.compile(r"(?:key|token|secret|password|passphrase|credential)s?(?![a-z])")
-_CANDIDATE = re.compile(r"(?<![\w/.+-])[A-Za-z0-9][\w+/-]{19,512}+={0,2}(?![\w(@]|\.\w)", re.ASCII)
+_CANDIDATE = re.compile(r"(?<![\w/.+-])[A-Za-z0-9][\w+/-]{15,512}+={0,2}(?![\w(@]|\.\w)", re.ASCII)
 # Between the word and the random text, one of these means that the text is something else.
 _OTHER_SUBJECT = re.compile(
     r"[\n\0,;&{}\ufffc]|\. |(?<![a-z])(?:id|uuid|commit|sha\d*|md5|hash|digest|checksum|request|trace|version|run|job"
@@ -79,6 +92,7 @@ _OTHER_SUBJECT = re.compile(
     r"|(?:page|next|continuation|cache)(?:key|token)"
 )
 _OPAQUE_ID = re.compile(r"(?:call|toolu|req|msg|run|chatcmpl|resp|trace|span|evt|asst|thread|file)[_-]")
+_LAST_WORD = re.compile(r"[a-z]*[ _-]?\Z")
 _MAX_DISTANCE = 40  # characters from the word to the random text
 _QUALIFIER = 14  # characters before the word: enough for "idempotency key"
 
@@ -100,10 +114,10 @@ def find(text: str) -> Iterator[Span]:
 
 def _random_near_telling_word(text: str, folded: str) -> Iterator[Span]:
     for word in _TELLING_WORD.finditer(folded):
-        candidate = _CANDIDATE.search(text, word.end(), word.end() + _MAX_DISTANCE + 20)
+        candidate = _CANDIDATE.search(text, word.end(), word.end() + _MAX_DISTANCE + MIN_RANDOM_LENGTH)
         if not candidate or not (candidate := _CANDIDATE.match(text, candidate.start())):
             continue
-        qualifier = re.split(r"[^\w -]", folded[max(0, word.start() - _QUALIFIER) : word.start()])[-1]
+        qualifier = _LAST_WORD.findall(folded[max(0, word.start() - _QUALIFIER) : word.start()])[0]
         between = qualifier + folded[word.start() : candidate.start()]
         if not _OTHER_SUBJECT.search(between) and not _OPAQUE_ID.match(candidate[0]) and looks_random(candidate[0]):
             yield Span(*candidate.span(), Entity.SECRET)

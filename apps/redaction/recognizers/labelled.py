@@ -29,6 +29,8 @@ _BARE = re.compile(
     r"\\*+[\"']?(?P<value>(?i:(?:bearer|basic|token|bot|api-?key|negotiate|ntlm)[ \xa0])?"
     r"(?:(?![&;,][\w.-]{1,40}=|</|\\+[\"'])[^ \t\r\n\0\"'`]){1,4096}+)"
 )
+# After a space, as programs are written: `token = stored_value`, `def f(key: Final = ...)`.
+_VARIABLE = re.compile(r"[A-Za-z\ufffc]{0,40}+(?:[._][A-Za-z._\ufffc]{1,80}+(?![^\s,;:)])|(?:[,)]| [=|])(?!\w))")
 _MORE_WORDS = re.compile(r" [A-Za-z]")
 _TRAILING = ".,;:)]}>\\"
 
@@ -78,6 +80,8 @@ def _value_after(text: str, link: re.Match[str], label: Label) -> tuple[int, int
     if not bare or is_code(bare["value"]) or is_code(value := bare["value"].rstrip(_TRAILING)):
         return None
     end = bare.start("value") + len(value)
+    if start > link.end() and _VARIABLE.match(text, start) and is_wording(value):
+        return None
     in_sentence = link["verb"] or link["flag"] or (start > link.end() and _MORE_WORDS.match(text, bare.end()))
     return None if in_sentence and _is_plain_word(value) else (bare.start("value"), end)
 

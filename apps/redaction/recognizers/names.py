@@ -1,5 +1,6 @@
 """Names and street addresses in prose, as the tagger sees them."""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -7,17 +8,22 @@ import numpy as np
 from apps.redaction.lexicon import Trait, traits
 from apps.redaction.spans import Entity, Span
 from apps.redaction.tagger import ADDRESS, PERSON, TOKEN, Floats, Tagger
+from apps.redaction.words import is_inside_random_id
 
 # A run of tokens extends as far as they reach EDGE, and is hidden if its best one reaches the figure for its kind.
 # A wrong guess is spread through the whole run, so the less the lexicon backs a guess, the surer the tagger must be.
 EDGE = 0.35
-NAME = 0.5
-UNLISTED_WORD = 0.7
+NAME = 0.6
+UNLISTED_WORD = 0.85
 DOUBTFUL_WORD = 0.95  # also a place, a language or an acronym, or unlisted and in lower case
 NUMBERED_ADDRESS = 0.9
-STREET_CORNER = 0.99
+DOUBTFUL_ADDRESS = 0.99  # a corner, a street of one word, or all in lower case
+NEVER = 2.0
+ACRONYM = 3  # letters
 
 _LISTED = Trait.GIVEN_NAME | Trait.SURNAME
+_RANDOM_ID = re.compile(r"\d[A-Za-z]{2,20}\d{1,20}[A-Za-z]")
+_WORD_END = re.compile(r"[.,!?]?(?:\s|\Z)|['’]s")
 
 
 class NameFinder:
@@ -33,15 +39,22 @@ class NameFinder:
         for column, entity, judge in ((PERSON, Entity.PERSON, _name), (ADDRESS, Entity.ADDRESS, _address)):
             for run, chance in _runs(chances[:, column]):
                 words = {index: word for index in run if (word := tokens[index].strip())[:1].isalnum() or word == "&"}
-                if kept := judge(words, chance):
-                    start = int(ends[kept[0]]) - len(words[kept[0]])
-                    yield Span(start, int(ends[kept[-1]]), entity, guessed=True)
+                if (kept := judge(words, chance)) and not _is_code(tokens, kept):
+                    start, end = int(ends[kept[0]]) - len(words[kept[0]]), int(ends[kept[-1]])
+                    if not _RANDOM_ID.search(batch, start, end) and not is_inside_random_id(batch, start, end):
+                        yield Span(start, end, entity, guessed=True)
 
 
 def _runs(chances: Floats) -> Iterator[tuple[range, float]]:
     changes = np.flatnonzero(np.diff(chances >= EDGE, prepend=False, append=False))
     for first, stop in changes.reshape(-1, 2).tolist():
         yield range(first, stop), float(chances[first:stop].max())
+
+
+def _is_code(tokens: list[str], kept: list[int]) -> bool:
+    """A lone word in lower case is a name only in running text, not in `arn:aws` or `(alice)`."""
+    token, following = tokens[kept[0]], "".join(tokens[kept[0] + 1 : kept[0] + 3])
+    return len(kept) == 1 and token.islower() and not (token.startswith(" ") and _WORD_END.match(following))
 
 
 def _name(words: dict[int, str], chance: float) -> list[int]:
@@ -56,6 +69,8 @@ def _name(words: dict[int, str], chance: float) -> list[int]:
 
 def _needed_alone(word: str) -> float:
     known_as = traits(word)
+    if word.isupper() and (len(word) <= ACRONYM or not known_as & _LISTED):
+        return NEVER
     if word.isupper() or known_as & Trait.MAJOR_PLACE or (known_as & Trait.PROPER and not known_as & Trait.GIVEN_NAME):
         return DOUBTFUL_WORD
     if not known_as & _LISTED:
@@ -75,9 +90,10 @@ def _address(words: dict[int, str], chance: float) -> list[int]:
     names = [word for word in words.values() if len(word) > 1 and not word.isdigit()]
     if not any(word.isdigit() for word in words.values()):
         is_corner = not {"and", "&"}.isdisjoint(names[2:-2]) or "&" in words.values()
-        return list(words) if is_corner and len(names) >= 4 and chance >= STREET_CORNER else []
+        return list(words) if is_corner and len(names) >= 4 and chance >= DOUBTFUL_ADDRESS else []
     if len(names) == 1:  # Lindenweg 4, but not Page 4
         is_street = len(names[0]) > 4 and names[0].istitle() and not traits(names[0]) & (Trait.ORDINARY | Trait.PRODUCT)
     else:
         is_street = any(len(name) > 2 and not traits(name) & Trait.FUNCTION_WORD for name in names)
-    return list(words) if is_street and chance >= NUMBERED_ADDRESS else []
+    is_doubtful = len(names) == 1 or all(map(str.islower, names))
+    return list(words) if is_street and chance >= (DOUBTFUL_ADDRESS if is_doubtful else NUMBERED_ADDRESS) else []

@@ -39,7 +39,7 @@ _KIND_OF_LINE = r"(?i:office|home|work|desk|mobile|cell|fax|direct|main|daytime|
 _LABEL_BEFORE = re.compile(rf"\b{_KIND_OF_LINE}\s?[:.]\s*\Z")
 _LABEL_AFTER = re.compile(rf"[ (,-]{{1,3}}{_KIND_OF_LINE}\b(?! [a-z])")
 _OTHER_NUMBER = re.compile(
-    r"(?i)(?:id|order|item|ticket|invoice|account|reference|ref|case|tracking|confirmation|reservation|booking|serial"
+    r"(?i)(?<![a-z])(?:id|sku|part|order|item|ticket|invoice|account|reference|ref|case|tracking|confirmation|reservation|booking|serial"
     r"|isbn|issn|doi|code|version|tokens|bytes|returned|limit|card|licen[cs]e)s?(?: (?:number|no))?(?: is)?\W{1,4}\Z"
 )
 
@@ -52,9 +52,12 @@ def find(text: str) -> Iterator[Span]:
         digits = sum(map(str.isdigit, number))
         if digits < MIN_DIGITS or _SOMETHING_ELSE.fullmatch(number):
             continue
+        left = before(text, start, 50)
+        if _OTHER_NUMBER.search(left) and not _CUE.search(left) and not number.startswith(("+", "(")):
+            continue
         if known_form := _NORTH_AMERICAN.match(number):  # more numbers may follow it
             yield Span(start, match.end() if known_form[0] == number else start + known_form.end(), Entity.PHONE)
-        elif digits <= MAX_DIGITS and _is_phone(number, before(text, start, 50), after(text, match.end(), 16)):
+        elif digits <= MAX_DIGITS and _is_phone(number, left, after(text, match.end(), 16)):
             yield Span(start, match.end(), Entity.PHONE)
 
 

@@ -42,6 +42,12 @@ _SHAPES = {
 _BODIES = [(prefix, re.compile(body)) for prefixes, body in _SHAPES.items() for prefix in prefixes.split()]
 _PREFIXES = AhoCorasick([prefix for prefix, _ in _BODIES], MatchKind.LeftmostLongest)
 _MAX_KEY = 8192
+_SLUG = re.compile(r"[a-z]{1,15}(?:[_-][a-z]{1,15})+")
+# Keys that have a form but no prefix: Discord's, Mailchimp's, and Twilio's after its account.
+_UNPREFIXED = re.compile(
+    r"(?<![\w.-])(?:[MNO][\w-]{23,27}\.[\w-]{6}\.[\w-]{27,40}|[0-9a-f]{32}-us\d{1,2}|AC[0-9a-f]{32}:[0-9a-f]{32})\b",
+    re.ASCII,
+)
 
 
 def find(text: str) -> Iterator[Span]:
@@ -50,6 +56,9 @@ def find(text: str) -> Iterator[Span]:
         if start < done or text[start - 1 : start].isalnum():  # task-..., disk_...
             continue
         body = _BODIES[index][1].match(text, end, end + _MAX_KEY)
-        if body and not is_wording(body[0]) and not is_stand_in(body[0]):
+        if body and not is_wording(body[0]) and not _SLUG.fullmatch(body[0]) and not is_stand_in(body[0]):
             done = body.end()
             yield Span(start, done, Entity.SECRET)
+    for key in _UNPREFIXED.finditer(text):
+        if not is_wording(key[0]):
+            yield Span(*key.span(), Entity.SECRET)

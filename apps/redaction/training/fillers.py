@@ -30,6 +30,7 @@ class Fillers:
             "given": lambda: words.name()[0],
             "surname": lambda: words.name()[1],
             "invented": lambda: pick([words.new_place, words.new_brand])(),
+            "lower_tool": lambda: self._slot("tool").lower(),
             "city": words.city,
             "country": lambda: pick(words.countries),
             "nationality": lambda: pick(words.nationalities),
