@@ -1,5 +1,6 @@
 """Every error is `{"code", "detail"}`."""
 
+import logging
 from typing import Any
 
 from django.http import Http404, HttpRequest, JsonResponse
@@ -10,6 +11,8 @@ from rest_framework.response import Response
 from apps.core.errors import Refusal
 from apps.redaction.errors import RedactionFailed
 
+logger = logging.getLogger(__name__)
+
 
 def handle(error: Exception, context: dict[str, Any]) -> Response | None:
     match error:
@@ -18,6 +21,7 @@ def handle(error: Exception, context: dict[str, Any]) -> Response | None:
         case Http404():
             return _reply(404, "not_found", "There is nothing with this id that your team may see.")
         case RedactionFailed():
+            logger.error("%s", error)
             return _reply(503, "redaction_failed", "The text could not be redacted, so nothing was stored; try again.")
         case AuthenticationFailed():
             return _reply(401, "unauthorized", str(error.detail), {"WWW-Authenticate": "Bearer"})

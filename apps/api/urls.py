@@ -2,7 +2,7 @@ from csp.decorators import csp_update
 from django.urls import include, path, re_path
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
 
-from apps.api.endpoints import diagnoses, fixes, incidents, retrieve, status, uploads
+from apps.api.endpoints import diagnoses, fixes, incidents, redaction, retrieve, status, uploads
 from apps.api.errors import no_such_route
 
 v1 = [
@@ -15,8 +15,11 @@ v1 = [
     path("incidents/<slug:id>/bundle", incidents.IncidentBundle.as_view()),
     path("incidents/<slug:id>/diagnoses", diagnoses.Diagnoses.as_view()),
     path("incidents/<slug:id>/fixes", fixes.Fixes.as_view()),
+    path("incidents/<slug:id>/hide", redaction.HideText.as_view()),
     path("diagnoses/<slug:id>", diagnoses.OneDiagnosis.as_view()),
     path("fixes/<slug:id>", fixes.OneFix.as_view()),
+    path("redaction/policy", redaction.RedactionPolicy.as_view()),
+    path("redaction/preview", redaction.RedactionPreview.as_view()),
     path("retrieve", retrieve.Retrieve.as_view()),
     path("status", status.Status.as_view()),
 ]

@@ -22,6 +22,9 @@ MAX_NESTING = number("MAX_NESTING", 100)
 # Diagnoses, fixes and queries in words are handled while the client waits, so they are kept small.
 MAX_TEXT_KB = number("MAX_TEXT_KB", 256)
 
+# So is a preview of redaction. This takes a few seconds; the strict profile is held to MAX_TEXT_KB.
+MAX_PREVIEW_KB = number("MAX_PREVIEW_KB", 2048)
+
 # Each diagnosis that comes with a run is embedded in that run's job.
 MAX_LAYERS = number("MAX_LAYERS", 500)
 

@@ -23,13 +23,10 @@ def store(
     actor: Actor, incident: Incident, draft: FixDraft, visibility: Visibility, diagnosis: Diagnosis | None
 ) -> Fix:
     """Store a redacted draft, unless the team has proposed the same before."""
-    return Fix.objects.get_or_create(
-        incident=incident,
-        team=actor.team,
-        summary=draft.summary,
-        change=draft.change,
-        defaults={"visibility": visibility, "author": actor.name, "diagnosis": diagnosis},
-    )[0]
+    content = {"team": actor.team, "summary": draft.summary, "change": draft.change}
+    return incident.fixes.filter(**content).first() or incident.fixes.create(
+        **content, visibility=visibility, author=actor.name, diagnosis=diagnosis
+    )
 
 
 @transaction.atomic

@@ -30,20 +30,20 @@ def store(actor: Actor, incident: Incident, draft: DiagnosisDraft, visibility: V
     """Store a redacted draft as a proposal, unless the team has said the same before."""
     if draft.agent is None and draft.position is not None:
         draft.agent = incident.steps.values_list("agent_name", flat=True).get(position=draft.position)
-    content = draft.model_dump(mode="json", exclude={"state", "report"})
-    diagnosis, created = Diagnosis.objects.get_or_create(
-        incident=incident,
-        team=actor.team,
-        **content,
-        defaults={
-            "visibility": visibility,
-            "author": actor.name,
-            "report": draft.report and draft.report.model_dump(mode="json"),
-        },
-    )
-    if created:
-        hooks.diagnosis_written.send(Diagnosis, diagnosis=diagnosis)
+    same = incident.diagnoses.filter(team=actor.team, **draft.model_dump(mode="json", exclude={"state", "report"}))
+    if diagnosis := same.first():
+        return diagnosis
+    diagnosis = Diagnosis(incident=incident, team=actor.team, visibility=visibility, author=actor.name)
+    write(diagnosis, draft)
     return diagnosis
+
+
+def write(diagnosis: Diagnosis, draft: DiagnosisDraft) -> None:
+    """Sets the text from a redacted draft. The state is left to `review`."""
+    for name, value in draft.model_dump(mode="json", exclude={"state"}).items():
+        setattr(diagnosis, name, value)
+    diagnosis.save()
+    hooks.diagnosis_written.send(Diagnosis, diagnosis=diagnosis)
 
 
 def as_draft(diagnosis: Diagnosis) -> DiagnosisDraft:

@@ -14,10 +14,6 @@ class Incident(Identified):
     project = models.ForeignKey(Project, models.CASCADE, related_name="incidents", db_index=False)
     visibility = models.CharField(max_length=10, choices=Visibility, default=Visibility.TEAM)
 
-    # Of the run as it was sent, and as it is stored: a bundle that is pulled and pushed again is a duplicate too.
-    digest = models.CharField(max_length=64)
-    redacted_digest = models.CharField(max_length=64)
-
     title = models.TextField()
     trace_id = models.TextField(null=True)
     task_id = models.TextField(null=True)
@@ -39,9 +35,8 @@ class Incident(Identified):
     objects = Visible["Incident"].as_manager()
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["project", "digest"], name="one_incident_per_run")]
         indexes = [
-            models.Index(fields=["project", "redacted_digest"], name="incident_redacted_digest"),
+            models.Index(fields=["project", "id"], name="incident_of_project"),
             models.Index(fields=["team", "id"], name="incident_of_team"),
             models.Index(fields=["id"], condition=models.Q(visibility=Visibility.HUB), name="incident_shared"),
         ]

@@ -1,9 +1,8 @@
 """Passes runs, and whatever is written about them later, through the redactor."""
 
-import json
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from collections.abc import Callable, Iterator, Sequence
 from enum import Enum
+from functools import partial
 from typing import Any
 
 from pydantic import BaseModel
@@ -11,28 +10,10 @@ from pydantic import BaseModel
 from apps.core import keys
 from apps.core.binary import Stubber
 from apps.incidents.models import Incident
+from apps.incidents.policies import policy_of
 from apps.redaction import redactor
-from apps.redaction.policy import Policy, Profile
 from apps.teams.access import Actor
-from apps.teams.models import Project
-
-
-def policy_of(project: Project | None) -> Policy:
-    if project is None or not project.sealed_policy:
-        return Policy()
-    stored = json.loads(keys.unseal(project.sealed_policy))
-    return Policy(Profile(stored["profile"]), tuple(stored["allow"]), tuple(stored["deny"]))
-
-
-def set_policy(actor: Actor, project: Project, policy: Policy) -> None:
-    actor.require_write_to(project)
-    project.sealed_policy = keys.seal(json.dumps(asdict(policy)).encode())
-    project.save(update_fields=["sealed_policy"])
-    actor.record("policy.changed", project.slug, profile=policy.profile, allow=len(policy.allow), deny=len(policy.deny))
-
-
-def placeholder_key(incident: Incident, team_id: int) -> bytes:
-    return keys.derive("placeholders", incident.uid, team_id)
+from apps.teams.models import Team
 
 
 def stub_binary(shapes: Sequence[BaseModel]) -> int:
@@ -49,17 +30,28 @@ def redact(shapes: Sequence[BaseModel], incident: Incident, actor: Actor) -> Non
     Another team gets its own key and none of the owner's values or terms. Otherwise it could write a guess, and
     learn from the placeholder whether the guess was right.
     """
-    is_owner = actor.team.pk == incident.team_id
+    project = incident.project if actor.team.pk == incident.team_id else actor.only_project
+    _apply(partial(redactor.redact, policy=policy_of(project)), shapes, incident, actor.team)
+
+
+def hide(shapes: Sequence[BaseModel], incident: Incident, writer: Team, texts: Sequence[str]) -> None:
+    """Like `redact`, but hides exactly these texts."""
+    _apply(partial(redactor.hide, texts=texts), shapes, incident, writer)
+
+
+def _apply(
+    operation: Callable[..., redactor.Redacted], shapes: Sequence[BaseModel], incident: Incident, writer: Team
+) -> None:
+    is_owner = writer.pk == incident.team_id
     slots = list(free_fields(shapes))
-    result = redactor.redact(
+    result = operation(
         [redactor.Field(name, getattr(shape, name)) for shape, name in slots],
-        key=placeholder_key(incident, actor.team.pk),
-        policy=policy_of(incident.project if is_owner else actor.only_project),
+        key=keys.derive("placeholders", incident.uid, writer.pk),
         known=frozenset(incident.known_values if is_owner else ()),
     )
     for (shape, name), value in zip(slots, result.values, strict=True):
         setattr(shape, name, value)
-    if is_owner and len(result.known) != len(incident.known_values):
+    if is_owner and result.known != frozenset(incident.known_values):
         incident.known_values = sorted(result.known)
         if incident.pk:
             incident.save(update_fields=["known_values"])

@@ -1,24 +1,14 @@
 """Between an incident's rows and its plain shapes."""
 
-import json
-
-from apps.core import keys
 from apps.core.text import as_text, one_line
 from apps.incidents import hooks
 from apps.incidents.models import Artifact, Incident, Step
 from apps.incidents.shapes import Attachment, Event, Manifest, Trajectory
 from apps.redaction.placeholders import count_placeholders
-from apps.teams.models import Project
 
 TITLE_LENGTH = 140
 RUN_FIELDS = [name for name in Trajectory.model_fields if name != "events"]
 BATCH_ROWS = 500
-
-
-def run_digest(trajectory: Trajectory, project: Project) -> str:
-    """The same for the same task and steps. Ids, times and metadata differ in every rerun, so they are left out."""
-    steps = [[e.agent_name, e.event_type, e.module, e.input, e.output, e.error] for e in trajectory.events]
-    return keys.keyed_digest(json.dumps([trajectory.goal, steps], sort_keys=True).encode(), "run", project.pk)
 
 
 def title_of(trajectory: Trajectory) -> str:
@@ -34,7 +24,6 @@ def write(incident: Incident, trajectory: Trajectory, manifest: Manifest) -> Non
     incident.title = title_of(trajectory)
     incident.step_count = len(trajectory.events)
     incident.manifest = manifest.model_dump(mode="json", exclude={"artifacts"}, exclude_defaults=True)
-    incident.redacted_digest = run_digest(trajectory, incident.project)
     incident.redactions = count_placeholders([shape.model_dump(mode="json") for shape in (trajectory, manifest)])
     if incident.pk:
         incident.steps.all().delete()

@@ -46,6 +46,20 @@ class Piece(models.Model):
         return f"piece {self.pk}"
 
 
+class RunDigest(models.Model):
+    """A keyed digest of a run, as it was sent or as it is stored."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+", db_index=False)
+    incident = models.ForeignKey(Incident, models.CASCADE, related_name="digests")
+    digest = models.CharField(max_length=64)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "digest"], name="one_incident_per_run")]
+
+    def __str__(self) -> str:
+        return self.digest
+
+
 class BundleName(models.Model):
     """A path that an incident was pushed as. Each push of one run has a new bundle id, and each can be pulled."""
 

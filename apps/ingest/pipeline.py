@@ -3,8 +3,7 @@
 import json
 import logging
 
-from django.db import connection, transaction
-from django.db.models import Q
+from django.db import transaction
 from django.utils import timezone
 
 from apps.core import keys, limits
@@ -13,7 +12,7 @@ from apps.incidents import diagnoses, privacy, storage
 from apps.incidents.drafts import DiagnosisDraft, Method, State
 from apps.incidents.models import Incident, Occurrence
 from apps.incidents.shapes import Event, Manifest, Trajectory
-from apps.ingest import bundle_names
+from apps.ingest import bundle_names, duplicates
 from apps.ingest.bundle import Bundle, Run
 from apps.ingest.models import Piece, Upload
 from apps.jobs.queue import JobKind
@@ -33,8 +32,8 @@ def ingest(piece_id: int) -> None:
     try:
         with transaction.atomic():
             piece.incident, piece.warnings = _store(run, piece.upload)
-    except RedactionFailed:
-        logger.exception("Could not redact %s.", piece)
+    except RedactionFailed as error:
+        logger.error("%s is held. %s", piece.upload, error)
         _hold(piece_id, "could not be redacted")
         return
     piece.state, piece.sealed, piece.redactions = Piece.State.READY, None, piece.incident.redactions
@@ -56,8 +55,8 @@ INGEST = JobKind("ingest", ingest, give_up=lambda piece_id: _hold(piece_id, "fai
 def _store(run: Run, upload: Upload) -> tuple[Incident, list[str]]:
     actor = Actor(upload.project.team, upload.author, can_write=True, only_project=upload.project)
     bundle, sent_path = run.bundle, bundle_names.path_of(run)
-    digest = storage.run_digest(bundle.trajectory, upload.project)
-    incident = _find_duplicate(upload, digest)
+    digest = duplicates.digest(bundle.trajectory, upload.project)
+    incident = duplicates.find_and_lock(digest, upload.project)
     warnings = []
     if incident:
         warnings.append("A run was here already, so only its new diagnoses and fixes were added.")
@@ -68,23 +67,16 @@ def _store(run: Run, upload: Upload) -> tuple[Incident, list[str]]:
             team=actor.team,
             project=upload.project,
             visibility=upload.visibility,
-            digest=digest,
             rules_version=RULES_VERSION,
         )
         privacy.redact([run], incident, actor)
         storage.write(incident, bundle.trajectory, bundle.manifest)
+        duplicates.remember(incident, digest, duplicates.digest(bundle.trajectory, upload.project))
         if incident.visibility == Visibility.HUB:
             actor.record("incident.shared", incident.uid)
     _count_occurrence(incident, bundle.trajectory)
     warnings += _store_layers(actor, incident, bundle, upload)
     return incident, warnings + bundle_names.remember(incident, run, sent_path)
-
-
-def _find_duplicate(upload: Upload, digest: str) -> Incident | None:
-    with connection.cursor() as cursor:  # two workers with the same run take turns
-        cursor.execute("SELECT pg_advisory_xact_lock(%s)", [int(digest[:15], 16)])
-    same = Incident.objects.filter(Q(digest=digest) | Q(redacted_digest=digest), project=upload.project)
-    return same.select_for_update().order_by("pk").first()
 
 
 def _keep_only_what_is_new(bundle: Bundle) -> None:

@@ -11,6 +11,7 @@ from django.template.response import TemplateResponse
 from django.views.decorators.cache import never_cache
 
 from apps.core.errors import Refusal
+from apps.redaction.errors import RedactionFailed
 from apps.teams.access import Actor
 from apps.teams.models import Membership, Team, User
 
@@ -41,6 +42,9 @@ def member_page(view: View) -> View:
         teams = {"team": mine[0].team, "other_teams": [membership.team for membership in mine[1:]]}
         try:
             response = view(request, Actor.of_member(mine[0]), **path)
+        except RedactionFailed:
+            detail = "The text could not be redacted, so nothing was changed; try again."
+            return render(request, "web/refused.html", {**teams, "detail": detail}, status=503)
         except Refusal as refusal:
             return render(request, "web/refused.html", {**teams, "detail": refusal.detail}, status=refusal.status)
         if isinstance(response, TemplateResponse):

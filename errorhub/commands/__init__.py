@@ -1,9 +1,12 @@
 import click
 
-from errorhub.commands import access, running
+from errorhub.commands import access, redaction, running
 
 
-@click.group(commands=[*running.COMMANDS, *access.COMMANDS], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    commands=[*running.COMMANDS, *access.COMMANDS, *redaction.COMMANDS],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(package_name="errorhub")
 def errorhub() -> None:
     """Run and administer an Error Hub. Settings are environment variables; see docs/operating.md."""

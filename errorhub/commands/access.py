@@ -2,14 +2,13 @@
 
 import click
 from django.conf import settings
-from rich.console import Console
-from rich.table import Table
 
 from apps.core.errors import Invalid
 from apps.core.models import Installation
 from apps.teams import members, projects, tokens
 from apps.teams.access import Actor
 from apps.teams.models import Role, Team, Token, Visibility
+from errorhub.commands.output import print_table
 from errorhub.runtime.database import open_hub
 
 ROLES = click.Choice(Role.values)
@@ -19,13 +18,6 @@ def operator_of(team: str) -> Actor:
     if found := Team.objects.filter(slug=team.lower()).first():
         return Actor.operator(found)
     raise Invalid(f"There is no team {team!r}; `errorhub token TEAM/PROJECT` creates one.")
-
-
-def print_table(columns: list[str], rows: list[list[object]]) -> None:
-    table = Table(*columns, box=None, pad_edge=False)
-    for row in rows:
-        table.add_row(*map(str, row))
-    Console(markup=False, emoji=False, highlight=False, width=200).print(table)
 
 
 @click.command()

@@ -7,17 +7,11 @@ from django.conf import settings
 from django.core.management import execute_from_command_line
 from django.db import connections
 
-from apps.core import model_files
 from apps.core.models import Installation
 from apps.teams import members
+from errorhub.commands.output import fetch_model
 from errorhub.runtime import supervisor
 from errorhub.runtime.database import open_hub
-
-
-def _fetch_model(name: str) -> None:
-    if not model_files.find(name):
-        click.echo(f"Downloading the model {name}...", err=True)
-        model_files.fetch(name)
 
 
 @click.command()
@@ -27,7 +21,7 @@ def serve(host: str, port: int) -> None:
     """Start the database, the web server and the workers. Ctrl-C stops them all."""
     supervisor.interrupt_on_signals()
     with contextlib.suppress(KeyboardInterrupt), supervisor.listen(host, port) as listener, open_hub() as postgres:
-        _fetch_model(settings.EMBEDDING_MODEL)
+        fetch_model(settings.EMBEDDING_MODEL)
         url = settings.PUBLIC_URL or f"http://{supervisor.local_address(listener)}"
         Installation.objects.update(last_url=url)
         code = members.invite_first_administrator()
@@ -44,10 +38,13 @@ def serve(host: str, port: int) -> None:
 
 
 @click.command()
-def download() -> None:
+@click.option("--strict", is_flag=True, help="Also the model of the strict redaction profile (430 MB).")
+def download(strict: bool) -> None:
     """Fetch Postgres and the models now, so that nothing later needs the network."""
     with open_hub():
-        _fetch_model(settings.EMBEDDING_MODEL)
+        fetch_model(settings.EMBEDDING_MODEL)
+        if strict:
+            fetch_model(settings.NAME_TRANSFORMER)
 
 
 @click.command(context_settings={"ignore_unknown_options": True}, add_help_option=False)

@@ -1,6 +1,7 @@
 import re
 
-from tests.support.hub import opener
+from tests.support.hub import eventually, opener
+from tests.support.runs import run
 
 
 def test_token_prints_a_token_and_nothing_else_and_revoke_ends_it(hub, project):
@@ -22,3 +23,12 @@ def test_invite_prints_a_link_that_opens(hub, project, token):
 def test_a_wrong_name_gets_one_sentence(hub):
     assert hub.command("token", "acme").stderr.startswith("errorhub: A project is named TEAM/PROJECT")
     assert hub.command("members", "nobody").stderr.startswith("errorhub: There is no team 'nobody'")
+
+
+def test_an_operator_denies_a_term_and_redacts_a_project_again(hub, project, token, tmp_path):
+    incident = hub.upload(token, run("the quillfeather build"))
+    (tmp_path / "terms.txt").write_text("quillfeather\r\n\r\nzanzibar\r\n", "utf-16")
+    assert "2 terms" in hub.output("redaction", project, "--deny", tmp_path / "terms.txt")
+    assert hub.output("redact-again", project).startswith("Queued 1 incident.")
+    eventually(lambda: hub.send(token, "GET", "status")[1]["pending_jobs"] == 0)
+    assert hub.send(token, "GET", f"incidents/{incident}")[1]["title"].startswith("the <HIDDEN_")

@@ -1,3 +1,4 @@
+from apps.teams.models import Role
 from tests.support.people import join
 from tests.support.runs import finding, heuristic_report, report, run, zipped
 
@@ -56,3 +57,15 @@ def test_markup_in_any_field_stays_text(member, ours):
         assert "<script" not in page.text
         assert "&lt;script&gt;alert(1)&lt;/script&gt;{{ 7|add:" in page.text
         assert "default-src 'self'" in page["Content-Security-Policy"]
+
+
+def test_a_member_hides_text_from_the_page_and_a_viewer_cannot(member, ours, client):
+    link = f"/incidents/{ours.upload(run('the quillfeather build'))}"
+    client.force_login(join("acme", "ben@example.com", Role.VIEWER))
+    assert "Hide this text" not in client.get(link).text
+    assert client.post(f"{link}/hide", {"text": "quillfeather"}).status_code == 403
+
+    page = member.post(f"{link}/hide", {"text": "quillfeather"}, follow=True).text
+    assert "The text is hidden." in page
+    assert "1 × HIDDEN" in page
+    assert "quillfeather" not in page

@@ -21,8 +21,6 @@ class Migration(migrations.Migration):
                     "visibility",
                     models.CharField(choices=[("team", "Team"), ("hub", "Hub")], default="team", max_length=10),
                 ),
-                ("digest", models.CharField(max_length=64)),
-                ("redacted_digest", models.CharField(max_length=64)),
                 ("title", models.TextField()),
                 ("trace_id", models.TextField(null=True)),
                 ("task_id", models.TextField(null=True)),
@@ -180,7 +178,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="incident",
-            index=models.Index(fields=["project", "redacted_digest"], name="incident_redacted_digest"),
+            index=models.Index(fields=["project", "id"], name="incident_of_project"),
         ),
         migrations.AddIndex(
             model_name="incident",
@@ -189,10 +187,6 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="incident",
             index=models.Index(condition=models.Q(("visibility", "hub")), fields=["id"], name="incident_shared"),
-        ),
-        migrations.AddConstraint(
-            model_name="incident",
-            constraint=models.UniqueConstraint(fields=("project", "digest"), name="one_incident_per_run"),
         ),
         migrations.AddConstraint(
             model_name="diagnosis",

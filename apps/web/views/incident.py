@@ -31,6 +31,7 @@ def incident(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
         "leads": sorted(leads.items()),
         "steps": [(step, leads.get(step.position)) for step in steps],
         "artifacts": found.artifacts.all(),
+        "can_change": actor.can_write and found.team_id == actor.team.pk,
         "page": page,
         "page_numbers": paginator.get_elided_page_range(page.number),
     }

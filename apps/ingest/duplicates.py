@@ -1,0 +1,30 @@
+"""Recognises a run that a project has already: as it was sent, or as it has ever been exported."""
+
+import json
+
+from django.db import connection
+
+from apps.core import keys
+from apps.incidents.models import Incident
+from apps.incidents.shapes import Trajectory
+from apps.ingest.models import RunDigest
+from apps.teams.models import Project
+
+
+def digest(trajectory: Trajectory, project: Project) -> str:
+    """The same for the same task and steps. Ids, times and metadata differ in every rerun, so they are left out."""
+    steps = [[e.agent_name, e.event_type, e.module, e.input, e.output, e.error] for e in trajectory.events]
+    return keys.keyed_digest(json.dumps([trajectory.goal, steps], sort_keys=True).encode(), "run", project.pk)
+
+
+def find_and_lock(run_digest: str, project: Project) -> Incident | None:
+    """Until the transaction ends, another worker with the same run waits here."""
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_xact_lock(%s)", [int(run_digest[:15], 16)])
+    same = Incident.objects.filter(digests__project=project, digests__digest=run_digest)
+    return same.select_for_update(of=["self"]).first()
+
+
+def remember(incident: Incident, *run_digests: str) -> None:
+    rows = [RunDigest(project_id=incident.project_id, incident=incident, digest=d) for d in set(run_digests)]
+    RunDigest.objects.bulk_create(rows, ignore_conflicts=True)

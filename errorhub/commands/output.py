@@ -1,0 +1,20 @@
+"""What several commands print."""
+
+import click
+from rich.console import Console
+from rich.table import Table
+
+from apps.core import model_files
+
+
+def print_table(columns: list[str], rows: list[list[object]]) -> None:
+    table = Table(*columns, box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*map(str, row))
+    Console(markup=False, emoji=False, highlight=False, width=200).print(table)
+
+
+def fetch_model(name: str) -> None:
+    if not model_files.find(name):
+        click.echo(f"Downloading the model {name}...", err=True)
+        model_files.fetch(name)
