@@ -69,7 +69,10 @@ def analyzer(profile: Profile) -> Finder:
     secrets_only = profile is Profile.SECRETS
     with _loading:
         engine = _engine(secrets_only)
+        # The models remember what they have read, so their recognisers must not outlive the redaction.
         extra: list[EntityRecognizer] = []
+        if not secrets_only:
+            extra.append(Recognizer("tagger", [Entity.PERSON, Entity.ADDRESS], partial(_tagger().find, {})))
         if profile is Profile.STRICT:
             extra.append(Recognizer("transformer", [Entity.PERSON], partial(_transformer().find, {})))
     entities: list[str] = [Entity.SECRET] if secrets_only else engine.get_supported_entities()
@@ -109,8 +112,12 @@ def _for_personal_data() -> list[Recognizer]:
         Recognizer("network", [Entity.IP], network.find),
         Recognizer("personal", [Entity.BIRTH_DATE, Entity.USERNAME], personal.find),
         Recognizer("names in identifiers", [Entity.PERSON], names_in_identifiers),
-        Recognizer("tagger", [Entity.PERSON, Entity.ADDRESS], NameFinder()),
     ]
+
+
+@cache
+def _tagger() -> NameFinder:
+    return NameFinder()
 
 
 @cache

@@ -26,6 +26,6 @@ def placeholder(entity: Entity, value: str, key: bytes) -> str:
 
 def count_placeholders(value: Json) -> dict[str, int]:
     """How many distinct placeholders of each type the value holds, at any depth."""
-    texts = {leaf.text for leaf in Walker().leaves([Field("", value)])}
+    texts = {leaf.text for leaf in Walker().leaves(Field("", value))}
     found = {match for text in texts for match in PLACEHOLDER.findall(text)}
     return dict(sorted(Counter(kind for kind, _ in found).items()))

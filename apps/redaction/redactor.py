@@ -28,7 +28,8 @@ def redact(
 ) -> Redacted:
     """Replace credentials and personal data with placeholders. A value found in one field is hidden in all.
 
-    Raises `RedactionFailed` rather than return anything that was not fully read.
+    A field with nothing to hide comes back as the same object. Raises `RedactionFailed` rather than return
+    anything that was not fully read.
     """
 
     def work() -> Redacted:

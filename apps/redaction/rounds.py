@@ -5,7 +5,8 @@ redacting twice change nothing. Only text that changed is analysed again.
 """
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import chain
 
 from apps.redaction.batches import SEPARATOR, find_in_each
 from apps.redaction.detection import Detector
@@ -13,7 +14,7 @@ from apps.redaction.known import Known
 from apps.redaction.placeholders import placeholder
 from apps.redaction.reading import MASK, Reading
 from apps.redaction.spans import Entity, Regions, Span, merge
-from apps.redaction.spread import Spread
+from apps.redaction.spread import Spread, mentioning
 from apps.redaction.values import Value, named, to_spread
 from apps.redaction.walk import Field, Leaf, Walker
 from apps.redaction.words import fold
@@ -38,20 +39,26 @@ class Rounds:
         self._given = set(named(deny))
         self._allow = Spread(named(allow))
         self._readings: dict[str, Reading] = {}
+        self._sought: set[Value] = set()
+        self._spread = Spread(self._sought)
+        self._clean: set[str] = set()
 
     def run(self, fields: Sequence[Field], walker: Walker, detector: Detector | None = None) -> list[Field]:
         current = list(fields)
+        leaves = [walker.leaves(field) for field in current]
         for number in range(MAX_ROUNDS):
-            leaves = walker.leaves(current)
-            readings = self._read(leaves)
+            readings = self._read(dict.fromkeys(chain.from_iterable(leaves)))
             detected = self._detect(readings, detector, guessing=number < GUESSING_ROUNDS) if detector else {}
             changes = self._changes(readings, detected) or self._changes(self._read_literally(readings), {})
             if not changes:
                 return current
-            current = walker.rewrite(current, changes)
+            for index, field in enumerate(current):
+                if not changes.keys().isdisjoint(leaves[index]):
+                    current[index] = walker.rewrite(field, changes)
+                    leaves[index] = walker.leaves(current[index])
         raise Unsettled
 
-    def _read(self, leaves: list[Leaf]) -> dict[Leaf, Reading]:
+    def _read(self, leaves: Collection[Leaf]) -> dict[Leaf, Reading]:
         new = {leaf.text: Reading(leaf.text) for leaf in leaves if leaf.text not in self._readings}
         self._readings |= new
         self._recall(new.values())
@@ -76,13 +83,23 @@ class Rounds:
         return detected
 
     def _changes(self, readings: dict[Leaf, Reading], detected: dict[Leaf, list[Span]]) -> dict[Leaf, str]:
-        repeats = find_in_each({reading.text for reading in readings.values()}, Spread(self.found | self._given).find)
-        repeats = {text: self._permitted(text, spans) for text, spans in repeats.items()}
+        repeats = self._repeats({reading.text for reading in readings.values()})
         return {
             leaf: self._replace(reading, merge(spans))
             for leaf, reading in readings.items()
             if (spans := detected.get(leaf, []) + repeats.get(reading.text, []))
         }
+
+    def _repeats(self, texts: set[str]) -> dict[str, list[Span]]:
+        """Text that held no repeat stays so until a value is found that it mentions."""
+        values = self.found | self._given
+        if new := values - self._sought:
+            self._sought, self._spread = values, Spread(values)
+            self._clean -= set(mentioning(self._clean, new))
+        found = find_in_each(texts - self._clean, self._spread.find)
+        repeats = {text: kept for text, spans in found.items() if (kept := self._permitted(text, spans))}
+        self._clean |= texts - repeats.keys()
+        return repeats
 
     def _permitted(self, text: str, spans: list[Span]) -> list[Span]:
         allowed = Regions(self._allow.find(text))

@@ -45,6 +45,12 @@ class Spread:
                 yield Span(start, end, value.entity)
 
 
+def mentioning(texts: Iterable[str], values: Iterable[Value]) -> Iterator[str]:
+    """The texts that hold any of the values, as a word or not."""
+    search = AhoCorasick([value.text for value in values if value.text]).find_matches_as_indexes
+    return (text for text in texts if search(fold(text)))
+
+
 def _stands_alone(text: str, start: int, end: int) -> bool:
     if not (is_word_edge(text, start) and is_word_edge(text, end)):
         return False

@@ -62,11 +62,15 @@ class Tagger:
             self._weights = {name: file[name].astype(np.float32) for name in file if name != "features"}
         self._rows = {name: row for row, name in enumerate(names)}
 
-    def probabilities(self, tokens: list[str]) -> Floats:
-        """For each token, how likely it is OTHER, PERSON or ADDRESS. Nothing is read across a SEPARATOR."""
+    def probabilities(self, tokens: list[str], described: dict[str, list[int]]) -> Floats:
+        """For each token, how likely it is OTHER, PERSON or ADDRESS. Nothing is read across a SEPARATOR.
+
+        Describing a token costs more than tagging it, so the caller keeps `described` from one batch to the next.
+        """
         distinct = {token: index for index, token in enumerate(dict.fromkeys(tokens))}
         ids = np.fromiter(map(distinct.__getitem__, tokens), np.intp, len(tokens))
-        rows = np.array([self._feature_rows(token) for token in distinct], np.intp)
+        described.update({token: self._feature_rows(token) for token in distinct if token not in described})
+        rows = np.array([described[token] for token in distinct], np.intp)
         is_break = ids == distinct.get(SEPARATOR, -1)
         return np.concatenate(list(self._windows(rows, ids, is_break)))
 

@@ -1,7 +1,7 @@
 """Reach every piece of text in a run, and put changed pieces back without harming what holds them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from apps.core.types import Json, JsonObject
@@ -35,17 +35,14 @@ class Walker:
         self._read_json = read_json
         self._parts: dict[str, list[Part]] = {}
 
-    def leaves(self, fields: Sequence[Field]) -> list[Leaf]:
+    def leaves(self, field: Field) -> list[Leaf]:
         """The distinct keys, strings and numbers, as text."""
         seen: dict[Leaf, str] = {}
-        self._fields(fields, lambda leaf: seen.setdefault(leaf, leaf.text))
+        self._value(field.value, (field.name,), lambda leaf: seen.setdefault(leaf, leaf.text))
         return list(seen)
 
-    def rewrite(self, fields: Sequence[Field], changes: Mapping[Leaf, str]) -> list[Field]:
-        return self._fields(fields, lambda leaf: changes.get(leaf, leaf.text))
-
-    def _fields(self, fields: Sequence[Field], change: Change) -> list[Field]:
-        return [Field(name, self._value(value, (name,), change)) for name, value in fields]
+    def rewrite(self, field: Field, changes: Mapping[Leaf, str]) -> Field:
+        return Field(field.name, self._value(field.value, (field.name,), lambda leaf: changes.get(leaf, leaf.text)))
 
     def _value(self, value: Json, path: Path, change: Change) -> Json:
         if isinstance(value, str):

@@ -20,7 +20,7 @@ class Panic(BaseException):
 
 @pytest.mark.parametrize("kind", [ValueError, TimeoutError, MemoryError, Panic])
 def test_a_broken_name_model_fails_the_redaction_without_quoting_the_text(monkeypatch, kind):
-    def broken(self, tokens):
+    def broken(self, tokens, described):
         raise kind("".join(tokens))
 
     monkeypatch.setattr(Tagger, "probabilities", broken)

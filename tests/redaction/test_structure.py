@@ -6,6 +6,7 @@ import pytest
 
 from apps.redaction import batches, tagger
 from apps.redaction.placeholders import count_placeholders
+from apps.redaction.recognizers import names
 from apps.redaction.walk import MAX_ENCODINGS
 from tests.redaction.helpers import OTHER_KEY, redacted, shown, untagged
 
@@ -77,8 +78,9 @@ def test_long_text_is_read_to_its_end():
     assert shown(f"{filler}until Maria Lopez wrote to {EMAIL}") == f"{filler}until <PERSON> <PERSON> wrote to <EMAIL>"
 
 
-def test_a_name_is_found_across_the_taggers_windows():
-    filler = "so " * (tagger.WINDOW - 2)
+@pytest.mark.parametrize("words", [tagger.WINDOW - 2, names.CHUNK // 3 - 2], ids=["window", "chunk"])
+def test_a_name_is_found_where_the_tagger_cuts_its_input(words):
+    filler = "so " * words
     assert shown(f"{filler}ask Maria Lopez today") == f"{filler}ask <PERSON> <PERSON> today"
 
 

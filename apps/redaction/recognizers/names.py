@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from apps.redaction.batches import BATCH_SIZE
 from apps.redaction.lexicon import Trait, traits
 from apps.redaction.spans import Entity, Span
 from apps.redaction.tagger import ADDRESS, PERSON, TOKEN, Floats, Tagger
@@ -21,6 +22,9 @@ DOUBTFUL_ADDRESS = 0.99  # a corner, a street of one word, or all in lower case
 NEVER = 2.0
 ACRONYM = 3  # letters
 
+# Characters tagged at a time, which bounds memory on a huge string. The overlap holds any address with its context.
+CHUNK, OVERLAP = 2 * BATCH_SIZE, 500
+
 _LISTED = Trait.GIVEN_NAME | Trait.SURNAME
 _RANDOM_ID = re.compile(r"\d[A-Za-z]{2,20}\d{1,20}[A-Za-z]")
 _WORD_END = re.compile(r"[.,!?]?(?:\s|\Z)|['’]s")
@@ -30,12 +34,17 @@ class NameFinder:
     def __init__(self) -> None:
         self._tagger = Tagger()
 
-    def __call__(self, batch: str) -> Iterator[Span]:
+    def find(self, described: dict[str, list[int]], batch: str) -> Iterator[Span]:
+        for offset in range(0, len(batch), CHUNK):
+            first = max(0, offset - OVERLAP)
+            for span in self._tag(batch[first : offset + CHUNK + OVERLAP], described):
+                if offset <= first + span.start < offset + CHUNK:
+                    yield span._replace(start=first + span.start, end=first + span.end)
+
+    def _tag(self, batch: str, described: dict[str, list[int]]) -> Iterator[Span]:
         tokens = TOKEN.findall(batch)
-        if not tokens:
-            return
         ends = np.fromiter(map(len, tokens), np.intp, len(tokens)).cumsum()
-        chances = self._tagger.probabilities(tokens)
+        chances = self._tagger.probabilities(tokens, described)
         for column, entity, judge in ((PERSON, Entity.PERSON, _name), (ADDRESS, Entity.ADDRESS, _address)):
             for run, chance in _runs(chances[:, column]):
                 words = {index: word for index in run if (word := tokens[index].strip())[:1].isalnum() or word == "&"}

@@ -1,0 +1,108 @@
+"""The standard profile against stock Presidio on the same traces, and how its time grows with the input."""
+
+import gc
+import json
+import os
+import random
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from threadpoolctl import threadpool_limits
+
+from apps.core.types import JsonObject
+from apps.redaction.redactor import warm_up
+from tests.benchmarks import corpora
+from tests.benchmarks.redaction_common import arguments, redact_events, step_texts
+
+Events = list[JsonObject]
+
+SMALL = 100_000  # characters; the large input is ten times this
+REPEATS = 2  # the least of these times counts, which leaves out most of a busy machine's noise
+
+# Each is repeated to make one line. They open what they never close, or make one rule start again and again.
+HOSTILE = [
+    *("a", "7", " ", "1 ", "1.", "a.", "a@", "a:", "\\", "%40", '"', '{"a":', "[", "<a>", "Aa ", "sk-", "eyJ", "://a:"),
+    *("password=", "password='", "<password>", "token ", "curl ", "Cookie: a=", "born ", "data:,", "call 5550132 "),
+    *("-----BEGIN " + "PRIVATE KEY-----", "Maria Lopez, ", "12 Alder Road ", "<PERSON_0a1b2c>"),
+]
+
+
+def cpu_seconds(work: Callable[[], object], repeats: int = 1) -> float:
+    def once() -> float:
+        start = time.process_time()
+        work()
+        return time.process_time() - start
+
+    return min(once() for _ in range(repeats))
+
+
+def stock_presidio(model: str) -> Callable[[str], object]:
+    """Presidio's default recognisers. Only its analysis is timed, not the replacing that ours includes."""
+    os.environ["TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS"] = ""  # or it fetches a list
+    from presidio_analyzer import AnalyzerEngine
+    from presidio_analyzer.nlp_engine import SpacyNlpEngine
+
+    engine = AnalyzerEngine(nlp_engine=SpacyNlpEngine([{"lang_code": "en", "model_name": model}]))
+    engine.analyze("Ask Ada Lovelace at ada@example.com.", language="en")
+    return partial(engine.analyze, language="en")
+
+
+def compare(runs: list[Events], model: Path) -> None:
+    texts = [text for run in runs for text in step_texts(run)]
+    kilobytes = sum(map(len, texts)) / 1000
+    analyze = stock_presidio(str(model.resolve(strict=True)))
+    ours = cpu_seconds(lambda: [redact_events(run) for run in runs])
+    theirs = cpu_seconds(lambda: [analyze(text) for text in texts])
+    print(f"{len(runs)} runs, {kilobytes:,.0f} KB of step text, per CPU second:")
+    print(f"standard {kilobytes / ours:.0f} KB, stock Presidio {kilobytes / theirs:.1f} KB: {theirs / ours:.1f} times")
+
+
+def shapes(runs: list[Events]) -> dict[str, Callable[[int], Events]]:
+    """Inputs of a given size. Real text comes in shuffled lines, so that the small and large inputs are alike."""
+    lines = sorted({line[:300] for run in runs for text in step_texts(run) for line in text.splitlines()})
+    random.Random(0).shuffle(lines)
+    real = "\n".join(lines)
+
+    def steps(size: int) -> Events:
+        return [{"event_id": f"evt_{i}", "output": real[i : i + 100]} for i in range(0, size, 100)]
+
+    def records(size: int) -> Events:
+        rows = [{"email": f"user{i}@example.com", "password": f"x{i}Kq{i * 7919}"} for i in range(size // 64)]
+        return [{"output": json.dumps(rows)}]
+
+    def one_line(unit: str, size: int) -> Events:
+        return [{"output": unit * (size // len(unit))}]
+
+    return {
+        "real text in one string": lambda size: [{"output": real[:size]}],
+        "real text in short steps": steps,
+        "JSON full of distinct secrets": records,
+        **{repr(unit): partial(one_line, unit) for unit in HOSTILE},
+    }
+
+
+def scaling(runs: list[Events]) -> None:
+    print(f"| Input | {SMALL // 1000} KB, s | {SMALL // 100} KB, s | Ratio |\n|---|---|---|---|")
+    for name, make in shapes(runs).items():
+        small, large = (cpu_seconds(partial(redact_events, make(size)), REPEATS) for size in (SMALL, 10 * SMALL))
+        print(f"| {name} | {small:.3f} | {large:.2f} | {large / small:.1f} |", flush=True)
+
+
+def main() -> None:
+    parser = arguments(__doc__)
+    parser.add_argument("--spacy-model", type=Path, help="the baseline's model folder; without it, only the scaling")
+    parser.add_argument("--every", type=int, default=6, help="compare on every Nth run; the baseline is slow")
+    options = parser.parse_args()
+    runs = [case.trajectory["events"] for case in corpora.who_and_when(options.data) + corpora.airline(options.data)]
+    warm_up()
+    gc.freeze()  # or only the large inputs pay for a full collection of the libraries' million objects
+    with threadpool_limits(1):
+        if options.spacy_model:
+            compare(runs[:: options.every], options.spacy_model)
+        scaling(runs)
+
+
+if __name__ == "__main__":
+    main()
