@@ -11,7 +11,7 @@ from apps.redaction.spans import Entity, Span
 from apps.redaction.words import key_words
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Label:
     entity: Entity
     keys: str  # a pattern for the key's last words, joined by underscores

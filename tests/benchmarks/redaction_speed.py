@@ -24,7 +24,18 @@ REPEATS = 2  # the least of these times counts, which leaves out most of a busy 
 # Each is repeated to make one line. They open what they never close, or make one rule start again and again.
 HOSTILE = [
     *("a", "7", " ", "1 ", "1.", "a.", "a@", "a:", "\\", "%40", '"', '{"a":', "[", "<a>", "Aa ", "sk-", "eyJ", "://a:"),
-    *("password=", "password='", "<password>", "token ", "curl ", "Cookie: a=", "born ", "data:,", "call 5550132 "),
+    *(
+        "password=",
+        "token=",
+        "password='",
+        "<password>",
+        "token ",
+        "curl ",
+        "Cookie: a=",
+        "born ",
+        "data:,",
+        "call 5550132 ",
+    ),
     *("-----BEGIN " + "PRIVATE KEY-----", "Maria Lopez, ", "12 Alder Road ", "<PERSON_0a1b2c>"),
 ]
 
@@ -40,7 +51,6 @@ def cpu_seconds(work: Callable[[], object], repeats: int = 1) -> float:
 
 def stock_presidio(model: str) -> Callable[[str], object]:
     """Presidio's default recognisers. Only its analysis is timed, not the replacing that ours includes."""
-    os.environ["TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS"] = ""  # or it fetches a list
     from presidio_analyzer import AnalyzerEngine
     from presidio_analyzer.nlp_engine import SpacyNlpEngine
 
@@ -91,6 +101,8 @@ def scaling(runs: list[Events]) -> None:
 
 
 def main() -> None:
+    # Stock Presidio's e-mail check fetches a list unless this is set before anything imports Presidio.
+    os.environ["TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS"] = ""
     parser = arguments(__doc__)
     parser.add_argument("--spacy-model", type=Path, help="the baseline's model folder; without it, only the scaling")
     parser.add_argument("--every", type=int, default=6, help="compare on every Nth run; the baseline is slow")

@@ -148,6 +148,10 @@ def test_a_passphrase_of_plain_words_is_hidden(phrase):
     assert shown({"passphrase": phrase}) == {"passphrase": "<SECRET>"}
 
 
+def test_a_very_long_token_is_hidden_whole():
+    assert shown(f"access_token={fake(20_000)} expired") == "access_token=<SECRET> expired"
+
+
 def test_an_aws_secret_is_recognised_by_the_id_beside_it():
     assert shown(f"ci,AKIA{fake(16, string.ascii_uppercase)},{fake(40)}") == "ci,<SECRET>,<SECRET>"
 

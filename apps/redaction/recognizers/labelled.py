@@ -27,23 +27,29 @@ _QUOTED = re.compile(
 _ELEMENT = re.compile(r"\s{0,40}+(?P<value>[^<\0]{1,4096}?)\s{0,40}(?:</|\]\]>)")
 _BARE = re.compile(
     r"\\*+[\"']?(?P<value>(?i:(?:bearer|basic|token|bot|api-?key|negotiate|ntlm)[ \xa0])?"
-    r"(?:(?![&;,][\w.-]{1,40}=|</|\\+[\"'])[^ \t\r\n\0\"'`]){1,4096}+)"
+    r"(?:(?![&;,][\w.-]{1,40}=|</|\\+[\"'])[^ \t\r\n\0\"'`])++)"
 )
 # After a space, as programs are written: `token = stored_value`, `def f(key: Final = ...)`.
 _VARIABLE = re.compile(r"[A-Za-z\ufffc]{0,40}+(?:[._][A-Za-z._\ufffc]{1,80}+(?![^\s,;:)])|(?:[,)]| [=|])(?!\w))")
 _MORE_WORDS = re.compile(r" [A-Za-z]")
+_LONG_RUN = 200  # characters without a space
 _TRAILING = ".,;:)]}>\\"
 
 
 def find(text: str) -> Iterator[Span]:
     labels: dict[str, Label | None] = {}
+    read_to: dict[Label, int] = {}  # or `token=token=token=...` would be read again from every link
     done = 0
     for link in _LINK.finditer(text):
         if link.start() < done or not (key := link["flag"] or _key_before(text, link)):
             continue
         if key not in labels:
             labels[key] = label_of(key)
-        if (label := labels[key]) and (extent := _value_after(text, link, label)):
+        if not (label := labels[key]) or link.start() < read_to.get(label, 0):
+            continue
+        if not label.shape and (run := _BARE.match(text, link.end())) and len(run[0]) > _LONG_RUN:
+            read_to[label] = run.end()
+        if extent := _value_after(text, link, label):
             for span in label.in_value(text, *extent):
                 done = span.end
                 yield span

@@ -51,14 +51,14 @@ _UNPREFIXED = re.compile(
 
 
 def find(text: str) -> Iterator[Span]:
-    done = 0
+    read_to = [0] * len(_BODIES)  # or `sk-sk-sk-...` would be read again from every prefix
     for index, start, end in _PREFIXES.find_matches_as_indexes(text):
-        if start < done or text[start - 1 : start].isalnum():  # task-..., disk_...
+        if start < read_to[index] or text[start - 1 : start].isalnum():  # task-..., disk_...
             continue
-        body = _BODIES[index][1].match(text, end, end + _MAX_KEY)
-        if body and not is_wording(body[0]) and not _SLUG.fullmatch(body[0]) and not is_stand_in(body[0]):
-            done = body.end()
-            yield Span(start, done, Entity.SECRET)
+        if body := _BODIES[index][1].match(text, end, end + _MAX_KEY):
+            read_to[index] = body.end()
+            if not (is_wording(body[0]) or _SLUG.fullmatch(body[0]) or is_stand_in(body[0])):
+                yield Span(start, body.end(), Entity.SECRET)
     for key in _UNPREFIXED.finditer(text):
         if not is_wording(key[0]):
             yield Span(*key.span(), Entity.SECRET)
