@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from statistics import fmean
 
 from threadpoolctl import threadpool_limits
 
@@ -19,7 +20,6 @@ from tests.benchmarks.redaction_common import arguments, redact_events, step_tex
 Events = list[JsonObject]
 
 SMALL = 100_000  # characters; the large input is ten times this
-REPEATS = 2  # the least of these times counts, which leaves out most of a busy machine's noise
 
 # Each is repeated to make one line. They open what they never close, or make one rule start again and again.
 HOSTILE = [
@@ -40,13 +40,10 @@ HOSTILE = [
 ]
 
 
-def cpu_seconds(work: Callable[[], object], repeats: int = 1) -> float:
-    def once() -> float:
-        start = time.process_time()
-        work()
-        return time.process_time() - start
-
-    return min(once() for _ in range(repeats))
+def cpu_seconds(work: Callable[[], object]) -> float:
+    start = time.process_time()
+    work()
+    return time.process_time() - start
 
 
 def stock_presidio(model: str) -> Callable[[str], object]:
@@ -96,7 +93,11 @@ def shapes(runs: list[Events]) -> dict[str, Callable[[int], Events]]:
 def scaling(runs: list[Events]) -> None:
     print(f"| Input | {SMALL // 1000} KB, s | {SMALL // 100} KB, s | Ratio |\n|---|---|---|---|")
     for name, make in shapes(runs).items():
-        small, large = (cpu_seconds(partial(redact_events, make(size)), REPEATS) for size in (SMALL, 10 * SMALL))
+        # The small input runs ten times, half before and half after, so that both sizes meet the same noise.
+        redact_small = partial(redact_events, make(SMALL))
+        before = [cpu_seconds(redact_small) for _ in range(5)]
+        large = cpu_seconds(partial(redact_events, make(10 * SMALL)))
+        small = fmean(before + [cpu_seconds(redact_small) for _ in range(5)])
         print(f"| {name} | {small:.3f} | {large:.2f} | {large / small:.1f} |", flush=True)
 
 

@@ -84,6 +84,12 @@ def test_a_name_is_found_where_the_tagger_cuts_its_input(words):
     assert shown(f"{filler}ask Maria Lopez today") == f"{filler}ask <PERSON> <PERSON> today"
 
 
+def test_a_finding_longer_than_the_taggers_chunks_is_hidden_whole(monkeypatch):
+    monkeypatch.setattr(names, "CHUNK", 100)
+    monkeypatch.setattr(names, "OVERLAP", 50)
+    assert "Alder" not in redacted("12 Alder Road " * 500)
+
+
 def test_one_field_is_no_context_for_the_next():
     values = ["my password is", "x7Kq92LmZ", "call me on", "48213377"]
     assert redacted(*values) == values

@@ -38,7 +38,7 @@ class NameFinder:
         for offset in range(0, len(batch), CHUNK):
             first = max(0, offset - OVERLAP)
             for span in self._tag(batch[first : offset + CHUNK + OVERLAP], described):
-                if offset <= first + span.start < offset + CHUNK:
+                if first + span.end > offset and first + span.start < offset + CHUNK:
                     yield span._replace(start=first + span.start, end=first + span.end)
 
     def _tag(self, batch: str, described: dict[str, list[int]]) -> Iterator[Span]:

@@ -1,5 +1,6 @@
 """A transformer's reading of names, for the strict profile. It is several hundred times slower than the tagger."""
 
+import logging
 import re
 import threading
 from collections.abc import Iterator
@@ -23,6 +24,7 @@ class TransformerNameFinder:
     def __init__(self, folder: Path) -> None:
         from transformers import AutoModelForTokenClassification, AutoTokenizer  # seconds, and only strict needs them
 
+        logging.getLogger("transformers").setLevel(logging.ERROR)  # or every worker reports the model's unused weights
         self._tokenizer = AutoTokenizer.from_pretrained(folder, local_files_only=True)
         self._model = AutoModelForTokenClassification.from_pretrained(folder, local_files_only=True).eval()
         self._labels = [index for index, name in self._model.config.id2label.items() if _PERSON_LABEL.fullmatch(name)]
