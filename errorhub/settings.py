@@ -19,7 +19,7 @@ SECRET_KEY = environment.text("SECRET_KEY") or paths.read_key()
 if 0 < len(SECRET_KEY) < 32:
     raise SetupError("The hub's key (ERRORHUB_SECRET_KEY or secret.key) must have 32 characters or more.")
 
-EMBEDDING_MODEL = environment.text("EMBEDDING_MODEL", "sentence-transformers/all-MiniLM-L6-v2")
+EMBEDDING_MODEL = environment.text("EMBEDDING_MODEL", "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2")
 NAME_TRANSFORMER = environment.text("NAME_TRANSFORMER", "dslim/bert-base-NER")
 
 WEB_PROCESSES = environment.number("WEB_PROCESSES", 1)

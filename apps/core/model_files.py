@@ -1,5 +1,7 @@
 """Where pretrained models live. A model is named by a Hugging Face id or by a folder; only `fetch` uses the network."""
 
+import hashlib
+import os
 from pathlib import Path
 
 from django.conf import settings
@@ -12,6 +14,9 @@ WANTED = ["*.json", "*.txt", "*.model", "*.safetensors"]
 UNWANTED = ["onnx/*", "openvino/*"]
 
 COMPLETE = ".complete"
+
+# Training changes weights all through the file, so pieces spread over it tell models apart at once.
+FINGERPRINT_READS = 256
 
 
 def _download_folder(name: str) -> Path:
@@ -29,6 +34,18 @@ def locate(name: str) -> Path:
     if folder := find(name):
         return folder
     raise SetupError(f"The model {name} is not on this machine; `errorhub download` fetches it.")
+
+
+def fingerprint(name: str) -> str:
+    """Changes when the weights do, though the name may stay the same."""
+    digest, folder = hashlib.sha256(), locate(name)
+    for path in sorted([*folder.rglob("*.safetensors"), *folder.rglob("*.bin")]):
+        with path.open("rb") as weights:
+            digest.update(b"%d" % path.stat().st_size)
+            for _ in range(FINGERPRINT_READS):
+                digest.update(weights.read(4096))
+                weights.seek(path.stat().st_size // FINGERPRINT_READS, os.SEEK_CUR)
+    return digest.hexdigest()
 
 
 def fetch(name: str) -> Path:

@@ -7,6 +7,11 @@ from apps.incidents.visibility import VisibleLayers
 
 class Verdict(models.TextChoices):
     UNTESTED = "untested"
+    INCONCLUSIVE = "inconclusive"
+    NOT_REPRODUCED = "not_reproduced"
+    VERIFIED = "verified"
+    INEFFECTIVE = "ineffective"
+    HARMFUL = "harmful"
 
 
 class Fix(Layer):

@@ -1,14 +1,20 @@
 """An incident with the layers that one team may see."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
-from django.db.models import Count, Prefetch, prefetch_related_objects
+from django.db.models import Func, IntegerField, OuterRef, QuerySet, Subquery
 
+from apps.core.errors import Conflict
 from apps.fixes.models import Fix
 from apps.incidents import diagnoses
 from apps.incidents.models import Diagnosis, Incident, Occurrence
 from apps.teams.models import Team
+
+Row = TypeVar("Row", Diagnosis, Fix)
+
+# Columns that can be large, and that no list shows.
+HEAVY = ("metadata", "manifest", "known_values", "agents", "project__sealed_policy")
 
 
 @dataclass(frozen=True)
@@ -23,21 +29,28 @@ class Overview:
         return diagnoses.best(self.diagnoses)
 
 
-def overviews(incidents: Sequence[Incident], team: Team) -> list[Overview]:
-    """The number of queries does not grow with the incidents."""
-    prefetch_related_objects(
-        list(incidents),
-        "project__team",
-        Prefetch("diagnoses", Diagnosis.objects.visible_to(team).select_related("team"), to_attr="_diagnoses"),
-        Prefetch("fixes", Fix.objects.visible_to(team).select_related("team"), to_attr="_fixes"),
-    )
-    occurrences = dict(Occurrence.objects.filter(incident__in=incidents).values_list("incident").annotate(Count("pk")))
-    # Taken off the rows, so that one team's layers cannot be mistaken for another's later.
-    return [
-        Overview(i, diagnoses.in_order(vars(i).pop("_diagnoses")), vars(i).pop("_fixes"), occurrences.get(i.pk, 0))
-        for i in incidents
-    ]
+def overviews(incidents: QuerySet[Incident], team: Team) -> list[Overview]:
+    """Three queries, however many incidents there are."""
+    occurrences = Occurrence.objects.filter(incident=OuterRef("pk")).values(n=Func("pk", function="count"))
+    rows = incidents.select_related("project__team").defer(*HEAVY).annotate(seen=Subquery(occurrences, IntegerField()))
+    found = {incident.pk: Overview(incident, [], [], incident.seen) for incident in rows}
+    if not found:
+        return []
+    for diagnosis in diagnoses.in_order(_layers(Diagnosis.objects.visible_to(team).defer("report"), found)):
+        found[diagnosis.incident_id].diagnoses.append(diagnosis)
+    for fix in _layers(Fix.objects.visible_to(team), found):
+        found[fix.incident_id].fixes.append(fix)
+    return list(found.values())
 
 
 def overview(incident: Incident, team: Team) -> Overview:
-    return overviews([incident], team)[0]
+    if found := overviews(Incident.objects.filter(pk=incident.pk), team):
+        return found[0]
+    raise Conflict("The incident was deleted a moment ago.")
+
+
+def _layers(visible: QuerySet[Row], found: dict[int, Overview]) -> list[Row]:
+    layers = list(visible.filter(incident__in=found).select_related("team"))
+    for layer in layers:
+        layer.incident = found[layer.incident_id].incident
+    return layers

@@ -1,3 +1,4 @@
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.urls import reverse
 
@@ -24,6 +25,7 @@ class Incident(Identified):
     metadata = ExactJsonField(default=dict)
     manifest = ExactJsonField(default=dict)
     step_count = models.PositiveIntegerField()
+    agents = ArrayField(models.TextField(), default=list)  # all that took a step
 
     redactions = models.JSONField(default=dict)  # distinct hidden values, by type
     known_values = models.JSONField(default=list)  # their keyed hashes, so that later text is covered

@@ -23,6 +23,7 @@ def write(incident: Incident, trajectory: Trajectory, manifest: Manifest) -> Non
         setattr(incident, name, getattr(trajectory, name))
     incident.title = title_of(trajectory)
     incident.step_count = len(trajectory.events)
+    incident.agents = list(dict.fromkeys(event.agent_name for event in trajectory.events))
     incident.manifest = manifest.model_dump(mode="json", exclude={"artifacts"}, exclude_defaults=True)
     incident.redactions = count_placeholders([shape.model_dump(mode="json") for shape in (trajectory, manifest)])
     if incident.pk:

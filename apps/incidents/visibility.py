@@ -1,6 +1,6 @@
 """The one rule for who may read what. Every read of an incident, or of anything drawn from one, goes through it."""
 
-from typing import Self, TypeVar
+from typing import Protocol, Self, TypeVar
 
 from django.db import models
 
@@ -25,3 +25,28 @@ class VisibleLayers(Visible[Row]):
 
     def visible_to(self, team: Team) -> Self:
         return super().visible_to(team).filter(_readable_by(team, through="incident__"))
+
+
+# An index is scanned too often to afford a join, so its rows hold the rule's outcome as one number: a team's id, or:
+EVERY_TEAM = 0
+NO_TEAM = -1
+
+
+class Owned(Protocol):
+    team_id: int
+    visibility: str
+
+
+def audience_of(*owned: Owned) -> int:
+    """Who may read all of these: an incident, or an incident and one of its layers."""
+    teams = {row.team_id for row in owned if row.visibility != Visibility.HUB}
+    return NO_TEAM if len(teams) > 1 else next(iter(teams), EVERY_TEAM)
+
+
+def audiences(team: Team) -> list[int]:
+    return [team.pk, EVERY_TEAM]
+
+
+class VisibleByAudience(models.QuerySet[Row]):
+    def visible_to(self, team: Team) -> Self:
+        return self.filter(audience__in=audiences(team))

@@ -70,7 +70,7 @@ def redact_again(incident_id: int) -> None:
     incident.save(update_fields=["rules_version", "updated_at"])
 
 
-REDACT_AGAIN = JobKind("redact_again", redact_again)
+REDACT_AGAIN = JobKind("redact_again", redact_again, background=True)
 
 
 def _exposed_terms(incident: Incident) -> list[str]:

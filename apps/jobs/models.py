@@ -11,13 +11,14 @@ class Job(models.Model):
     kind = models.CharField(max_length=50)
     # The primary key of the row to work on. A job has no other argument, so the queue cannot hold users' text.
     subject = models.BigIntegerField()
+    background = models.BooleanField(default=False)  # upkeep, which waits behind the team's other work
     attempts = models.PositiveSmallIntegerField(default=0)
     due_at = models.DateTimeField(default=timezone.now)
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
         indexes = [
-            models.Index(fields=["team", "id"], name="job_queue"),
+            models.Index(fields=["team", "background", "id"], name="job_queue"),
             models.Index(fields=["kind", "subject"], name="job_subject"),
         ]
 

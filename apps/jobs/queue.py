@@ -20,6 +20,7 @@ class JobKind:
     name: str
     run: Callable[[int], None]
     give_up: Callable[[int], None] = lambda subject: None
+    background: bool = False
 
     def __post_init__(self) -> None:
         KINDS[self.name] = self
@@ -27,7 +28,8 @@ class JobKind:
     @transaction.atomic
     def enqueue(self, team_id: int, subjects: Sequence[int]) -> None:
         """Part of the caller's transaction: the jobs exist exactly when their subjects do."""
-        Job.objects.bulk_create((Job(team_id=team_id, kind=self.name, subject=s) for s in subjects), batch_size=1000)
+        jobs = (Job(team_id=team_id, kind=self.name, subject=pk, background=self.background) for pk in subjects)
+        Job.objects.bulk_create(jobs, batch_size=1000)
         wake_workers(len(subjects))
 
     def jobs(self) -> QuerySet[Job]:

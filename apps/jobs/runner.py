@@ -73,7 +73,8 @@ def _due() -> QuerySet[Job]:
 def _claim() -> Job | None:
     waiting = Team.objects.filter(Exists(_due().filter(team=OuterRef("pk"))))
     for team_id in waiting.order_by(F("turn__served_at").asc(nulls_first=True), "pk").values_list("pk", flat=True):
-        if job := _due().filter(team_id=team_id).order_by("pk").select_for_update(skip_locked=True).first():
+        queue = _due().filter(team_id=team_id).order_by("background", "pk")
+        if job := queue.select_for_update(skip_locked=True).first():
             now = timezone.now()
             job.due_at = now + timedelta(seconds=FIRST_RETRY_SECONDS * 2 ** min(job.attempts, MAX_ATTEMPTS))
             job.attempts += 1

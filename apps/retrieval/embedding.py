@@ -3,33 +3,61 @@
 import functools
 import threading
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TypeAlias
 
 import numpy as np
-from django.conf import settings
 from numpy.typing import NDArray
 
 from apps.core import model_files
 
-if TYPE_CHECKING:
-    from sentence_transformers import SentenceTransformer
+Vectors: TypeAlias = NDArray[np.float32]
+
+# What the sentences of a list have in common says nothing about a failure, so that direction is taken out of every
+# vector. The first makes unrelated texts score near zero with any model. The second stops a vague diagnosis from
+# being close to every query.
+UNINFORMATIVE = [
+    [
+        *("The museum opens at nine on weekdays.", "Add two spoons of sugar and stir.", "Cells divide by mitosis."),
+        *("Rivers carry sediment to the sea.", "Her second novel sold poorly.", "Interest rates rose again in spring."),
+        *("The team won the final by one goal.", "Which train goes to the airport?", "We adopted a grey cat."),
+        *("Paint the fence before it rains.", "The court dismissed the appeal.", "Sort the list by its second column."),
+    ],
+    [
+        *("The agent made a mistake.", "The agent failed.", "The assistant did it wrong."),
+        *("The agent's answer was incorrect.", "The model made an error in this step."),
+        "This step caused the task to fail.",
+    ],
+]
 
 # A fast tokenizer cannot be used by two threads at once.
 _lock = threading.Lock()
 
 
-@functools.cache
-def _load(name: str) -> "SentenceTransformer":
-    from sentence_transformers import SentenceTransformer
-    from transformers.utils.logging import disable_progress_bar
+class Encoder:
+    def __init__(self, name: str) -> None:
+        from sentence_transformers import SentenceTransformer
+        from transformers.utils.logging import disable_progress_bar
 
-    disable_progress_bar()  # type: ignore[no-untyped-call]
-    model: SentenceTransformer = SentenceTransformer(str(model_files.locate(name)), local_files_only=True)
-    return model
+        disable_progress_bar()  # type: ignore[no-untyped-call]
+        self.model = SentenceTransformer(str(model_files.locate(name)), local_files_only=True)
+        means = np.stack([self._encode(sentences).mean(axis=0) for sentences in UNINFORMATIVE], axis=1)
+        self.uninformative = np.linalg.qr(means).Q
+
+    def __call__(self, texts: Sequence[str]) -> Vectors:
+        vectors = self._encode(texts)
+        vectors -= vectors @ self.uninformative @ self.uninformative.T
+        return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True), np.float32)
+
+    def _encode(self, texts: Sequence[str]) -> Vectors:
+        return np.asarray(self.model.encode(list(texts), normalize_embeddings=True, show_progress_bar=False))
 
 
-def embed(texts: Sequence[str]) -> NDArray[np.float32]:
+@functools.lru_cache(maxsize=2)  # the old model and the new, while the index moves from one to the other
+def _encoder(name: str) -> Encoder:
+    return Encoder(name)
+
+
+def embed(model: str, texts: Sequence[str]) -> Vectors:
     """One unit vector for each text."""
     with _lock:
-        model = _load(settings.EMBEDDING_MODEL)
-        return np.asarray(model.encode(list(texts), normalize_embeddings=True, show_progress_bar=False))
+        return _encoder(model)(texts)

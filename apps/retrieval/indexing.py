@@ -1,5 +1,6 @@
 """Keeps the index in step with incidents and diagnoses."""
 
+import zlib
 from typing import Any
 
 from django.dispatch import receiver
@@ -7,34 +8,79 @@ from django.dispatch import receiver
 from apps.incidents import hooks
 from apps.incidents.models import Diagnosis, Incident
 from apps.incidents.shapes import Trajectory
-from apps.retrieval import passages
-from apps.retrieval.embedding import embed
+from apps.incidents.visibility import audience_of
+from apps.retrieval import concepts, run_views, spaces, vectors, words
 from apps.retrieval.models import Entry
-from apps.teams.models import Visibility
+from apps.retrieval.words import Kind
 
 
 @receiver(hooks.incident_written)
-def index_incident(incident: Incident, trajectory: Trajectory, **kwargs: Any) -> None:
-    Entry.objects.filter(incident=incident, diagnosis=None).delete()
-    texts = passages.of_run(trajectory)
-    owner = {"incident": incident, "team_id": incident.team_id, "visibility": Visibility.HUB}
-    entries = [
-        Entry(**owner, view=view, embedding=vector, terms=[])
-        for view, vector in zip(texts, embed(list(texts.values())), strict=True)
-    ]
-    Entry.objects.bulk_create([*entries, Entry(**owner, view="words", terms=passages.run_terms(trajectory))])
+def index_run(incident: Incident, trajectory: Trajectory, **kwargs: Any) -> None:
+    _replace(run_entry(incident, run_views.of(trajectory)))
 
 
 @receiver(hooks.diagnosis_written)
-def index_diagnosis(diagnosis: Diagnosis, **kwargs: Any) -> None:
-    Entry.objects.filter(diagnosis=diagnosis).delete()
-    if diagnosis.names_a_cause and diagnosis.explanation:
-        Entry.objects.create(
-            incident_id=diagnosis.incident_id,
-            diagnosis=diagnosis,
-            team_id=diagnosis.team_id,
-            visibility=diagnosis.visibility,
-            view="cause",
-            embedding=embed([diagnosis.explanation[: passages.PASSAGE_LENGTH]])[0],
-            terms=passages.terms(diagnosis.explanation),
-        )
+def index_cause(diagnosis: Diagnosis, **kwargs: Any) -> None:
+    if diagnosis.names_a_cause and diagnosis.explanation.strip():
+        _replace(cause_entry(diagnosis))
+    else:
+        Entry.objects.filter(diagnosis=diagnosis).delete()
+
+
+@receiver(hooks.visibility_changed)
+def follow_visibility(incident: Incident, **kwargs: Any) -> None:
+    for entry in Entry.objects.filter(incident=incident).select_for_update(of=["self"]).select_related("diagnosis"):
+        _set_audience(entry, audience_of(incident, *filter(None, [entry.diagnosis])))
+        entry.save(update_fields=["audience", "keys"])
+        entry.sketches.update(audience=entry.audience)
+
+
+def run_entry(incident: Incident, views: run_views.RunViews) -> Entry:
+    entry = _entry(incident.uid, views.words, views.errors, audience_of(incident))
+    entry.incident, entry.is_cause, entry.passages = incident, False, [views.symptom, views.task]
+    entry.counts = bytes(min(views.counts[term], 255) for term in vectors.unpack(entry.terms).tolist())
+    entry.errors = vectors.sparse(dict.fromkeys(views.errors, 1))
+    entry.behaviour = vectors.behaviour_vector(views.behaviour)
+    return entry
+
+
+def cause_entry(diagnosis: Diagnosis) -> Entry:
+    mode = (diagnosis.failure_mode or "").rpartition(".")[2]
+    stems = words.stems(f"{diagnosis.explanation} {diagnosis.agent or ''} {mode}")[: run_views.MAX_TERMS]
+    terms = {words.term(Kind.CAUSE_WORD, stem): 0 for stem in stems}
+    named = {words.term(Kind.CONCEPT, name): 0 for name in concepts.named_in(f"{diagnosis.explanation} {mode}")}
+    entry = _entry(diagnosis.uid, terms, named, audience_of(diagnosis.incident, diagnosis))
+    entry.concepts = vectors.sparse(vectors.unit(dict.fromkeys(named, 1)))
+    entry.incident, entry.diagnosis, entry.is_cause = diagnosis.incident, diagnosis, True
+    entry.passages = [run_views.passage(diagnosis.explanation)]
+    return entry
+
+
+def _entry(uid: str, word_terms: dict[int, int], other_terms: dict[int, int], audience: int) -> Entry:
+    positions = dict(sorted((word_terms | other_terms).items()))
+    entry = Entry(
+        lot=zlib.crc32(uid.encode()) / 2**32,
+        size=len(word_terms),
+        words=vectors.sparse(dict.fromkeys(word_terms, 1)),
+        terms=vectors.pack(positions),
+        positions=vectors.pack(positions.values()),
+    )
+    _set_audience(entry, audience)
+    return entry
+
+
+def _set_audience(entry: Entry, audience: int) -> None:
+    entry.audience, entry.keys = audience, vectors.keys(vectors.unpack(entry.terms), audience)
+
+
+def _replace(entry: Entry) -> None:
+    """An entry's text never changes under its id, which is what lets rarity be cached by ids."""
+    old = Entry.objects.filter(incident=entry.incident, diagnosis=entry.diagnosis)
+    stored = old.values_list("passages", "terms", "audience").first()
+    if entry.is_cause and stored == (entry.passages, entry.terms, entry.audience):  # it was only reviewed
+        return
+    if stored:
+        list(old.select_for_update().values_list("pk"))  # wait for a job that is embedding it
+        old.delete()
+    entry.save()
+    spaces.embed_entry(entry)

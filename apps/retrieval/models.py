@@ -1,28 +1,98 @@
+from typing import Any
+
 from django.contrib.postgres.fields import ArrayField
 from django.contrib.postgres.indexes import GinIndex
 from django.db import models
-from pgvector.django import HalfVectorField
+from pgvector.django import BitField, HalfVectorField, SparseVectorField
 
+from apps.core.fields import ExactJsonField
 from apps.incidents.models import Diagnosis, Incident
-from apps.incidents.visibility import VisibleLayers
-from apps.teams.models import Team, Visibility
+from apps.incidents.visibility import VisibleByAudience
 
 
 class Entry(models.Model):
-    """One view of an incident, or of a diagnosis, in the index."""
+    """A run, or one diagnosis of it, as the index holds it. Nothing here depends on the embedding model."""
 
     incident = models.ForeignKey(Incident, models.CASCADE, related_name="+")
     diagnosis = models.ForeignKey(Diagnosis, models.CASCADE, null=True, related_name="+")
-    team = models.ForeignKey(Team, models.CASCADE, related_name="+")
-    visibility = models.CharField(max_length=10, choices=Visibility)
-    view = models.CharField(max_length=20)
-    embedding = HalfVectorField(null=True)
-    terms = ArrayField(models.IntegerField())
+    is_cause = models.BooleanField()
+    audience = models.BigIntegerField()
+    lot = models.FloatField()  # uniform between 0 and 1, and fixed: the lowest lots are a fair sample
+    size = models.PositiveIntegerField()  # the number of words
 
-    objects = VisibleLayers["Entry"].as_manager()
+    # The same terms three ways: to score in SQL, to look up, and to read whole, with their first steps and counts.
+    words = SparseVectorField()
+    errors = SparseVectorField(null=True)
+    keys = ArrayField(models.IntegerField())
+    terms = models.BinaryField()
+    positions = models.BinaryField()
+    counts = models.BinaryField()
+
+    behaviour = SparseVectorField(null=True)  # of a run
+    concepts = SparseVectorField(null=True)  # of a cause
+    passages = ExactJsonField()  # the texts to embed: a cause, or a symptom and a task
+
+    objects = VisibleByAudience["Entry"].as_manager()
 
     class Meta:
-        indexes = [GinIndex(fields=["terms"], name="entry_terms")]
+        indexes = [
+            # With a pending list, every look-up would scan it.
+            GinIndex(fields=["keys"], name="entry_keys", fastupdate=False),
+            models.Index(fields=["audience", "is_cause", "lot"], include=["id", "size"], name="entry_sample"),
+        ]
 
     def __str__(self) -> str:
-        return f"{self.view} of incident {self.incident_id}"
+        return f"entry {self.pk}"
+
+
+class Space(models.Model):
+    """The vectors of one embedding model. One space serves searches, and a second exists while it is being filled."""
+
+    model = models.TextField()
+    fingerprint = models.CharField(max_length=64)
+    serving = models.BooleanField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["serving"], name="one_space_serves_and_one_fills"),
+        ]
+
+    def __str__(self) -> str:
+        return self.model
+
+
+class Embedding(models.Model):
+    entry = models.ForeignKey(Entry, models.CASCADE, related_name="embeddings", db_index=False)
+    space = models.ForeignKey(Space, models.CASCADE, related_name="+", db_index=False)
+    main = HalfVectorField()  # of the cause, or of the symptom
+    task = HalfVectorField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["entry", "space"], name="one_embedding_per_space")]
+
+    def __str__(self) -> str:
+        return f"embedding of entry {self.entry_id}"
+
+
+class BitsField(BitField):
+    """As long as the model has dimensions."""
+
+    def db_type(self, connection: Any) -> str:
+        return "varbit"
+
+
+class Sketch(models.Model):
+    """An entry's vectors at one bit a dimension. The table is kept narrow, because every search scans it."""
+
+    entry = models.ForeignKey(Entry, models.CASCADE, related_name="sketches")
+    space = models.ForeignKey(Space, models.CASCADE, related_name="+", db_index=False)
+    incident = models.ForeignKey(Incident, models.DO_NOTHING, related_name="+", db_constraint=False)
+    audience = models.BigIntegerField(db_index=True)
+    main = BitsField()
+    task = BitsField(null=True)
+    behaviour = BitsField(null=True)  # null for a cause
+
+    objects = VisibleByAudience["Sketch"].as_manager()
+
+    def __str__(self) -> str:
+        return f"sketch of entry {self.entry_id}"

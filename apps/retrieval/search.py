@@ -1,72 +1,94 @@
-"""Dense and lexical search, fused."""
+"""A search: probe, candidates, exact signals, fusion, then the few results in full."""
 
-import math
-from collections import Counter, defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
 
-from django.db.models import QuerySet
-from pgvector import HalfVector
-from pgvector.django import MaxInnerProduct
-
+from apps.fixes.models import Verdict
 from apps.fixes.overview import Overview, overviews
 from apps.incidents import storage
+from apps.incidents.drafts import State
 from apps.incidents.models import Incident
 from apps.incidents.shapes import Trajectory
-from apps.retrieval import passages
+from apps.retrieval import candidates, fusion, probes, rarity, run_views, signals, snippets, spaces
+from apps.retrieval.candidates import Scope
 from apps.retrieval.embedding import embed
-from apps.retrieval.models import Entry
+from apps.retrieval.filters import Filters
+from apps.retrieval.fusion import DEFAULT_MIN_SCORE, View
+from apps.retrieval.probes import RunProbe, TextProbe
+from apps.retrieval.signals import Match
 from apps.teams.models import Team
 
-CANDIDATES = 300
-DENSE_WEIGHT = 0.7
-DEFAULT_MIN_SCORE = 0.2
+Query: TypeAlias = str | Trajectory | Incident
+
+# Scores that agree to this many places are equal, and what has been confirmed or verified goes first among them.
+SCORE_PLACES = 2
+
+# Equals beyond the k-th result that get a chance to move up.
+MAX_EXTRA_EQUALS = 20
 
 
 @dataclass(frozen=True)
 class Result(Overview):
     score: float
-    matched_on: list[str]
+    matched_on: list[View]
+    snippet: snippets.Snippet
+
+
+class Scored(NamedTuple):
+    incident: int
+    score: float
+    matched_on: list[View]
+    match: Match
 
 
 def search(
-    team: Team, query: str | Trajectory | Incident, k: int = 10, min_score: float = DEFAULT_MIN_SCORE
+    team: Team, query: Query, k: int = 10, min_score: float = DEFAULT_MIN_SCORE, filters: Filters | None = None
 ) -> list[Result]:
-    entries = Entry.objects.visible_to(team)
+    scope = Scope(team, spaces.serving(), filters.incidents(team) if filters else None)
+    probe, shortlist = prepare(scope, query)
     if isinstance(query, Incident):
-        entries, query = entries.exclude(incident=query), storage.read_trajectory(query)
-    if isinstance(query, str):
-        dense, terms = _dense(entries, query[: passages.PASSAGE_LENGTH]), passages.terms(query)
-    else:
-        dense, terms = _dense(entries, "\n".join(passages.of_run(query).values())), passages.run_terms(query)
-    lexical = _lexical(entries, terms)
-    scores = {
-        pk: DENSE_WEIGHT * dense.get(pk, (0, ""))[0] + (1 - DENSE_WEIGHT) * lexical.get(pk, 0)
-        for pk in dense.keys() | lexical.keys()
-    }
-    top = [pk for pk in sorted(scores, key=lambda pk: (-scores[pk], -pk))[:k] if scores[pk] >= min_score]
-    found = Incident.objects.visible_to(team).in_bulk(top)
+        shortlist.discard(query.pk)
+    ranking = [scored for scored in rank(scope, probe, shortlist) if _rounded(scored) >= min_score]
+    top = ranking[:k] + [s for s in ranking[k : k + MAX_EXTRA_EQUALS] if _rounded(s) == _rounded(ranking[k - 1])]
+
+    visible = Incident.objects.visible_to(team).filter(pk__in=[s.incident for s in top])
+    seen = {overview.incident.pk: overview for overview in overviews(visible, team)}
+    top = sorted((s for s in top if s.incident in seen), key=lambda s: (-_rounded(s), -_trust(seen[s.incident])))[:k]
+    subjects = [snippets.Subject(seen[s.incident], next(iter(s.matched_on), View.TASK), s.match.diagnosis) for s in top]
     return [
-        Result(
-            **vars(seen),
-            score=scores[pk],
-            matched_on=([dense[pk][1]] if pk in dense else []) + (["words"] if pk in lexical else []),
-        )
-        for seen in overviews([found[pk] for pk in top if pk in found], team)
-        for pk in [seen.incident.pk]
+        Result(**vars(seen[s.incident]), score=_rounded(s), matched_on=s.matched_on, snippet=snippet)
+        for s, snippet in zip(top, snippets.for_results(subjects, probe), strict=True)
     ]
 
 
-def _dense(entries: QuerySet[Entry], text: str) -> dict[int, tuple[float, str]]:
-    distance = MaxInnerProduct("embedding", HalfVector(embed([text])[0]))
-    nearest = entries.exclude(embedding=None).annotate(distance=distance).order_by("distance")[:CANDIDATES]
-    return {pk: (max(0, -far), view) for pk, view, far in reversed(nearest.values_list("incident", "view", "distance"))}
+def prepare(scope: Scope, query: Query) -> tuple[TextProbe | RunProbe, set[int]]:
+    """The query's probe, and its candidates."""
+    rarities = rarity.seen_by(scope.team, scope.space)
+    if isinstance(query, str):
+        [vector] = embed(scope.space.model, [probes.text_passage(query)])
+        text = probes.of_text(query, vector, rarities)
+        return text, candidates.for_text(scope, text, rarities)
+    views = run_views.of(storage.read_trajectory(query) if isinstance(query, Incident) else query)
+    symptom, task = embed(scope.space.model, [views.symptom, views.task])
+    run = probes.of_run(views, symptom, task, rarities.runs)
+    return run, candidates.for_run(scope, run)
 
 
-def _lexical(entries: QuerySet[Entry], terms: list[int]) -> dict[int, float]:
-    """The share of the query's words that an incident holds, each weighted by its rarity."""
-    wanted, held = set(terms), defaultdict[int, set[int]](set)
-    for pk, entry_terms in entries.filter(terms__overlap=terms).values_list("incident", "terms"):
-        held[pk] |= wanted.intersection(entry_terms)
-    frequency = Counter(term for found in held.values() for term in found)
-    weight = {term: math.log(1 + (len(held) + 1) / (frequency[term] + 0.5)) for term in wanted}
-    return {pk: sum(weight[term] for term in found) / sum(weight.values()) for pk, found in held.items()}
+def rank(scope: Scope, probe: TextProbe | RunProbe, incidents: Collection[int]) -> list[Scored]:
+    """The best first. Given every incident, this is the exact ranking."""
+    if isinstance(probe, TextProbe):
+        matches, fuse = signals.of_text(scope, probe, incidents), fusion.of_text
+    else:
+        matches, fuse = signals.of_run(scope, probe, incidents), fusion.of_run
+    scored = [Scored(incident, *fuse(match.signals), match) for incident, match in matches.items()]
+    return sorted(scored, key=lambda s: (-s.score, -s.incident))
+
+
+def _rounded(scored: Scored) -> float:
+    return round(scored.score, SCORE_PLACES)
+
+
+def _trust(seen: Overview) -> int:
+    confirmed = any(diagnosis.state == State.CONFIRMED for diagnosis in seen.diagnoses)
+    return confirmed + 2 * any(fix.verdict == Verdict.VERIFIED for fix in seen.fixes)

@@ -8,6 +8,7 @@ from django.core.management import execute_from_command_line
 from django.db import connections
 
 from apps.core.models import Installation
+from apps.retrieval import spaces
 from apps.teams import members
 from errorhub.commands.output import fetch_model
 from errorhub.runtime import supervisor
@@ -22,6 +23,7 @@ def serve(host: str, port: int) -> None:
     supervisor.interrupt_on_signals()
     with contextlib.suppress(KeyboardInterrupt), supervisor.listen(host, port) as listener, open_hub() as postgres:
         fetch_model(settings.EMBEDDING_MODEL)
+        spaces.adopt_configured_model()
         url = settings.PUBLIC_URL or f"http://{supervisor.local_address(listener)}"
         Installation.objects.update(last_url=url)
         code = members.invite_first_administrator()

@@ -23,9 +23,9 @@ logger = logging.getLogger(__name__)
 
 
 class Child:
-    def __init__(self, name: str, module: str, sockets: Sequence[int] = ()) -> None:
+    def __init__(self, name: str, part: str, sockets: Sequence[int] = ()) -> None:
         self.name = name
-        self.command = [sys.executable, "-P", "-m", module, *map(str, sockets)]
+        self.command = [sys.executable, "-P", "-m", "errorhub.runtime.child_main", part, *map(str, sockets)]
         self.sockets = sockets
         self.quick_deaths = 0
         self._start()

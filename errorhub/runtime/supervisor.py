@@ -52,8 +52,8 @@ def interrupt_on_signals() -> None:
 def supervise(listener: socket.socket, postgres: EmbeddedPostgres | None, on_ready: Callable[[], None]) -> None:
     children: list[Child] = []
     try:
-        children.append(Child("web server", "errorhub.runtime.web", [listener.fileno()]))
-        children.append(Child("worker cluster", "errorhub.runtime.workers"))
+        children.append(Child("web server", "web", [listener.fileno()]))
+        children.append(Child("worker cluster", "workers"))
         ready = False
         while True:
             if not ready and (ready := _answers(listener)):

@@ -1,7 +1,10 @@
 import logging
 from typing import Any
 
+from django.db import connection
+
 from apps.redaction import redactor
+from apps.retrieval import spaces
 from apps.retrieval.embedding import embed
 
 logger = logging.getLogger(__name__)
@@ -10,7 +13,9 @@ logger = logging.getLogger(__name__)
 def load_models(**kwargs: Any) -> None:
     """Run in each new web or worker process, after the fork, so that no request or job waits for a model."""
     try:
-        embed(["warm up"])
+        embed(spaces.serving().model, ["warm up"])
         redactor.warm_up()
     except Exception:  # the first use will fail in the open: a held upload, or an error in the reply
         logger.exception("Could not load the models.")
+    finally:
+        connection.close()

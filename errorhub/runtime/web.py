@@ -1,15 +1,13 @@
 """The web server: gunicorn with threads, on a socket that the supervisor opened."""
 
-import sys
 from wsgiref.types import WSGIApplication
 
-import django
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 from gunicorn.app.base import BaseApplication
 
 from apps.core.bodies import draining
-from errorhub.runtime.children import STOP_SECONDS, die_with_supervisor
+from errorhub.runtime.children import STOP_SECONDS
 from errorhub.runtime.warm_up import load_models
 
 # A process that shows no sign of life for this long is replaced. Loading the models on a slow disk must fit.
@@ -40,7 +38,5 @@ class WebServer(BaseApplication):  # type: ignore[misc]
         return draining(get_wsgi_application())
 
 
-if __name__ == "__main__":
-    die_with_supervisor()
-    django.setup()
-    WebServer(int(sys.argv[1])).run()
+def main(socket: int) -> None:
+    WebServer(socket).run()

@@ -1,29 +1,25 @@
-"""The django-q2 cluster, and the timer that wakes it for retries and for tasks that were lost."""
+"""The django-q2 cluster, and a timer for what no task is waiting on: retries, lost tasks and a change of model."""
 
 import logging
 import time
 
-import django
 from django.db import DatabaseError, InterfaceError, connection
+from django_q.cluster import Cluster
+from django_q.models import Schedule
+from django_q.signals import post_spawn
 
-from errorhub.runtime.children import die_with_supervisor
+from apps.jobs.runner import wake_if_needed
+from apps.retrieval.spaces import switch_when_filled
 from errorhub.runtime.warm_up import load_models
 
 WAKE_SECONDS = 2
 
 HOURLY = ["apps.ingest.uploads.purge_held"]
 
-logger = logging.getLogger("errorhub.workers")
+logger = logging.getLogger(__name__)
 
 
 def main() -> None:
-    # These need Django set up.
-    from django_q.cluster import Cluster
-    from django_q.models import Schedule
-    from django_q.signals import post_spawn
-
-    from apps.jobs.runner import wake_if_needed
-
     for function in HOURLY:
         if not Schedule.objects.filter(name=function).exists():
             Schedule.objects.create(name=function, func=function, schedule_type=Schedule.HOURLY)
@@ -35,13 +31,8 @@ def main() -> None:
     while cluster.sentinel.is_alive():
         try:
             wake_if_needed()
+            switch_when_filled()
         except (DatabaseError, InterfaceError):
             logger.warning("The database does not answer.")
             connection.close()
         time.sleep(WAKE_SECONDS)
-
-
-if __name__ == "__main__":
-    die_with_supervisor()
-    django.setup()
-    main()

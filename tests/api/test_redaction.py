@@ -7,6 +7,7 @@ from django.apps import apps
 from apps.core import limits
 from apps.incidents.models import Incident
 from apps.ingest import reredaction
+from apps.redaction.tagger import Tagger
 from apps.teams.models import AuditEvent
 from tests.support.api import Api, run_jobs
 from tests.support.runs import fake_key, finding, report, run, trajectory, zipped
@@ -172,3 +173,35 @@ def test_redacting_again_under_the_same_rules_changes_nothing(ours):
     reredaction.queue_project(ours.actor, ours.project)
     run_jobs()
     assert ours.bundle(incident) == before
+
+
+def test_a_name_model_that_breaks_in_mid_upload_holds_that_run_and_stores_none_of_it(ours, monkeypatch):
+    working = Tagger.probabilities
+
+    def breaking(self, tokens, described):
+        if any("Okafor" in token for token in tokens):
+            raise RuntimeError(tokens)
+        return working(self, tokens, described)
+
+    runs = [
+        run(f"{SLIPPED} {name[0]}", f"Please ask {name} about it.")
+        for name in ("Maria Lopez", "Chidi Okafor", "Tom Berg")
+    ]
+    with monkeypatch.context() as patch:
+        patch.setattr(Tagger, "probabilities", breaking)
+        upload = ours.ingest(runs)
+        assert (
+            ours.send(
+                "POST", f"incidents/{upload['incidents'][0]}/fixes", {"summary": "Tell Chidi Okafor."}
+            ).status_code
+            == 503
+        )
+    assert (upload["status"], len(upload["incidents"])) == ("held", 2)
+    assert "could not be redacted" in upload["warnings"][0]
+    assert "Okafor" not in str(tables())
+    assert f"{SLIPPED} C" not in str(tables())
+
+    ours.post(f"uploads/{upload['id']}/retry")
+    run_jobs()
+    assert len(ours.get(f"uploads/{upload['id']}")["incidents"]) == 3
+    assert "Okafor" not in str(tables())

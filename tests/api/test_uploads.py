@@ -14,7 +14,7 @@ from apps.ingest import uploads
 from apps.ingest.models import Piece, Upload
 from apps.jobs import runner
 from apps.jobs.models import Job
-from apps.retrieval import indexing
+from apps.retrieval import spaces
 from apps.teams import projects
 from tests.support.api import run_jobs
 from tests.support.runs import as_bytes, fake_key, heuristic_report, png, report, run, trajectory, zipped
@@ -156,7 +156,7 @@ def held(ours, monkeypatch):
     """An upload whose every attempt failed, because the embedding model was broken."""
     upload = ours.post("uploads", run())["id"]
     with monkeypatch.context() as patch:
-        patch.setattr(indexing, "embed", None)
+        patch.setattr(spaces, "embed", None)
         while Job.objects.update(due_at=timezone.now()):
             run_jobs()
     return upload

@@ -37,7 +37,7 @@ def test_an_accepted_upload_survives_dead_workers_and_a_restart_and_ctrl_c_stops
         assert stat.S_IMODE((hub.data_dir / "secret.key").stat().st_mode) == 0o600
 
         processes = hub.start().descendants()
-        for pid in [pid for pid, command in processes.items() if "runtime.workers" in command]:
+        for pid in [pid for pid, command in processes.items() if command.endswith(" workers")]:
             os.kill(pid, signal.SIGKILL)
         status, upload = hub.send(token, "POST", "uploads", run("sent while no worker was alive"))
         assert status == 202

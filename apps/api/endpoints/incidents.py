@@ -49,8 +49,9 @@ class Incidents(Endpoint):
     @extend_schema(operation_id="incidents_list", responses=IncidentSerializer(many=True))
     def get(self, request: Request) -> Response:
         """Your team's incidents and those shared with the hub, newest first."""
-        incidents = self.page(self.filter_queryset(Incident.objects.visible_to(self.actor.team)))
-        return self.page_reply(IncidentSerializer, overviews(incidents, self.actor.team))
+        visible = Incident.objects.visible_to(self.actor.team)
+        page = visible.filter(pk__in=[row.pk for row in self.page(self.filter_queryset(visible.only("pk")))])
+        return self.page_reply(IncidentSerializer, overviews(page.order_by("-pk"), self.actor.team))
 
 
 class OneIncident(Endpoint):

@@ -12,6 +12,8 @@ from apps.core import limits
 from apps.incidents.drafts import Strict, Words
 from apps.incidents.shapes import Trajectory
 from apps.retrieval import context, search
+from apps.retrieval.filters import Filters
+from apps.retrieval.fusion import DEFAULT_MIN_SCORE, View
 
 
 class Query(Strict):
@@ -21,8 +23,10 @@ class Query(Strict):
     trajectory: Trajectory | None = None
     incident: str | None = None
     k: int = Field(10, ge=1, le=100)
-    min_score: float = Field(search.DEFAULT_MIN_SCORE, ge=0, le=1)
-    collapse: bool = True
+    min_score: float = Field(DEFAULT_MIN_SCORE, ge=0, le=1)
+    collapse: bool = Field(True, description="One result for each problem. Today each incident is its own problem.")
+    filters: Filters | None = None
+    context_tokens: int = Field(context.DEFAULT_TOKENS, ge=context.MIN_TOKENS, description="The budget for `context`.")
 
     @model_validator(mode="after")
     def _asks_one_thing(self) -> Self:
@@ -31,10 +35,17 @@ class Query(Strict):
         return self
 
 
+class SnippetSerializer(serializers.Serializer[Any]):
+    view = serializers.ChoiceField(list(View))
+    text = serializers.CharField()
+    position = serializers.IntegerField(allow_null=True)
+
+
 class ResultSerializer(OverviewSerializer):
     incident = serializers.CharField(source="incident.uid")
     score = serializers.FloatField()
-    matched_on = serializers.ListField(child=serializers.CharField())
+    matched_on = serializers.ListField(child=serializers.CharField(), help_text="Views, the strongest first.")
+    snippet = SnippetSerializer()
 
 
 class RetrievalSerializer(serializers.Serializer[Any]):
@@ -50,5 +61,6 @@ class Retrieve(Endpoint):
         """Find past failures like a text, a run or an incident."""
         query = self.body(Query, max_kb=None)
         subject = query.text or query.trajectory or self.incident(query.incident or "")
-        results = search.search(self.actor.team, subject, query.k, query.min_score)
-        return self.reply(RetrievalSerializer, {"results": results, "context": context.block(results)})
+        results = search.search(self.actor.team, subject, query.k, query.min_score, query.filters)
+        block = context.block(results, self.actor.team, query.context_tokens)
+        return self.reply(RetrievalSerializer, {"results": results, "context": block})

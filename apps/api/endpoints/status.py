@@ -7,6 +7,12 @@ from rest_framework.response import Response
 
 from apps.api.base import Endpoint
 from apps.ingest.models import Piece
+from apps.retrieval import spaces
+
+
+class ReindexingSerializer(serializers.Serializer[Any]):
+    model = serializers.CharField()
+    remaining = serializers.IntegerField(help_text="Your team's runs and diagnoses that it has yet to embed.")
 
 
 class StatusSerializer(serializers.Serializer[Any]):
@@ -14,6 +20,7 @@ class StatusSerializer(serializers.Serializer[Any]):
     read_only = serializers.BooleanField()  # type: ignore[assignment]
     pending_jobs = serializers.IntegerField(help_text="Your team's background work that is queued or running.")
     held_runs = serializers.IntegerField()
+    reindexing = ReindexingSerializer(allow_null=True, help_text="While the hub moves to another embedding model.")
 
 
 class Status(Endpoint):
@@ -26,5 +33,6 @@ class Status(Endpoint):
             "read_only": not self.actor.can_write,
             "pending_jobs": team.jobs.count(),
             "held_runs": Piece.objects.filter(team=team, state=Piece.State.HELD).count(),
+            "reindexing": spaces.progress(team),
         }
         return self.reply(StatusSerializer, status)

@@ -24,7 +24,21 @@ class Migration(migrations.Migration):
                 ("updated_at", models.DateTimeField(auto_now=True)),
                 ("summary", models.TextField()),
                 ("change", apps.core.fields.ExactJsonField(null=True)),
-                ("verdict", models.CharField(choices=[("untested", "Untested")], default="untested", max_length=20)),
+                (
+                    "verdict",
+                    models.CharField(
+                        choices=[
+                            ("untested", "Untested"),
+                            ("inconclusive", "Inconclusive"),
+                            ("not_reproduced", "Not Reproduced"),
+                            ("verified", "Verified"),
+                            ("ineffective", "Ineffective"),
+                            ("harmful", "Harmful"),
+                        ],
+                        default="untested",
+                        max_length=20,
+                    ),
+                ),
                 (
                     "diagnosis",
                     models.ForeignKey(

@@ -1,3 +1,4 @@
+import django.contrib.postgres.fields
 import django.db.models.deletion
 from django.db import migrations, models
 
@@ -31,6 +32,10 @@ class Migration(migrations.Migration):
                 ("metadata", apps.core.fields.ExactJsonField(default=dict)),
                 ("manifest", apps.core.fields.ExactJsonField(default=dict)),
                 ("step_count", models.PositiveIntegerField()),
+                (
+                    "agents",
+                    django.contrib.postgres.fields.ArrayField(base_field=models.TextField(), default=list, size=None),
+                ),
                 ("redactions", models.JSONField(default=dict)),
                 ("known_values", models.JSONField(default=list)),
                 ("rules_version", models.PositiveIntegerField()),

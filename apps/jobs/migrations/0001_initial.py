@@ -33,6 +33,7 @@ class Migration(migrations.Migration):
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("kind", models.CharField(max_length=50)),
                 ("subject", models.BigIntegerField()),
+                ("background", models.BooleanField(default=False)),
                 ("attempts", models.PositiveSmallIntegerField(default=0)),
                 ("due_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
@@ -48,7 +49,7 @@ class Migration(migrations.Migration):
             ],
             options={
                 "indexes": [
-                    models.Index(fields=["team", "id"], name="job_queue"),
+                    models.Index(fields=["team", "background", "id"], name="job_queue"),
                     models.Index(fields=["kind", "subject"], name="job_subject"),
                 ],
             },

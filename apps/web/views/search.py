@@ -31,7 +31,7 @@ def search(request: HttpRequest, actor: Actor) -> HttpResponse:
         "query": query,
         "results": retrieval.search(actor.team, query, RESULTS)
         if query
-        else overviews(list(visible.order_by("-pk")[:RESULTS]), actor.team),
+        else overviews(visible.order_by("-pk")[:RESULTS], actor.team),
         "is_empty": not visible.exists(),
         "hub_url": absolute_url(request, "/").rstrip("/"),
     }

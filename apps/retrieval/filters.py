@@ -1,0 +1,58 @@
+"""Conditions on the incidents that a search may return."""
+
+from typing import Literal
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from pydantic import Field
+
+from apps.fixes.models import Fix, Verdict
+from apps.incidents.drafts import Method, State, Strict
+from apps.incidents.models import Diagnosis, Incident
+from apps.incidents.shapes import Time
+from apps.teams import projects
+from apps.teams.models import Team
+
+
+class Filters(Strict):
+    project: str | None = Field(None, description="TEAM/PROJECT")
+    scope: Literal["own", "shared"] | None = Field(None, description="Your team's, or those that other teams share.")
+    framework: str | None = None
+    agent: str | None = Field(None, description="An agent that took a step in the run.")
+    category: str | None = Field(None, description="A diagnosis's failure mode, or a family such as `planning`.")
+    since: Time | None = Field(None, description="Uploaded at or after this date or time.")
+    before: Time | None = Field(None, description="Uploaded before this date or time.")
+    confirmed: bool | None = Field(None, description="Whether it has a confirmed diagnosis.")
+    verified_fix: bool | None = Field(None, description="Whether it has a verified fix.")
+
+    def incidents(self, team: Team) -> QuerySet[Incident] | None:
+        """None when nothing is filtered, which spares the search a join."""
+        conditions = self._on_the_run(team) + self._on_its_layers(team)
+        return Incident.objects.visible_to(team).filter(*conditions) if conditions else None
+
+    def _on_the_run(self, team: Team) -> list[Q]:
+        values = {
+            "framework__iexact": self.framework,
+            "agents__contains": None if self.agent is None else [self.agent],
+            "created_at__gte": self.since,
+            "created_at__lt": self.before,
+        }
+        conditions = [Q((lookup, value)) for lookup, value in values.items() if value is not None]
+        if self.project is not None:
+            team_slug, slug = projects.split_name(self.project)
+            conditions.append(Q(project__team__slug=team_slug, project__slug=slug))
+        if self.scope:
+            conditions.append(Q(team=team) if self.scope == "own" else ~Q(team=team))
+        return conditions
+
+    def _on_its_layers(self, team: Team) -> list[Q]:
+        diagnoses = Diagnosis.objects.visible_to(team).filter(incident=OuterRef("pk"))
+        fixes = Fix.objects.visible_to(team).filter(incident=OuterRef("pk"))
+        wanted = [
+            (self.confirmed, Exists(diagnoses.filter(state=State.CONFIRMED))),
+            (self.verified_fix, Exists(fixes.filter(verdict=Verdict.VERIFIED))),
+        ]
+        if self.category is not None:
+            causes = diagnoses.exclude(method=Method.RULES).exclude(state=State.REJECTED)
+            in_category = Q(failure_mode=self.category) | Q(failure_mode__startswith=f"{self.category}.")
+            wanted.append((True, Exists(causes.filter(in_category))))
+        return [Q(exists if present else ~exists) for present, exists in wanted if present is not None]

@@ -1,0 +1,114 @@
+"""A query, turned into the weighted terms and vectors that are compared with the index."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from apps.retrieval import concepts, error_lines, run_views, vectors, words
+from apps.retrieval.embedding import Vectors
+from apps.retrieval.rarity import Rarities, Rarity
+from apps.retrieval.run_views import RunViews
+from apps.retrieval.words import Kind
+
+Weights: TypeAlias = dict[int, float]
+
+# Ids, counts and the parts of a path will differ next time. They still count a little, and fully when they are all.
+VOLATILE_WEIGHT = 0.15
+PATH = re.compile(r"(?<![^\s'\"(=])[\w.:~-]{0,200}(?:[/\\][\w.@~%+-]{0,200}){2,}")
+
+# A longer paste is searched for by its last errors and its rarest words.
+MAX_ERROR_LINES = 20
+MAX_TERMS = 1000
+
+
+@dataclass(frozen=True)
+class TextProbe:
+    text: str
+    vector: Vectors
+    cause_vector: Vectors
+    cause_words: Weights  # this and the next have length 1
+    concepts: Weights
+    words: Weights  # this and the next two sum to 1
+    error_words: Weights
+    error_lines: Weights
+    rarity: Rarity  # among runs
+
+
+@dataclass(frozen=True)
+class RunProbe:
+    views: RunViews
+    symptom: Vectors
+    task: Vectors
+    words: Weights  # of length 1
+    error_lines: Weights
+    rarity: Rarity
+
+
+def text_passage(text: str) -> str:
+    """The model reads only the start of a text, and a traceback's message is at its end."""
+    return run_views.passage("\n".join([*reversed(error_lines.in_text(text)), text]) if "\n" in text else text)
+
+
+def of_text(text: str, vector: Vectors, rarities: Rarities) -> TextProbe:
+    lines = (error_lines.in_text(text) or error_lines.in_error(text))[-MAX_ERROR_LINES:]
+    stems = {words.term(Kind.CAUSE_WORD, stem): 1.0 for stem in words.stems(text)}
+    named = {words.term(Kind.CONCEPT, name): 1.0 for name in concepts.named_in(text)}
+    return TextProbe(
+        text,
+        vector,
+        cause_vector=vector - rarities.typical_cause,
+        cause_words=vectors.unit(_by_rarity(stems, rarities.causes)),
+        concepts=vectors.unit(_by_rarity(named, rarities.causes)),
+        words=_shares(_by_rarity(_word_weights(Kind.WORD, text), rarities.runs)),
+        error_words=_shares(_by_rarity(_word_weights(Kind.ERROR_WORD, "\n".join(lines)), rarities.runs)),
+        error_lines=_line_shares(lines, rarities.runs),
+        rarity=rarities.runs,
+    )
+
+
+def of_run(views: RunViews, symptom: Vectors, task: Vectors, rarity: Rarity) -> RunProbe:
+    terms, counts = (np.array(list(column), np.int32) for column in (views.counts, views.counts.values()))
+    products = rarity.idf(terms) * damped(counts)
+    weights = dict(zip(terms.tolist(), (products / np.linalg.norm(products)).tolist(), strict=True))
+    return RunProbe(views, symptom, task, weights, _line_shares(views.error_lines[-MAX_ERROR_LINES:], rarity), rarity)
+
+
+def damped(counts: NDArray[np.integer]) -> NDArray[np.float64]:
+    """What a word that is in this many steps counts for. One that a run keeps coming back to is what it is about."""
+    return np.where(counts > 0, 1 + 2 * np.log(counts.clip(1, 255), dtype=np.float64), 0)
+
+
+def _word_weights(kind: Kind, text: str) -> Weights:
+    outside_paths = set(words.tokens(PATH.sub(" ", text)))
+    weights: Weights = defaultdict(float)
+    for token in words.tokens(text):
+        weight = 1 if token in outside_paths and not words.is_volatile(token) else VOLATILE_WEIGHT
+        for form in words.forms(token):
+            term = words.term(kind, form)
+            weights[term] = max(weights[term], weight)
+    return weights
+
+
+def _line_shares(lines: Sequence[str], rarity: Rarity) -> Weights:
+    signatures = [[words.term(Kind.ERROR_LINE, s) for s in error_lines.signatures(line)] for line in lines]
+    weights: Weights = defaultdict(float)
+    for terms, idf in zip(signatures, rarity.idf(np.array([s[1] for s in signatures], np.int32)), strict=True):
+        for term, share in zip(terms, error_lines.SIGNATURE_SHARES, strict=True):
+            weights[term] += share * float(idf)
+    return _shares(weights)
+
+
+def _by_rarity(weights: Weights, rarity: Rarity) -> Weights:
+    rarities = rarity.idf(np.array(list(weights), np.int32)).tolist()
+    weighted = [(term, weight * idf) for (term, weight), idf in zip(weights.items(), rarities, strict=True)]
+    return dict(sorted(weighted, key=lambda item: -item[1])[:MAX_TERMS])
+
+
+def _shares(weights: Weights) -> Weights:
+    total = sum(weights.values())
+    return {term: weight / total for term, weight in weights.items()}

@@ -1,0 +1,130 @@
+"""The bounded views of a run. One vector of a whole trace finds nothing: the model reads only its system prompt."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from apps.core.json_text import mend_text
+from apps.core.text import one_line
+from apps.core.types import Json
+from apps.incidents.shapes import Event, Trajectory
+from apps.redaction.placeholders import PLACEHOLDER
+from apps.retrieval import behaviour, error_lines, words
+from apps.retrieval.words import Kind
+
+# About a hundred tokens. Embedding is the dearest part of ingest, and longer passages measured no better.
+PASSAGE_LENGTH = 400
+LAST_ERRORS = 2
+LAST_STEPS = 3
+
+# The most that a sparsevec holds. A run with more distinct words loses its numbers and ids first.
+MAX_TERMS = 16_000
+
+PROMPTS = ("system", "developer")
+OPENS_JSON = re.compile(r"\s*[\[{]")
+
+
+@dataclass(frozen=True)
+class RunViews:
+    task: str
+    symptom: str
+    error_lines: list[str]
+    words: dict[int, int]  # each term, and the position of the first step that holds it
+    errors: dict[int, int]  # the same for the words and signatures of error lines
+    counts: Counter[int]  # how many steps hold each word whole, and not just as a part of an identifier
+    behaviour: dict[str, float]
+
+
+def of(trajectory: Trajectory) -> RunViews:
+    events = trajectory.events
+    texts = [step_text(event) for event in events]
+    lines: dict[str, int] = {}
+    for position, (event, text) in enumerate(zip(events, texts, strict=True)):
+        for line in step_error_lines(event, text):
+            lines.setdefault(line, position)
+    first_turn = next((text for e, text in zip(events, texts, strict=True) if text and e.agent_name not in PROMPTS), "")
+    ending = [one_line(text, PASSAGE_LENGTH // 2) for text in reversed(texts) if text][:LAST_STEPS]
+    spoken = (f"{event.agent_name} {text}" for event, text in zip(events, texts, strict=True))
+    positions, counts = _word_terms([*enumerate(spoken), (-1, trajectory.goal or "")])
+    return RunViews(
+        task=passage(trajectory.goal or first_turn),
+        symptom=passage("\n".join(dict.fromkeys([*list(lines)[: -LAST_ERRORS - 1 : -1], *ending]))),
+        error_lines=list(lines),
+        words=positions,
+        counts=counts,
+        errors=_error_terms(lines),
+        behaviour=behaviour.features(events, list(lines)),
+    )
+
+
+def passage(text: str) -> str:
+    """What the embedding model reads. A placeholder's random tag would only be noise to it."""
+    return PLACEHOLDER.sub(lambda match: match["type"].lower(), one_line(text, PASSAGE_LENGTH))
+
+
+def step_text(event: Event) -> str:
+    return "\n".join(_strings([event.error, event.input, event.output]))
+
+
+def step_error_lines(event: Event, text: str) -> list[str]:
+    return [*error_lines.in_error("\n".join(_strings(event.error))), *error_lines.in_text(text)]
+
+
+def line_terms(line: str) -> list[int]:
+    signatures = [words.term(Kind.ERROR_LINE, signature) for signature in error_lines.signatures(line)]
+    return signatures + [words.term(Kind.ERROR_WORD, f) for token in words.tokens(line) for f in words.forms(token)]
+
+
+def _strings(value: Json, inside_a_string: bool = False) -> Iterator[str]:
+    """Keys and values, each on a line of its own. JSON in a string is opened, or its escapes would hide its lines."""
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield key
+            yield from _strings(item, inside_a_string)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _strings(item, inside_a_string)
+    elif isinstance(value, str) and not inside_a_string and OPENS_JSON.match(value):
+        try:
+            yield from [mend_text(text) for text in _strings(json.loads(value), True)]
+        except (ValueError, RecursionError):
+            yield value
+    elif value is not None and value != "":
+        yield str(value)
+
+
+def _word_terms(texts: list[tuple[int, str]]) -> tuple[dict[int, int], Counter[int]]:
+    first_seen: dict[str, int] = {}
+    steps: Counter[str] = Counter()
+    for position, text in reversed(texts):
+        tokens = words.tokens(text)
+        first_seen.update(dict.fromkeys(tokens, position))
+        steps.update(tokens)
+    positions: dict[int, int] = {}
+    counts: Counter[int] = Counter()
+    for token in sorted(first_seen, key=words.is_volatile):
+        whole = [words.term(Kind.WORD, form) for form in words.whole_forms(token)]
+        for term in [*whole, *(words.term(Kind.WORD, form) for form in words.part_forms(token))]:
+            if len(positions) == MAX_TERMS:
+                return positions, counts
+            positions.setdefault(term, first_seen[token])
+        for term in whole:
+            counts[term] += steps[token]
+    return positions, counts
+
+
+def _error_terms(lines: dict[str, int]) -> dict[int, int]:
+    terms: dict[int, int] = {}
+    by_shape: dict[str, list[str]] = {}
+    for line in lines:
+        by_shape.setdefault(error_lines.signatures(line)[-1], []).append(line)
+    # One line of each shape comes first, so that a flood of one error cannot crowd out the others.
+    for line in [*(same[0] for same in by_shape.values()), *(line for same in by_shape.values() for line in same[1:])]:
+        new = line_terms(line)
+        if len(terms) + len(new) > MAX_TERMS:
+            break
+        for term in new:
+            terms.setdefault(term, lines[line])
+    return terms

@@ -1,0 +1,120 @@
+"""Which embedding model the index uses, and how it moves to another while search keeps answering."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from django.conf import settings
+from django.db import connection, transaction
+from django.db.models import Exists, OuterRef, QuerySet
+from pgvector import HalfVector
+
+from apps.core import model_files
+from apps.jobs.queue import JobKind
+from apps.retrieval import vectors
+from apps.retrieval.embedding import Vectors, embed
+from apps.retrieval.models import Embedding, Entry, Sketch, Space
+from apps.teams.models import Team
+
+# Writers of vectors share this lock, and a change of spaces takes it alone, so no entry can fall between two spaces.
+SPACES_LOCK = 0x535041434553
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Progress:
+    model: str
+    remaining: int
+
+
+def serving() -> Space:
+    return Space.objects.filter(serving=True).first() or _first_space()
+
+
+@transaction.atomic
+def adopt_configured_model() -> None:
+    """Called at start. The old model keeps serving until the new one has embedded everything."""
+    _lock(alone=True)
+    wanted = {"model": settings.EMBEDDING_MODEL, "fingerprint": model_files.fingerprint(settings.EMBEDDING_MODEL)}
+    # The same files under another name are the same model.
+    Space.objects.filter(fingerprint=wanted["fingerprint"]).update(model=wanted["model"])
+    for space in Space.objects.exclude(**wanted):
+        usable = model_files.find(space.model) and model_files.fingerprint(space.model) == space.fingerprint
+        if not (space.serving and usable):
+            space.delete()
+    space = Space.objects.filter(**wanted).first() or Space(**wanted)
+    space.serving = not Space.objects.exclude(**wanted).exists()
+    space.save()
+
+    EMBED.jobs().delete()
+    for team in Team.objects.all():
+        missing = _missing(space).filter(incident__team=team).order_by("-pk")
+        EMBED.enqueue(team.pk, list(missing.values_list("pk", flat=True)))
+    if total := EMBED.jobs().count():
+        logger.info("Embedding %d index entries with %s in the background.", total, space)
+
+
+def switch_when_filled() -> None:
+    """Called on a timer."""
+    if not Space.objects.filter(serving=False).exists() or EMBED.jobs().exists():
+        return
+    with transaction.atomic():
+        _lock(alone=True)
+        new = Space.objects.filter(serving=False).first()
+        if new and not _missing(new).exists():
+            Space.objects.filter(serving=True).delete()
+            new.serving = True
+            new.save()
+            logger.info("Search now uses %s.", new)
+
+
+def progress(team: Team) -> Progress | None:
+    """Only the team's own entries are counted."""
+    remaining, newest = EMBED.jobs().filter(team=team).count(), Space.objects.order_by("serving").first()
+    return Progress(newest.model, remaining) if newest and (remaining or not newest.serving) else None
+
+
+def embed_entry(entry: Entry) -> None:
+    """Gives the entry its vectors in each space that lacks them."""
+    _lock(alone=False)
+    for space in Space.objects.all() or [_first_space()]:
+        if not entry.embeddings.filter(space=space).exists():
+            for row in rows_for(entry, space, embed(space.model, entry.passages)):
+                row.save()
+
+
+def rows_for(entry: Entry, space: Space, embedded: Vectors | Sequence[Vectors]) -> tuple[Embedding, Sketch]:
+    main, *task = embedded
+    embedding = Embedding(entry=entry, space=space, main=HalfVector(main))
+    sketch = Sketch(entry=entry, space=space, incident_id=entry.incident_id, audience=entry.audience)
+    sketch.main = vectors.sketch(main)
+    if not entry.is_cause:
+        embedding.task, sketch.task = HalfVector(task[0]), vectors.sketch(task[0])
+        sketch.behaviour = vectors.behaviour_sketch(entry.behaviour)
+    return embedding, sketch
+
+
+def _embed_stored(entry_id: int) -> None:
+    _lock(alone=False)
+    if entry := Entry.objects.select_for_update().filter(pk=entry_id).first():  # its audience must not change meanwhile
+        embed_entry(entry)
+
+
+EMBED = JobKind("embed", _embed_stored, background=True)
+
+
+def _missing(space: Space) -> QuerySet[Entry]:
+    return Entry.objects.filter(~Exists(Embedding.objects.filter(entry=OuterRef("pk"), space=space)))
+
+
+def _first_space() -> Space:
+    model = settings.EMBEDDING_MODEL
+    return Space.objects.get_or_create(
+        serving=True, defaults={"model": model, "fingerprint": model_files.fingerprint(model)}
+    )[0]
+
+
+def _lock(alone: bool) -> None:
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT pg_advisory_xact_lock{'' if alone else '_shared'}(%s)", [SPACES_LOCK])

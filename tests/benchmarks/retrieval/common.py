@@ -1,0 +1,52 @@
+import argparse
+import json
+from pathlib import Path
+
+from apps.incidents.models import Incident
+from apps.incidents.shapes import Trajectory
+from apps.ingest import uploads
+from apps.ingest.formats.detect import read_body
+from apps.retrieval import search, spaces
+from apps.retrieval.candidates import Scope
+from apps.teams import projects
+from apps.teams.access import Actor
+from tests.support.api import run_jobs
+
+
+def arguments(description):
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--data", type=Path, required=True, help="the folder of public data sets")
+    return parser
+
+
+class Corpus:
+    """Cases, uploaded to a team of their own."""
+
+    def __init__(self, name, cases):
+        project = projects.ensure_project(f"{name}/runs")
+        reading = read_body(json.dumps([case.bundle() for case in cases]).encode())
+        upload = uploads.accept(Actor.operator(project.team), project, reading)
+        run_jobs()
+        self.team, self.cases = project.team, cases
+        self.incidents = [piece.incident_id for piece in upload.pieces.all()]
+
+    def scored(self, query):
+        """How the hub scores each case, in the order of the cases."""
+        exact = exact_ranking(self.team, query)
+        by_incident = {scored.incident: scored for scored in exact}
+        return [by_incident[incident] for incident in self.incidents]
+
+
+def exact_ranking(team, query, batch=2000):
+    """The hub's score of every incident that the team may see, with no narrowing to candidates."""
+    scope = Scope(team, spaces.serving())
+    probe, _ = search.prepare(scope, query if isinstance(query, str) else Trajectory(**query))
+    everything = list(Incident.objects.visible_to(team).values_list("pk", flat=True))
+    batches = (everything[start : start + batch] for start in range(0, len(everything), batch))
+    return sorted((s for ids in batches for s in search.rank(scope, probe, ids)), key=lambda s: -s.score)
+
+
+def print_row(*cells):
+    print(
+        "| " + " | ".join(f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in cells) + " |", flush=True
+    )
