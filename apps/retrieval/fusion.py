@@ -78,7 +78,7 @@ def of_run(signals: Signals) -> tuple[float, list[View]]:
     parts = {view: share * max(0, signals[view]) for view, share in RUN_SHARES.items()}
     total = min(1, sum(parts.values()))
     score = total + RUN_ERROR_BONUS * signals[View.ERROR] * (1 - total)
-    return score, _reasons({view: max(0, value) for view, value in signals.items()})
+    return score, _reasons(parts | {View.ERROR: max(RUN_SHARES.values()) * signals[View.ERROR]})
 
 
 def _reasons(parts: Signals) -> list[View]:

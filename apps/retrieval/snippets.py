@@ -97,7 +97,7 @@ def _from_step(event: Event, probe: TextProbe | RunProbe, view: View) -> str:
         lines = run_views.step_error_lines(event, text)[: run_views.MAX_TERMS]
         best = max(lines, key=lambda line: sum(weights.get(t, 0) for t in run_views.line_terms(line)), default=text)
         return one_line(best, LENGTH)
-    start = 0
+    text, start = f"{event.agent_name}: {text}", 0
     if isinstance(probe, TextProbe):
         forms = {
             f: probe.words.get(words.term(Kind.WORD, f), 0) for t in words.tokens(probe.text) for f in words.forms(t)
@@ -107,4 +107,4 @@ def _from_step(event: Event, probe: TextProbe | RunProbe, view: View) -> str:
         start = found.start() if found else 0
     if start > LEAD_IN:
         return "…" + one_line(text[text.find(" ", start - LEAD_IN, start) + 1 or start :], LENGTH - 1)
-    return one_line(text or event.agent_name, LENGTH)
+    return one_line(text, LENGTH)

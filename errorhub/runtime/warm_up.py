@@ -1,3 +1,4 @@
+import gc
 import logging
 from typing import Any
 
@@ -15,6 +16,7 @@ def load_models(**kwargs: Any) -> None:
     try:
         embed(spaces.serving().model, ["warm up"])
         redactor.warm_up()
+        gc.freeze()  # or each full collection walks the libraries' million objects
     except Exception:  # the first use will fail in the open: a held upload, or an error in the reply
         logger.exception("Could not load the models.")
     finally:

@@ -110,7 +110,7 @@ def main() -> None:
     options = parser.parse_args()
     runs = [case.trajectory["events"] for case in corpora.who_and_when(options.data) + corpora.airline(options.data)]
     warm_up()
-    gc.freeze()  # or only the large inputs pay for a full collection of the libraries' million objects
+    gc.freeze()  # as the hub's processes do once their models are loaded
     with threadpool_limits(1):
         if options.spacy_model:
             compare(runs[:: options.every], options.spacy_model)

@@ -2,7 +2,6 @@ import argparse
 import json
 from pathlib import Path
 
-from apps.incidents.models import Incident
 from apps.incidents.shapes import Trajectory
 from apps.ingest import uploads
 from apps.ingest.formats.detect import read_body
@@ -32,16 +31,16 @@ class Corpus:
 
     def scored(self, query):
         """How the hub scores each case, in the order of the cases."""
-        exact = exact_ranking(self.team, query)
+        exact = exact_ranking(self.team, query, self.team.incidents)
         by_incident = {scored.incident: scored for scored in exact}
         return [by_incident[incident] for incident in self.incidents]
 
 
-def exact_ranking(team, query, batch=2000):
-    """The hub's score of every incident that the team may see, with no narrowing to candidates."""
+def exact_ranking(team, query, incidents, batch=2000):
+    """The hub's score of each of the incidents, with no narrowing to candidates."""
     scope = Scope(team, spaces.serving())
     probe, _ = search.prepare(scope, query if isinstance(query, str) else Trajectory(**query))
-    everything = list(Incident.objects.visible_to(team).values_list("pk", flat=True))
+    everything = list(incidents.values_list("pk", flat=True))
     batches = (everything[start : start + batch] for start in range(0, len(everything), batch))
     return sorted((s for ids in batches for s in search.rank(scope, probe, ids)), key=lambda s: -s.score)
 
