@@ -9,7 +9,7 @@ from apps.redaction.secrecy import MIN_RANDOM_LENGTH, is_wording, looks_random
 from apps.redaction.words import LETTER, WORD
 
 _NAME = re.compile(rf"{LETTER}{{1,40}}(?:[ ,._'’-]{{1,2}}{LETTER}{{1,40}}){{0,5}}\.?")
-_NUMBER = re.compile(r"[\d.,_]{1,12}")
+_NUMBER = re.compile(r"[\d.,_/%]{1,12}")
 _SESSION_ID = re.compile(r"[0-9a-f]{8}-|[a-z]+[_-]|[A-Z]{2}[0-9a-f]{32}")
 _STORAGE_KEY = re.compile(r"^[a-z_]+[:/]|\.[a-z]{2,7}$")
 _MACHINE_ADDRESS = re.compile(r"@|://|0x[0-9a-f]{4}|\d\.\d+\.\d|[0-9A-Fa-f]:[0-9A-Fa-f]")
@@ -17,6 +17,18 @@ _NOBODY = {"user", "unknown", "anonymous", "test", "name", "first", "last", "adm
 _DECIMAL = re.compile(r"-?\d+\.\d+")
 _GRAMMAR = re.compile(r"(?i)\b(?:the|an?|of|to|is|for|be|not|your)\b")  # no wallet's recovery phrase has these
 _ABOUT_SECRETS = re.compile(r"(?i)pass(?:word|phrase)|secret|\bkey|token|must|required|\.$")
+_FAULT = r"invalid|missing|incorrect|required|expired|revoked|unknown|malformed|rejected"
+_COMPLAINT = re.compile(
+    rf"(?i)^(?:{_FAULT}|wrong|forgot|must|should|cannot|can't) | (?:{_FAULT})[.!]?$"
+    r"|\b(?:too (?:short|long|weak|common)|not (?:be|set|found|valid|match|provided|allowed|configured))\b"
+    r"| must (?:be|have|contain|include|match) "
+)
+_MAX_COMPLAINT = 10  # words; a wallet's recovery phrase has twelve or more
+
+
+def is_complaint(value: str) -> bool:
+    """`Field required`, `Invalid API key provided`: what a form or an API says under the name of a field."""
+    return 0 < value.count(" ") < _MAX_COMPLAINT and bool(_COMPLAINT.search(value[:200]))
 
 
 def is_password(value: str) -> bool:

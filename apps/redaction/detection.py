@@ -5,15 +5,16 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from apps.redaction.batches import find_in_each
 from apps.redaction.labels import Label, label_of
-from apps.redaction.paths import Path
 from apps.redaction.people import is_clearly_a_person, names_in_identifiers
 from apps.redaction.policy import Profile
 from apps.redaction.reading import MASK, Reading
+from apps.redaction.secrecy import is_wording
 from apps.redaction.spans import Entity, Regions, Span
 from apps.redaction.walk import Field, Leaf
 from apps.redaction.words import WORD, fold, key_words
 
 _AGENT_LABEL = re.compile(rf"[\w{MASK}.-]+")
+_ERROR_KEYS = {"errors", "error", "fieldErrors", "field_errors", "validation_errors"}
 _OTHER_THINGS = {
     Entity.PERSON: re.compile(
         r"(?:^|_)(?:city|town|state|province|county|country|region|location|origin|destination|airport|brand|company"
@@ -32,7 +33,7 @@ class Detector:
         self._analyze = engine.analyzer(profile)
         self._secrets_only = profile is Profile.SECRETS
         self._found: dict[str, list[Span]] = {}
-        self._labels: dict[Path, Label | None] = {}
+        self._labels: dict[tuple[str, ...], Label | None] = {}
         agents = {value for name, value in fields if name == "agent_name" and isinstance(value, str)}
         self._agent_words = {fold(word) for agent in filter(_is_role, agents) for word in WORD.findall(agent)}
 
@@ -42,21 +43,28 @@ class Detector:
         self._found |= new | find_in_each(new, self._analyze)
         for leaf, reading in readings.items():
             found = self._found[reading.text]
-            if found and leaf.path:
-                found = [span for span in found if not _is_ruled_out(span, reading.text, leaf.path[-1])]
+            if found and leaf.path.keys:
+                found = [span for span in found if not _is_ruled_out(span, reading.text, leaf.path.keys[-1])]
             if spans := found + self._marked(leaf, reading.text):
                 yield leaf, list(self._refine(reading.text, spans))
 
     def _marked(self, leaf: Leaf, text: str) -> list[Span]:
         if leaf.too_deep:
             return [Span(0, len(text), Entity.HIDDEN)]
-        if leaf.path not in self._labels:
-            self._labels[leaf.path] = label_of(" ".join(leaf.path))
-        label = self._labels[leaf.path]
+        if leaf.path.secret:
+            secret = Reading(leaf.path.secret).text
+            start = text.rfind(secret)
+            return [Span(start, start + len(secret), Entity.SECRET)] if secret and start >= 0 else []
+        keys = leaf.path.keys
+        if keys not in self._labels:
+            self._labels[keys] = label_of(" ".join(keys))
+        label = self._labels[keys]
         if not label or (self._secrets_only and label.entity is not Entity.SECRET):
             return []
+        if keys[0] in _ERROR_KEYS and len(keys) > 1 and " " in text and is_wording(text):
+            return []  # a message about the field, not its value
         spans = list(label.in_value(text, 0, len(text)))
-        if not spans and leaf.path == ("contributor",) and MASK not in text and text.strip():
+        if not spans and keys == ("contributor",) and MASK not in text and text.strip():
             return [Span(0, len(text), Entity.USERNAME)]  # a handle, if not a name
         return spans
 

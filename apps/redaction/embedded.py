@@ -7,12 +7,13 @@ import base64
 import json
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
-from apps.redaction.paths import NAMING_KEYS, Path, descend
+from apps.redaction.paths import NO_PATH, Path
+from apps.redaction.siblings import item_paths, member_paths
 
 
 class Part(NamedTuple):
@@ -65,16 +66,29 @@ _DATA_URI = re.compile(
 @dataclass
 class _Container:
     start: int
-    path: Path
-    value_path: Path
+    content: dict[str, object] | list[object]  # as `json.loads` would give it, except that numbers stay text
     key: str = ""
-    name: str = ""
+    # Each value's key, and the container that it is or the index of its literal.
+    children: list[tuple[str, "_Container | int | None"]] = field(default_factory=list)
+
+    def add(self, value: object, child: "_Container | int | None") -> None:
+        if isinstance(self.content, dict):
+            self.content[self.key] = value
+        else:
+            self.content.append(value)
+        self.children.append((self.key, child))
+
+    def paths(self, path: Path) -> list[Path]:
+        if isinstance(self.content, list):
+            return item_paths(path, self.content)
+        by_key = member_paths(path, self.content)
+        return [by_key[key] for key, _ in self.children]
 
 
 def _read_json(text: str, position: int) -> tuple[list[Part], int]:
     """The literals of the value that starts here, or none if it breaks off, and where reading stopped."""
     literals: list[Part] = []
-    stack = [_Container(position, (), ())]
+    stack = [root := _Container(position, [])]
     while token := _TOKEN.match(text, position):
         position, inside = token.end(), stack[-1]
         if token["string"]:
@@ -82,20 +96,37 @@ def _read_json(text: str, position: int) -> tuple[list[Part], int]:
             value = _printable(json.loads(token["string"])) if "\\" in token["string"] else text[start + 1 : end - 1]
             encode = partial(json.dumps, ensure_ascii=token["string"].isascii())
             if token["key"]:
-                inside.key, inside.value_path = value, descend(inside.path, value, inside.name)
-                literals.append(Part(start, end, value, encode, (), inside.start))
+                inside.key = value
+                literals.append(Part(start, end, value, encode, NO_PATH, inside.start))
             else:
-                inside.name = value if inside.key in NAMING_KEYS else inside.name
-                literals.append(Part(start, end, value, encode, inside.value_path or None))
+                inside.add(value, len(literals))
+                literals.append(Part(start, end, value, encode))
         elif token["number"]:
-            literals.append(Part(*token.span("number"), token["number"], json.dumps, inside.value_path or None))
+            inside.add(token["number"], len(literals))
+            literals.append(Part(*token.span("number"), token["number"], json.dumps))
         elif token["open"]:
-            stack.append(_Container(position, inside.value_path, inside.value_path))
+            stack.append(opened := _Container(position, {} if token["open"] == "{" else []))
+            inside.add(opened.content, opened)
         elif token["close"]:
             stack.pop()
+        else:
+            inside.add(None, None)
         if len(stack) <= 1:
-            return literals, position
+            return _with_paths(root, literals), position
     return [], position
+
+
+def _with_paths(root: _Container, literals: list[Part]) -> list[Part]:
+    """Paths come last, since what names a value may stand after it."""
+    pending = [(root, NO_PATH)]
+    while pending:
+        container, above = pending.pop()
+        for (_, child), path in zip(container.children, container.paths(above), strict=True):
+            if isinstance(child, _Container):
+                pending.append((child, path))
+            elif child is not None and path != NO_PATH:
+                literals[child] = literals[child]._replace(path=path)
+    return literals
 
 
 def _read_data_uri(uri: re.Match[str]) -> Part | None:

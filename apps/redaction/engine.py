@@ -16,15 +16,19 @@ from apps.redaction.batches import Finder
 from apps.redaction.people import names_in_identifiers
 from apps.redaction.policy import Profile
 from apps.redaction.recognizers import (
+    commands,
     credentials,
     email,
     encoded,
     identifiers,
     labelled,
+    manifests,
+    named,
     network,
     personal,
     phones,
     providers,
+    tables,
 )
 from apps.redaction.recognizers.names import NameFinder
 from apps.redaction.recognizers.scanner import SecretScanner
@@ -98,8 +102,12 @@ def _for_secrets() -> list[Recognizer]:
     return [
         Recognizer("provider shapes", [Entity.SECRET], providers.find),
         Recognizer("credentials in context", [Entity.SECRET], credentials.find),
+        Recognizer("command lines", [Entity.SECRET], commands.find),
         Recognizer("Kingfisher", [Entity.SECRET], SecretScanner(Path(settings.CACHE_DIR, "secret-rules"))),
         Recognizer("labelled values", Entity, labelled.find),
+        Recognizer("values named nearby", Entity, named.find),
+        Recognizer("tables", Entity, tables.find),
+        Recognizer("Kubernetes secrets", [Entity.SECRET], manifests.find),
         Recognizer("base64", Entity, encoded.find),
     ]
 

@@ -1,12 +1,13 @@
 """Keys that say what their value is, in JSON and in `key=value` text alike."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from apps.redaction import checks, shapes
 from apps.redaction.people import is_clearly_a_person
-from apps.redaction.secrecy import is_stand_in
+from apps.redaction.secrecy import is_field, is_stand_in, looks_random
 from apps.redaction.spans import Entity, Span
 from apps.redaction.words import key_words
 
@@ -23,20 +24,50 @@ class Label:
         if self is COOKIE and "=" in text[start:end]:
             yield from shapes.cookie_values(text, start, end)
             return
+        if self is AUTHORIZATION:
+            start = after_scheme(text, start, end)
         if lead := (_SCHEME if self.entity is Entity.SECRET else _SPACE).match(text, start, end):
             start = lead.end()
         value = text[start:end].rstrip()
-        if value and not is_stand_in(value) and self.accepts(value):
+        if value and not is_stand_in(value) and self.accepts(value) and not checks.is_complaint(value):
             yield Span(start, start + len(value), self.entity)
 
 
 def label_of(key: str) -> Label | None:
+    if not key.isascii():
+        key = _ACCENT.sub("", unicodedata.normalize("NFD", key))
     words = "_" + "_".join(key_words(key))
-    if (match := _KEYS.search(words)) and match.lastindex:
+    if (match := _KEYS.search(_STAGE.sub("", words))) and match.lastindex:
         return _LABELS[match.lastindex - 1]
     return _QUALIFIED_SECRET if re.search(_QUALIFIED_SECRET.keys, words) else None
 
 
+def field_key(description: str) -> str:
+    """`#login-password`, `Password input` and `input[type=password]` are all keys that end in `password`."""
+    words = key_words(description[-_MAX_DESCRIPTION:])
+    while words and words[-1] in _WIDGET_WORDS:
+        words.pop()
+    return " ".join(words)
+
+
+def is_paired(value: str, label: Label) -> bool:
+    """Whether the second of two texts is the value of the first. ["password", "email"] is a list of fields."""
+    if label is PASSWORD:
+        return not is_field(value)
+    return label is COOKIE or (label.entity is Entity.SECRET and looks_random(value.rpartition(" ")[2]))
+
+
+def after_scheme(text: str, start: int, end: int) -> int:
+    """Where an Authorization header's credential starts. Any word can be the scheme: `SSWS`, `Splunk`, `OAuth`."""
+    scheme = _ANY_SCHEME.match(text, start, end)
+    return scheme.end() if scheme and looks_random(scheme["credential"], 10) else start
+
+
+_MAX_DESCRIPTION = 120  # characters
+_WIDGET_WORDS = {"input", "field", "box", "textbox", "text", "textarea", "entry", "element", "exact", "true", "i"}
+_ACCENT = re.compile("[\u0300-\u036f]")
+_STAGE = re.compile(r"_(?:prod|production|staging|dev|development|qa|uat)$")  # DB_PASS_PROD
+_ANY_SCHEME = re.compile(r"""\\*+["']?[A-Za-z][A-Za-z-]{1,19}+\d?[ \xa0](?=(?P<credential>[^\s\0"'`\\,;]{1,200}))""")
 _SPACE = re.compile(r"\s+")
 _SCHEME = re.compile(r"\s*(?:(?i:bearer|basic|token|bot|api-?key|negotiate|ntlm)(?:\s+|$))?")
 _ROLES = (
@@ -47,13 +78,15 @@ _ROLES = (
 
 PASSWORD = Label(
     Entity.SECRET,
-    r"[a-z]*pass_?(?:word|wd|phrase|code)(?:_(?:confirm|confirmation|hash))?|[a-z]*pwd|pw|psk|passwort|contrasena"
+    r"[a-z]*pass_?(?:word|wd|phrase|code)(?:_(?:confirm|confirmation|hash))?|[a-z]*pwd|pw|psk"
+    r"|passwort|kennwort|contrasena|senha|wachtwoord|mot_de_passe"
     r"|(?:db|database|mysql|pg|redis|smtp|mail|ftp|ssh|admin|root|user|proxy|auth|key|store|ldap|wifi|vpn)_?pass"
     r"|requirepass|[a-z]*secret(?:_(?:string|key_base|access_key))?|mnemonic|(?:seed|recovery)_phrase|security_answer"
     r"|[a-z]*(?:api|secret|private|access|signing|encryption|master|license|licence|subscription|account)_?key"
     r"|(?:access|auth|api|refresh|bearer|session|id|bot|oauth|private|security|secret)_?token",
     checks.is_password,
 )
+AUTHORIZATION = Label(Entity.SECRET, "authorization", checks.is_token)
 COOKIE = Label(Entity.SECRET, "cookie", checks.is_token, shapes.COOKIES)
 
 # The match that starts first wins, so `next_page_token` is not read as `token`.
@@ -62,14 +95,16 @@ _LABELS = [
         Entity.SECRET,
         r"(?:page|next|continuation|cursor|pagination|eos|bos|pad|unk)_?token|(?:in|out)put_tokens"
         r"|(?:cache|idempotency|primary|foreign|sort|partition|public|object|row|dedupe?|routing|issue|s|span)_key"
+        r"|(?:image_pull|existing|tls)_secret"  # Kubernetes refers to a secret by its name
         r"|(?:ip|mac|email|mail|memory|wallet|contract|server|host|remote|local|bind|base|web)_address",
         checks.never,
     ),
     PASSWORD,
+    AUTHORIZATION,
     COOKIE,
     Label(
         Entity.SECRET,
-        r"[a-z]*token|auth|authorization|credential|cred|jwt|pat|pass|[a-z]*sessi?o?n?id|csrf|xsrf",
+        r"[a-z]*token|auth|credential|cred|jwt|pat|pass|[a-z]*sessi?o?n?id|csrf|xsrf",
         checks.is_token,
     ),
     Label(

@@ -13,12 +13,17 @@ _PAIR = re.compile(
     r"(?=(?:[._-]|(?=[A-Z]))(?P<surname>[A-Za-z][a-z]{1,20}+)(?P<number>[._-]?\d\d)?)"
 )
 _PLACE_PREFIXES = {"san", "santa", "sao", "los", "las", "fort", "sri", "hong", "buenos", "costa", "sierra"}
+# Some of these are surnames too, but after an underscore or a dash they name a piece of software.
+_TOOL = re.compile(
+    r"(?i)[._-](?:reader|writer|parser|loader|finder|runner|planner|checker|router|server|builder|tester|handler|helper"
+    r"|worker|manager|crawler|browser|search|agent|client|tool|bot|api|service|store|chat|code|coder)s?$"
+)
 _NOT_A_NAME = Trait.ORDINARY | Trait.PRODUCT
 
 
 def is_clearly_a_person(value: str) -> bool:
     """True for `Maria Lopez` and `maria_lopez`; false for `Excel_Expert`, `Mark Complete` and a bare `Claude`."""
-    if not _FULL_NAME.fullmatch(value) or len(words := WORD.findall(value)) < 2:
+    if not _FULL_NAME.fullmatch(value) or len(words := WORD.findall(value)) < 2 or _TOOL.search(value):
         return False
     first, last = traits(words[0]), traits(words[-1])
     if not first & Trait.GIVEN_NAME or first & Trait.PRODUCT or words[0].lower() in _PLACE_PREFIXES:

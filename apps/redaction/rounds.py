@@ -13,6 +13,7 @@ from apps.redaction.detection import Detector
 from apps.redaction.known import Known
 from apps.redaction.placeholders import placeholder
 from apps.redaction.reading import MASK, Reading
+from apps.redaction.shapes import outside_uuids
 from apps.redaction.spans import Entity, Regions, Span, merge
 from apps.redaction.spread import Spread, mentioning
 from apps.redaction.values import Value, named, to_spread
@@ -103,7 +104,8 @@ class Rounds:
 
     def _permitted(self, text: str, spans: list[Span]) -> list[Span]:
         allowed = Regions(self._allow.find(text))
-        return [s for s in _outside_placeholders(text, spans) if s.entity is Entity.HIDDEN or not allowed.cover(s)]
+        pieces = _outside_placeholders(text, outside_uuids(text, spans))
+        return [s for s in pieces if s.entity is Entity.HIDDEN or not allowed.cover(s)]
 
     def _replace(self, reading: Reading, spans: list[Span]) -> str:
         pieces, done = [], 0

@@ -21,13 +21,17 @@ _STAND_IN = re.compile(
     | (?i:none|null|nil|undefined|true|false|yes|no|n/a|unset|empty|redacted|hidden|masked|required|optional
         |missing|invalid|expired|str|string|bytes|int|integer|bool|boolean|text|any|secretstr|include|same-origin|omit
         |oauth2?)
-    | (?:~|\.{1,2})?/[a-z.][a-z0-9._-]*(?:/[\w.-]*)* | https?://.*                                         # locations
     """
+)
+_LOCATION = re.compile(
+    r"(?:~|\.{1,2})?/(?:[a-z.][a-z0-9._-]*|[A-Z][a-z]{2,})(?:/[\w .@\ufffc-]*)*|https?://.*"
+    r"|[A-Za-z]:(?:[\\/\t\r\n][\s\S]*)?"  # the `\t` of `C:\temp` was read as a tab
 )
 _CODE = re.compile(
     r"[A-Za-z_][\w.]*[(\[](?:$|['\"\\)\]]|[A-Za-z_][\w.]*(?:$|[,)\](\[=]))"  # a call or a lookup
     r"|[a-z]+(?:[._][a-z]+)+[(\[]|os\.environ|.*\$\("
-    r"|[A-Za-z_]+(?:\.[A-Za-z_]+)+$"
+    r"|[A-Za-z_]+(?:[?!]?\.[A-Za-z_]+)+$|[A-Za-z_]+(?:\?\.[A-Za-z_]+)+[.(\[]"
+    r"|[a-z_][A-Za-z_.]*\[-?\d{0,2}(?::-?\d{0,2})?\](?:$|[.\[,;)])"  # an index or a slice
     r"|(?i:(?:[a-z]+_)*(?:password|passwd|pwd|pass|secret|token|key|apikey|credentials?|auth)(?:_[a-z]+)*$)"
     r"|[a-z]+(?:[A-Z][a-z]+)*(?:Password|Secret|Token|Key)$"
 )
@@ -37,7 +41,12 @@ _TOKEN = re.compile(r"[\w.~+/=:|!*$%@#-]+", re.ASCII)
 
 def is_stand_in(value: str) -> bool:
     """`${DB_PASSWORD}`, `<your key>`, `****`, `null`: often the very reason that a run failed."""
-    return not any(map(str.isalnum, value)) or bool(_STAND_IN.fullmatch(value[:200]))
+    return not any(map(str.isalnum, value)) or bool(_STAND_IN.fullmatch(value[:200])) or is_location(value)
+
+
+def is_location(value: str) -> bool:
+    """A folder, a file or a page: where a secret is kept, or the shell's `PWD`."""
+    return bool(_LOCATION.fullmatch(value[:200]))
 
 
 def is_code(value: str) -> bool:
@@ -49,6 +58,15 @@ def is_wording(value: str) -> bool:
     """Whether it is mostly dictionary words, like `task-management-service` or `IncorrectPassword`."""
     letters = sum(len(w) for w in key_words(value[:200]) if len(w) > 2 and traits(w) & (Trait.ORDINARY | Trait.PRODUCT))
     return letters > MAX_SHARE_IN_WORDS * len(value[:200])
+
+
+def is_plain_word(value: str) -> bool:
+    return len(value) < 4 or (value.replace("-", "").isalpha() and is_wording(value))
+
+
+def is_field(value: str) -> bool:
+    """Like `email` in ["password", "email"], which is a list of fields and not a field with its value."""
+    return is_plain_word(value) or is_code(value) or (is_wording(value) and not any(map(str.isdigit, value)))
 
 
 def looks_random(value: str, min_length: int = MIN_RANDOM_LENGTH) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from apps.redaction.secrecy import is_stand_in, looks_random
-from apps.redaction.spans import Entity, Span
+from apps.redaction.spans import Entity, Regions, Span
 
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _DAY = r"\d{1,2}(?:st|nd|rd|th)?"
@@ -21,13 +21,25 @@ POSTCODE = re.compile(r"[A-Z]{0,2}-?\d[A-Z\d]{1,6}(?:[ -](?:\d[A-Z\d]{1,3}|[A-Z]
 STREET = re.compile(r"(?=[^\n\0]{0,60}\d)[^\W_a-z](?:(?![,.]? \w+:|(?<=[a-z]{4})\. )[^\n\0\"|;<>{}()=]){4,160}")
 COOKIES = re.compile(r"""(?:[\w.%-]{1,4096}+(?:=(?:"[^"\s]{0,4096}"|[^\s\0;"'\\]{0,4096}+))?(?:; ?|(?!\w))){1,64}""")
 
+_UUID = re.compile(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_NUMBERED = {Entity.PHONE, Entity.CARD, Entity.IBAN, Entity.NATIONAL_ID, Entity.BIRTH_DATE, Entity.ADDRESS}
 _COOKIE = re.compile(r"(?<![\w.-])(?P<name>[\w.-]{1,80}+)=\"?(?P<value>[^\s;\"]++)")
-_SESSION_COOKIE = re.compile(r"(?i)sess|sid|auth|token|jwt|csrf|xsrf|key|secret|login|remember")
+SESSION_COOKIE = re.compile(r"(?i)sess|sid|auth|token|jwt|csrf|xsrf|key|secret|login|remember")
+
+
+def outside_uuids(text: str, spans: list[Span]) -> list[Span]:
+    """The digits of a UUID can pass for a phone number or a card, and are neither."""
+    if not any(span.entity in _NUMBERED for span in spans):
+        return spans
+    uuids = Regions(Span(*uuid.span(), Entity.HIDDEN) for uuid in _UUID.finditer(text))
+    return [
+        span for span in spans if span.entity not in _NUMBERED or not uuids.cover(span._replace(end=span.start + 1))
+    ]
 
 
 def cookie_values(text: str, start: int, end: int) -> Iterator[Span]:
     """The cookies that could sign someone in. `theme=dark` and `Path=/` stay."""
     for cookie in _COOKIE.finditer(text, start, end):
         value = cookie["value"]
-        if looks_random(value) or (_SESSION_COOKIE.search(cookie["name"]) and not is_stand_in(value)):
+        if looks_random(value) or (SESSION_COOKIE.search(cookie["name"]) and not is_stand_in(value)):
             yield Span(*cookie.span("value"), Entity.SECRET)

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from apps.core.types import Json, JsonObject
 from apps.redaction.embedded import Part, data_uri_parts, json_parts
-from apps.redaction.paths import NAMING_KEYS, Path, descend
+from apps.redaction.paths import NO_PATH, Path, under
+from apps.redaction.siblings import item_paths, member_paths
 
 # JSON in a string in JSON in a string... Real traces reach three or four, and each layer costs another reading.
 MAX_ENCODINGS = 8
@@ -38,11 +39,11 @@ class Walker:
     def leaves(self, field: Field) -> list[Leaf]:
         """The distinct keys, strings and numbers, as text."""
         seen: dict[Leaf, str] = {}
-        self._value(field.value, (field.name,), lambda leaf: seen.setdefault(leaf, leaf.text))
+        self._value(field.value, under(field.name), lambda leaf: seen.setdefault(leaf, leaf.text))
         return list(seen)
 
     def rewrite(self, field: Field, changes: Mapping[Leaf, str]) -> Field:
-        return Field(field.name, self._value(field.value, (field.name,), lambda leaf: changes.get(leaf, leaf.text)))
+        return Field(field.name, self._value(field.value, under(field.name), lambda leaf: changes.get(leaf, leaf.text)))
 
     def _value(self, value: Json, path: Path, change: Change) -> Json:
         if isinstance(value, str):
@@ -50,7 +51,7 @@ class Walker:
         if isinstance(value, dict):
             return self._object(value, path, change)
         if isinstance(value, list | tuple):
-            return [self._value(item, path, change) for item in value]
+            return [self._value(item, at, change) for item, at in zip(value, item_paths(path, value), strict=True)]
         if value is None or isinstance(value, bool):
             return value
         if not isinstance(value, int | float):
@@ -59,10 +60,10 @@ class Walker:
         return value if text == str(value) else text
 
     def _object(self, value: JsonObject, path: Path, change: Change) -> JsonObject:
-        name = next((value[key] for key in NAMING_KEYS if isinstance(value.get(key), str)), "")
+        paths = member_paths(path, value)
         taken = _Keys(set(value))
         return {
-            taken.rename(key, self._text(key, (), change, 0)): self._value(item, descend(path, key, name), change)
+            taken.rename(key, self._text(key, NO_PATH, change, 0)): self._value(item, paths[key], change)
             for key, item in value.items()
         }
 
@@ -73,7 +74,7 @@ class Walker:
         changed = [
             (part, new)
             for part in parts
-            if (new := self._text(part.text, path if part.path is None else part.path, change, depth + 1)) != part.text
+            if (new := self._text(part.text, part.path or path, change, depth + 1)) != part.text
         ]
         return _splice(text, parts, changed) if changed else text
 

@@ -1,11 +1,10 @@
-"""Credentials that their place gives away: key blocks, URLs, command lines, and random text near a telling word."""
+"""Credentials that their place gives away: key blocks, URLs, statements, and random text near a telling word."""
 
 import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from ahocorasick_rs import AhoCorasick
-
+from apps.redaction.recognizers.cues import Cues
 from apps.redaction.secrecy import MIN_RANDOM_LENGTH, is_code, is_stand_in, is_wording, looks_random
 from apps.redaction.spans import Entity, Span
 from apps.redaction.words import fold
@@ -29,6 +28,7 @@ def _is_chosen_password(value: str) -> bool:
 
 _ARGUMENT = r"""(?:'([^'\n\0]{1,200})'|"([^"\n\0]{1,200})"|([^\s\0'"`]{1,200}))"""
 _QUOTED = r"""\\*["']([^\n\0"'\\]{1,200})\\*["']"""
+_SQL_WORD = r"""(?!PASSWORD |RANDOM |VALUES )([^\s\0"'\\;:][^\s\0;]{0,200})"""
 _SAME_COMMAND = r"[^\n\0|;&]{0,200}?"
 _KEY_LINE = r"""[\s"',+>]{0,40}+(?:[A-Za-z-]{4,20}: [^\n\0]{1,80}|[A-Za-z0-9+/=]{16,}+)"""
 
@@ -54,19 +54,26 @@ _RULES = [
     _Rule("echo ", rf"echo (?:-n )?{_ARGUMENT} ?\|[^\n\0|]{{1,200}}?(?:--password-stdin|--with-token|sudo -S)"),
     _Rule("bearer", r"(?i:bearer)[ \xa0+]{1,4}([\w.~+/=|:-]{8,8192}+)(?<![.:])", _is_not_prose),
     _Rule("basic ", r"Basic ([A-Za-z0-9+/]{12,2048}+={0,2})", lambda value: looks_random(value, 12)),
+    _Rule("echo ", r"""echo (?:-e )?["']?[\w.-]{1,40}:([^\s\0]{1,200}?)["']? ?\| ?(?:sudo )?chpasswd"""),
+    _Rule("chpasswd", r"""chpasswd ?<<< ?["']?[\w.-]{1,40}:([^\s\0"']{1,200})"""),
+    _Rule("convertto-securestring ", rf"(?i:ConvertTo-SecureString(?: -AsPlainText| -Force| -String)*+) {_QUOTED}"),
+    _Rule("securestring", rf"""SecureString["']?,?\s{{1,40}}["']?(?:Value["']?:|--value) {_ARGUMENT}"""),
+    _Rule("--value ", rf"--value {_ARGUMENT}(?={_SAME_COMMAND} --type .?SecureString)"),
     _Rule(
-        "curl |http ", rf"\w+{_SAME_COMMAND} (?:-[uUa]|--(?:proxy-)?user|--auth)[ =]?['\"]?[^\s:]{{0,80}}:{_ARGUMENT}"
+        "jdbc:oracle:|sqlplus |expdp |impdp |sqlldr ",
+        r"""(?:jdbc:oracle:\w{3,4}:|[a-z]{5,7}(?: -\w{1,10}){0,3} ["']?)\w{1,40}/"?([^\s\0@"']{1,200})""",
     ),
-    _Rule("mysql|mariadb", rf"\w{{1,20}}\b{_SAME_COMMAND} -p{_ARGUMENT}"),
-    _Rule("sshpass|mongo|docker login|podman login|az login", rf"[a-z]{{2,20}}\b{_SAME_COMMAND} -p ?{_ARGUMENT}"),
-    _Rule("redis-cli", rf"redis-cli{_SAME_COMMAND} -a {_ARGUMENT}"),
-    _Rule("sqlcmd", rf"sqlcmd{_SAME_COMMAND} -P ?{_ARGUMENT}"),
-    _Rule("ldap", rf"ldap[a-z]{{3,8}}{_SAME_COMMAND} -w {_ARGUMENT}"),
     _Rule("htpasswd -", rf"htpasswd -\w{{0,4}}b\w{{0,4}} \S{{1,200}} \S{{1,80}} {_ARGUMENT}"),
     _Rule(" pass:", rf"(?:(?<=-passin)|(?<=-passout)|(?<=-pass)) pass:{_ARGUMENT}"),
     _Rule("machine |default", r"\w+(?: \S{1,200})?\s{1,20}login \S{1,200}\s{1,20}password ([^\s\0]{1,200})"),  # netrc
     _Rule(":5432:", r":5432:[^\s:]{1,64}:[^\s:]{1,64}:([^\s\0]{1,200})"),  # pgpass
     _Rule("identified ", rf"(?i:identified (?:with \w{{1,40}} )?by ){_QUOTED}"),
+    _Rule("identified by ", f"IDENTIFIED BY {_SQL_WORD}", _is_not_prose),
+    _Rule("create user |alter user ", rf"(?i:\w+ user \S{{1,80}} identified by {_SQL_WORD})"),
+    _Rule("密码|密碼|パスワード|비밀번호|пароль", r"\w{2,6} ?[:：=] ?([!-~]{4,200})", _is_not_prose),
+    _Rule(
+        "password ", r"(?i:password) {1,40}+\| {1,40}+([^\s\0|(]{6,100}+)(?= *+\|? *+(?:\n|\Z))", _is_chosen_password
+    ),
     _Rule("password|passphrase", rf"(?i:pass[a-z]{{4,6}})(?: to | |\(){_QUOTED}", lambda value: " " not in value),
     _Rule(
         "auth=|auth =|auth(|login(|credentials=|credentials(",
@@ -80,8 +87,10 @@ _RULES = [
     ),
 ]
 _PATTERNS = [re.compile(rule.pattern) for rule in _RULES]
-_CUES = [(cue, index) for index, rule in enumerate(_RULES) for cue in rule.cues.split("|")]
-_FIND_CUES = AhoCorasick([cue for cue, _ in _CUES])
+_CUES = Cues(rule.cues for rule in _RULES)
+# Go's MySQL driver writes `user:password@tcp(host)/database`.
+_GO_ADDRESS = re.compile(r"@(?:tcp[46]?|unix)\(")
+_GO_LOGIN = re.compile(r"""(?<![\w.-])[\w.-]{1,40}+:(?!//)([^\s"'`]{1,100}+)\Z""")
 
 _TELLING_WORD = re.compile(r"(?:key|token|secret|password|passphrase|credential)s?(?![a-z])")
 _CANDIDATE = re.compile(r"(?<![\w/.+-])[A-Za-z0-9][\w+/-]{15,512}+={0,2}(?![\w(@]|\.\w)", re.ASCII)
@@ -93,14 +102,14 @@ _OTHER_SUBJECT = re.compile(
 )
 _OPAQUE_ID = re.compile(r"(?:call|toolu|req|msg|run|chatcmpl|resp|trace|span|evt|asst|thread|file)[_-]")
 _LAST_WORD = re.compile(r"[a-z]*[ _-]?\Z")
+_MAX_LOGIN = 140  # characters of a user name and a password
 _MAX_DISTANCE = 40  # characters from the word to the random text
 _QUALIFIER = 14  # characters before the word: enough for "idempotency key"
 
 
 def find(text: str) -> Iterator[Span]:
     folded = fold(text)
-    for cue, start, _ in _FIND_CUES.find_matches_as_indexes(folded, overlapping=True):
-        index = _CUES[cue][1]
+    for index, start in _CUES.find(folded):
         match = _PATTERNS[index].match(text, start)
         if (
             match
@@ -109,7 +118,17 @@ def find(text: str) -> Iterator[Span]:
             and _RULES[index].accepts(match[group])
         ):
             yield Span(*match.span(group), Entity.SECRET)
+    yield from _go_connection_strings(text)
     yield from _random_near_telling_word(text, folded)
+
+
+def _go_connection_strings(text: str) -> Iterator[Span]:
+    done = 0
+    for address in _GO_ADDRESS.finditer(text):
+        login = _GO_LOGIN.search(text, max(done, address.start() - _MAX_LOGIN), address.start())
+        done = address.end()
+        if login and not is_stand_in(login[1]):
+            yield Span(*login.span(1), Entity.SECRET)
 
 
 def _random_near_telling_word(text: str, folded: str) -> Iterator[Span]:

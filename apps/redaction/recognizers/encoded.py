@@ -4,11 +4,11 @@ import base64
 import re
 from collections.abc import Iterator
 
-from apps.redaction.recognizers import credentials, email, labelled, providers
+from apps.redaction.recognizers import commands, credentials, email, labelled, providers
 from apps.redaction.spans import Entity, Span
 
 _BASE64 = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{20,}+={0,2}")
-_FINDERS = (providers.find, credentials.find, labelled.find, email.find)
+_FINDERS = (providers.find, credentials.find, commands.find, labelled.find, email.find)
 
 
 def find(text: str) -> Iterator[Span]:

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from apps.redaction.labels import PASSWORD, Label, label_of
+from apps.redaction.labels import AUTHORIZATION, Label, after_scheme, is_paired, label_of
 from apps.redaction.lexicon import Trait, traits
 from apps.redaction.recognizers.context import before
-from apps.redaction.secrecy import is_code, is_wording
+from apps.redaction.secrecy import is_code, is_location, is_plain_word, is_wording
 from apps.redaction.spans import Entity, Span
 
 _LINK = re.compile(
@@ -19,10 +19,17 @@ _LINK = re.compile(
 # Matched against the reversed text before a link.
 _KEY_BACKWARDS = re.compile(r"[ \t\]*`\"'\\#]{0,12}+([\w.-]{1,60}+(?:[ '][\w.-]{1,20}+){0,3})")
 _KEY_WINDOW = 64
-_NAMED_VALUE = re.compile(r"(?:name|key)['\"]?[:=] ?['\"]?(?P<name>[\w.-]+)['\"]?,?\s+['\"]?value['\"]?\Z")
-_GAP = re.compile(r"(?:\*\*)?[ \t\xa0]{0,40}+(?:[|>][-+]?\r?\n[ \t]{1,40}+)?")
+_VALUE_KEYS = ("value", "Value", "ParameterValue")
+_NAME_BEFORE = re.compile(
+    r"(?:[Nn]ame|[Kk]ey)['\"]?[:=] ?['\"]?(?P<name>[\w./-]+)['\"]?(?:,\s*|\s+)['\"]?(?:Parameter)?[Vv]alue['\"]?\Z"
+)
+_NAME_AFTER = re.compile(r"[^\n\0]{1,200}+\n[ \t]{1,40}+(?:[Nn]ame|[Kk]ey|ParameterKey): ['\"]?(?P<name>[\w./-]{1,80})")
+_GAP = re.compile(
+    r"(?:\*\*)?[ \t\xa0]{0,40}+(?:[|>][-+]?\r?\n[ \t]{1,40}+"
+    r"""|[(\\]?\r?\n[ \t]{0,40}+(?=["'][^\s\0"']{1,4096}+["'](?! ?:)))?"""  # a string, not a key, on the next line
+)
 _QUOTED = re.compile(
-    r"(?:SecretStr\(|\[|[bru])?(?P<quote>\\{0,7}+[\"'`])(?P<value>(?:(?!(?P=quote))(?:\\.|[^\n\0])){0,4096}+)(?P=quote)"
+    r"(?:SecretStr\(|[\[(]|[bru])?(?P<quote>\\{0,7}+[\"'`])(?P<value>(?:(?!(?P=quote))(?:\\.|[^\n\0])){0,4096}+)(?P=quote)"
 )
 _ELEMENT = re.compile(r"\s{0,40}+(?P<value>[^<\0]{1,4096}?)\s{0,40}(?:</|\]\]>)")
 _BARE = re.compile(
@@ -31,7 +38,14 @@ _BARE = re.compile(
 )
 # After a space, as programs are written: `token = stored_value`, `def f(key: Final = ...)`.
 _VARIABLE = re.compile(r"[A-Za-z\ufffc]{0,40}+(?:[._][A-Za-z._\ufffc]{1,80}+(?![^\s,;:)])|(?:[,)]| [=|])(?!\w))")
-_MORE_WORDS = re.compile(r" [A-Za-z]")
+_MORE_WORDS = re.compile(r" ['\"]?[A-Za-z]")
+_PASSED = re.compile(r"(?<![\w.-])PASS\Z")
+_TEST_NAME = re.compile(r"(?:[Tt]ests?|Benchmark|Example|Fuzz)[A-Z_/.-]")
+_NOT_OBTAINED = re.compile(
+    r"(?i)\b(?:missing|required|unknown|undefined|no such|(?:failed|unable) to \w+|(?:could |can)not \w+)"
+    r"(?: \w+){0,2} (?:secret|token|key|credential)s?\Z"
+)
+_NAME_OF_SECRET = re.compile(r"[A-Z][A-Z\d]{0,15}(?:_[A-Z\d]{1,15})+|[a-z]{1,20}(?:[_/-][a-z]{1,20}\d?)*")
 _LONG_RUN = 200  # characters without a space
 _TRAILING = ".,;:)]}>\\"
 
@@ -61,9 +75,10 @@ def _key_before(text: str, link: re.Match[str]) -> str:
     if not key or (link["tag"] and backwards[key.end() : key.end() + 1] not in ("<", ":")):
         return ""
     name = key[1][::-1]
-    if name == "value" and (pair := _NAMED_VALUE.search(before(text, link.start(), 2 * _KEY_WINDOW))):
-        return pair["name"]
-    return name
+    if name.rpartition(" ")[2] not in _VALUE_KEYS:
+        return name
+    pair = _NAME_BEFORE.search(before(text, link.start(), 2 * _KEY_WINDOW)) or _NAME_AFTER.match(text, link.end())
+    return pair["name"] if pair else name
 
 
 def _value_after(text: str, link: re.Match[str], label: Label) -> tuple[int, int] | None:
@@ -73,28 +88,37 @@ def _value_after(text: str, link: re.Match[str], label: Label) -> tuple[int, int
     gap = _GAP.match(text, link.end())
     start = gap.end() if gap else link.end()
     if quoted := _QUOTED.match(text, start):
-        # ["password", "email"] is a list of fields.
-        is_field = link["pair"] and "," in link["pair"] and (label is not PASSWORD or _is_field(quoted["value"]))
-        return None if is_field else quoted.span("value")
+        is_listed = link["pair"] and "," in link["pair"]
+        return None if is_listed and not is_paired(quoted["value"], label) else quoted.span("value")
     if link["sign"] in ("==", "===") or (link["verb"] and label.entity is Entity.ADDRESS):
         return None  # a comparison with a variable; an address whose end only the tagger can tell
     if label.shape:
         shaped = label.shape.match(text, start)
         is_variable = shaped and label.entity is Entity.PERSON and traits(shaped[0]) & Trait.ORDINARY and link["verb"]
         return shaped.span() if shaped and not is_variable else None
+    if label is AUTHORIZATION:
+        start = after_scheme(text, start, len(text))
+    return _bare_value(text, link, start)
+
+
+def _bare_value(text: str, link: re.Match[str], start: int) -> tuple[int, int] | None:
     bare = _BARE.match(text, start)
     if not bare or is_code(bare["value"]) or is_code(value := bare["value"].rstrip(_TRAILING)):
+        return None
+    if is_location(bare["value"]) or _is_report(text, link, value):
         return None
     end = bare.start("value") + len(value)
     if start > link.end() and _VARIABLE.match(text, start) and is_wording(value):
         return None
     in_sentence = link["verb"] or link["flag"] or (start > link.end() and _MORE_WORDS.match(text, bare.end()))
-    return None if in_sentence and _is_plain_word(value) else (bare.start("value"), end)
+    return None if in_sentence and is_plain_word(value) else (bare.start("value"), end)
 
 
-def _is_plain_word(value: str) -> bool:
-    return len(value) < 4 or (value.replace("-", "").isalpha() and is_wording(value))
-
-
-def _is_field(value: str) -> bool:
-    return _is_plain_word(value) or is_code(value) or (is_wording(value) and not any(map(str.isdigit, value)))
+def _is_report(text: str, link: re.Match[str], value: str) -> bool:
+    """Whether the value is the name of a test that passed, or of a secret that a program could not get."""
+    if link["sign"] != ":":
+        return False
+    left = before(text, link.start(), _KEY_WINDOW)
+    if _PASSED.search(left):
+        return bool(_TEST_NAME.match(value)) or is_wording(value)
+    return bool(_NAME_OF_SECRET.fullmatch(value) and _NOT_OBTAINED.search(left))

@@ -7,6 +7,7 @@ import numpy as np
 
 from apps.redaction.batches import BATCH_SIZE
 from apps.redaction.lexicon import Trait, traits
+from apps.redaction.reading import MASK
 from apps.redaction.spans import Entity, Span
 from apps.redaction.tagger import ADDRESS, PERSON, TOKEN, Floats, Tagger
 from apps.redaction.words import is_inside_random_id
@@ -27,6 +28,9 @@ CHUNK, OVERLAP = 2 * BATCH_SIZE, 500
 
 _LISTED = Trait.GIVEN_NAME | Trait.SURNAME
 _RANDOM_ID = re.compile(r"\d[A-Za-z]{2,20}\d{1,20}[A-Za-z]")
+# The rest of a row such as `Mem: 15Gi 8.1Gi 1.2Gi`. Three plain groups of digits could be somebody's phone number.
+_FIGURES = re.compile(r":(?: {1,20}+\d[\d.,]{0,15}+ ?[KMGT]i?B?\b|(?: {2,20}+\d{1,15}+){3}|(?: [1-9]\d{2,15}+){4})")
+_OPTION = re.compile(r" --?[A-Za-z]")
 _WORD_END = re.compile(r"[.,!?]?(?:\s|\Z)|['’]s")
 
 
@@ -48,9 +52,11 @@ class NameFinder:
         for column, entity, judge in ((PERSON, Entity.PERSON, _name), (ADDRESS, Entity.ADDRESS, _address)):
             for run, chance in _runs(chances[:, column]):
                 words = {index: word for index in run if (word := tokens[index].strip())[:1].isalnum() or word == "&"}
+                words = {index: word for index, word in words.items() if not _is_flag(tokens, index)}
                 if (kept := judge(words, chance)) and not _is_code(tokens, kept):
                     start, end = int(ends[kept[0]]) - len(words[kept[0]]), int(ends[kept[-1]])
-                    if not _RANDOM_ID.search(batch, start, end) and not is_inside_random_id(batch, start, end):
+                    is_id = _RANDOM_ID.search(batch, start, end) or is_inside_random_id(batch, start, end)
+                    if not is_id and not (len(kept) == 1 and _FIGURES.match(batch, end)):
                         yield Span(start, end, entity, guessed=True)
 
 
@@ -60,9 +66,20 @@ def _runs(chances: Floats) -> Iterator[tuple[range, float]]:
         yield range(first, stop), float(chances[first:stop].max())
 
 
+def _is_flag(tokens: list[str], index: int) -> bool:
+    """The `p` of `-p`, or a small letter left next to a placeholder."""
+    word, left = tokens[index], "".join(tokens[max(0, index - 2) : index])
+    if word.islower() and word.isalpha() and left.endswith((" -", "--")):
+        return True
+    neighbours = left[-1:] + "".join(tokens[index + 1 : index + 2])
+    return len(word.strip()) == 1 and word.islower() and MASK in neighbours
+
+
 def _is_code(tokens: list[str], kept: list[int]) -> bool:
-    """A lone word in lower case is a name only in running text, not in `arn:aws` or `(alice)`."""
+    """A lone word in lower case is a name only in running text, not in `arn:aws`, `(alice)` or `mongo -p`."""
     token, following = tokens[kept[0]], "".join(tokens[kept[0] + 1 : kept[0] + 3])
+    if all(tokens[index].islower() for index in kept) and _OPTION.match("".join(tokens[kept[-1] + 1 : kept[-1] + 4])):
+        return True
     return len(kept) == 1 and token.islower() and not (token.startswith(" ") and _WORD_END.match(following))
 
 
@@ -73,7 +90,15 @@ def _name(words: dict[int, str], chance: float) -> list[int]:
     whole = [word for word in kept.values() if len(word) > 1]
     if not whole or all(traits(word) & Trait.PRODUCT for word in whole):
         return []
+    if len(whole) > 1 and _is_phrase(whole):
+        return []
     return list(kept) if chance >= (NAME if len(kept) > 1 else _needed_alone(whole[0])) else []
+
+
+def _is_phrase(words: list[str]) -> bool:
+    """`Max Retries`: dictionary words, of which the last is nobody's name."""
+    is_named = traits(words[-1]) & (_LISTED | Trait.RARE_SURNAME)
+    return not is_named and all(traits(word) & Trait.ORDINARY for word in words)
 
 
 def _needed_alone(word: str) -> float:

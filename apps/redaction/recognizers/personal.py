@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from apps.redaction.recognizers.context import before
 from apps.redaction.shapes import DATE
 from apps.redaction.spans import Entity, Span
 
@@ -19,6 +20,9 @@ _NOBODY = re.compile(
     r"(?i)user(?:name)?\d*|ubuntu|admin(?:istrator)?|runner|app(?:user)?|node|jovyan|ec2-user|vscode|codespace|agent"
     r"|sandbox|shared|public|default|guest|docker|jenkins|circleci|vagrant|www(?:-data)?|git|dev|test|linuxbrew|me|you"
 )
+# `GET /Users/123` and `/home/index.html` are a web site's routes.
+_REQUEST = re.compile(r"\b(?:GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS) {1,4}\Z")
+_ROUTE = re.compile(r"\d+|[0-9a-f-]{36}|.*\.(?:html?|php|aspx?|jsp|js|css|json|png|jpg|svg|ico|txt|py|sh|log)")
 
 
 def find(text: str) -> Iterator[Span]:
@@ -26,5 +30,6 @@ def find(text: str) -> Iterator[Span]:
         if not text[birth.start() - 1 : birth.start()].isalpha():
             yield Span(*birth.span("date"), Entity.BIRTH_DATE)
     for home in _HOME.finditer(text):
-        if not _NOBODY.fullmatch(home["user"]):
+        is_route = _ROUTE.fullmatch(home["user"]) or _REQUEST.search(before(text, home.start(), 12))
+        if not is_route and not _NOBODY.fullmatch(home["user"]):
             yield Span(*home.span("user"), Entity.USERNAME)
