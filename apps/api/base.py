@@ -1,5 +1,6 @@
 """What all endpoints share."""
 
+import re
 from typing import Any, TypeVar, cast
 
 from django.db.models import Model, QuerySet
@@ -56,6 +57,10 @@ class Endpoint(GenericAPIView[Any]):
         """The one that the token writes to."""
         return cast(Project, self.actor.only_project)
 
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        request._request.encoding = "utf-8"  # Django would read the query string in the body's charset
+        super().initial(request, *args, **kwargs)
+
     def get_serializer_context(self) -> dict[str, Any]:
         return {"request": self.request}
 
@@ -73,6 +78,11 @@ class Endpoint(GenericAPIView[Any]):
         return Response(serializer(value, context=self.get_serializer_context()).data, status=status)
 
     def page(self, rows: QuerySet[Row] | list[Row]) -> list[Row]:
+        filters = getattr(getattr(self, "filterset_class", None), "base_filters", {})
+        if unknown := self.request.query_params.keys() - {"cursor", "limit", *filters}:
+            raise Invalid(f"The query string: {min(unknown)[:60]} is not a known field.")
+        if not re.fullmatch("[1-9][0-9]{0,8}", self.request.query_params.get("limit", "1")):
+            raise Invalid("The query string: limit must be a whole number above zero.")
         return list(self.paginate_queryset(rows) or [])
 
     def page_reply(self, serializer: type[BaseSerializer[Any]], values: list[Any]) -> Response:

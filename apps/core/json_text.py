@@ -31,6 +31,8 @@ def decode(data: bytes, name: str) -> str:
 def documents(data: bytes, name: str) -> Iterator[tuple[int, Json]]:
     """Each JSON document in a file, with the line it starts on. JSON Lines has many."""
     text = decode(data, name)
+    if text.count("{") + text.count("[") > limits.MAX_JSON_OBJECTS:
+        raise TooLarge(f"{name} has more objects and lists than the limit of {limits.MAX_JSON_OBJECTS:,}.")
     line, counted, offset = 1, 0, _skip(text, 0)
     if offset == len(text):
         raise Unreadable(f"{name} is empty.")

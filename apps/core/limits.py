@@ -19,11 +19,18 @@ MAX_STEPS = number("MAX_STEPS", 20_000)
 # Everything that walks JSON is recursive. Real traces stay under 20.
 MAX_NESTING = number("MAX_NESTING", 100)
 
+# A parsed object takes twenty times the memory of `{},`. Real files have far fewer, even at the size limit.
+MAX_JSON_OBJECTS = number("MAX_JSON_OBJECTS", 3_000_000)
+
 # Diagnoses, fixes and queries in words are handled while the client waits, so they are kept small.
 MAX_TEXT_KB = number("MAX_TEXT_KB", 256)
 
-# So is a preview of redaction. This takes a few seconds; the strict profile is held to MAX_TEXT_KB.
+# So is a preview of redaction. This takes a few seconds; the strict profile gets 1/STRICT_SLOWDOWN of it.
 MAX_PREVIEW_KB = number("MAX_PREVIEW_KB", 2048)
+STRICT_SLOWDOWN = 64
+
+# The strict profile reads a few KB a second, and a run must fit in a job's time-out.
+MAX_STRICT_KB = number("MAX_STRICT_KB", 1024)
 
 # Each diagnosis that comes with a run is embedded in that run's job.
 MAX_LAYERS = number("MAX_LAYERS", 500)

@@ -26,7 +26,7 @@ def validated(shape: type[Shape], value: Json, name: str) -> Shape:
         return shape.model_validate(value)
     except ValidationError as error:
         first, *others = error.errors(include_input=False, include_url=False)
-        more = f" ({len(others):,} more like this follow)" if others else ""
+        more = f" ({len(others):,} more faults follow)" if others else ""
         raise Invalid(f"{name}: {_describe(first)}{more}.") from None
 
 

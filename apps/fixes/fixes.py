@@ -12,11 +12,14 @@ from apps.teams.models import Visibility
 
 @transaction.atomic
 def add(actor: Actor, incident: Incident, draft: FixDraft, visibility: Visibility | None = None) -> Fix:
-    actor.require_write()
+    changes.require_may_add(actor, incident)
     incident = changes.lock(incident)
     privacy.stub_binary([draft])
     privacy.redact([draft], incident, actor)
-    return store(actor, incident, draft, visibility or changes.default_layer_visibility(actor, incident), None)
+    fix = store(actor, incident, draft, visibility or changes.default_layer_visibility(actor, incident), None)
+    if visibility and fix.visibility != visibility:  # it was there already
+        set_visibility(actor, fix, visibility)
+    return fix
 
 
 def store(

@@ -39,9 +39,15 @@ def default_layer_visibility(actor: Actor, incident: Incident) -> Visibility:
     return Visibility.HUB if actor.team.pk == incident.team_id else Visibility.TEAM
 
 
+def require_may_add(actor: Actor, incident: Incident) -> None:
+    """Any writer may add to another team's incident. Within its own team, a token keeps to its project."""
+    actor.require_write()
+    if incident.team_id == actor.team.pk:
+        actor.require_write_to(incident.project)
+
+
 def require_author(actor: Actor, layer: Layer, incident: Incident) -> None:
     actor.require_write()
     if layer.team_id != actor.team.pk:
         raise Forbidden("Another team wrote this, and only that team can change it.")
-    if incident.team_id == actor.team.pk:
-        actor.require_write_to(incident.project)
+    require_may_add(actor, incident)

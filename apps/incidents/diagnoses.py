@@ -15,12 +15,14 @@ from apps.teams.models import Visibility
 
 @transaction.atomic
 def add(actor: Actor, incident: Incident, draft: DiagnosisDraft, visibility: Visibility | None = None) -> Diagnosis:
-    actor.require_write()
+    changes.require_may_add(actor, incident)
     draft.check_positions(incident.step_count, "The diagnosis")
     incident = changes.lock(incident)
     privacy.stub_binary([draft])
     privacy.redact([draft], incident, actor)
     diagnosis = store(actor, incident, draft, visibility or changes.default_layer_visibility(actor, incident))
+    if visibility and diagnosis.visibility != visibility:  # it was there already
+        set_visibility(actor, diagnosis, visibility)
     if draft.state != State.PROPOSED:
         review(actor, diagnosis, draft.state)
     return diagnosis

@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from apps.core.errors import Invalid
-from apps.incidents.shapes import Report
+from apps.incidents.shapes import Many, Report
 
 
 class Method(StrEnum):
@@ -50,7 +50,7 @@ class Cause(Strict):
     position: Position | None = None
     agent: str | None = Field(None, description="Defaults to the agent of the step at `position`.")
     failure_mode: str | None = None
-    evidence: list[Evidence] = []
+    evidence: Many[Evidence] = []
     source: str | None = Field(None, description="The tool or model that made it.")
     state: State = State.PROPOSED
 

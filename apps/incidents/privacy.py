@@ -44,12 +44,14 @@ def _apply(
 ) -> None:
     is_owner = writer.pk == incident.team_id
     slots = list(free_fields(shapes))
+    # The redactor tells an agent from a person by the run's agent names, and later text comes without the run.
+    agents = [redactor.Field("agent_name", agent) for agent in incident.agents]
     result = operation(
-        [redactor.Field(name, getattr(shape, name)) for shape, name in slots],
+        [*(redactor.Field(name, getattr(shape, name)) for shape, name in slots), *agents],
         key=keys.derive("placeholders", incident.uid, writer.pk),
         known=frozenset(incident.known_values if is_owner else ()),
     )
-    for (shape, name), value in zip(slots, result.values, strict=True):
+    for (shape, name), value in zip(slots, result.values[: len(slots)], strict=True):
         setattr(shape, name, value)
     if is_owner and result.known != frozenset(incident.known_values):
         incident.known_values = sorted(result.known)

@@ -3,9 +3,9 @@
 import math
 from datetime import UTC, datetime
 from enum import StrEnum
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, TypeVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, FailFast, Field, model_validator
 
 from apps.core import limits
 from apps.core.errors import TooLarge
@@ -27,6 +27,19 @@ Time = Annotated[datetime, AfterValidator(_in_utc)]
 Index = Annotated[int, Field(ge=-(2**63), lt=2**63)]
 Measure = Annotated[float | None, AfterValidator(lambda n: n if n is not None and math.isfinite(n) else None)]
 Text = Annotated[str, BeforeValidator(as_text)]  # an object where text is expected is kept, as JSON
+
+
+def _within_step_limit(items: Json) -> Json:
+    if isinstance(items, list) and len(items) > limits.MAX_STEPS:
+        raise TooLarge(
+            f"A run has {len(items):,} steps or other items in one list, past the limit of {limits.MAX_STEPS:,}."
+        )
+    return items
+
+
+# A list that is refused at its first bad item, and at once when it is too long.
+Item = TypeVar("Item")
+Many = Annotated[list[Item], FailFast(), BeforeValidator(_within_step_limit)]
 
 
 class EventType(StrEnum):
@@ -110,13 +123,7 @@ class Event(Lenient):
     error: Text | None = None
     duration_ms: Measure = None
     metadata: JsonObject = {}
-    artifacts: list[ArtifactLink] = []
-
-
-def _within_step_limit(events: Json) -> Json:
-    if isinstance(events, list) and len(events) > limits.MAX_STEPS:
-        raise TooLarge(f"A run has {len(events):,} steps, past the limit of {limits.MAX_STEPS:,}.")
-    return events
+    artifacts: Many[ArtifactLink] = []
 
 
 class Trajectory(Lenient):
@@ -127,7 +134,7 @@ class Trajectory(Lenient):
     started_at: Time | None = None
     ended_at: Time | None = None
     metadata: JsonObject = {}
-    events: Annotated[list[Event], Field(min_length=1), BeforeValidator(_within_step_limit)]
+    events: Annotated[list[Event], Field(min_length=1), FailFast(), BeforeValidator(_within_step_limit)]
 
 
 class Attachment(Lenient):
@@ -154,7 +161,7 @@ class Manifest(Lenient):
     contributor_org: str | None = None
     notes: str | None = None
     metadata: JsonObject = {}
-    artifacts: list[Attachment] = []
+    artifacts: Many[Attachment] = []
 
 
 class FailureMode(Lenient):
@@ -162,8 +169,8 @@ class FailureMode(Lenient):
     name: str = ""
     family: str = ""
     description: str = ""
-    signals: list[str] = []
-    suggestion_templates: list[str] = []
+    signals: Many[str] = []
+    suggestion_templates: Many[str] = []
     source: str | None = None
 
 
@@ -174,7 +181,7 @@ class Finding(Lenient):
     agent_name: str | None = None
     step_index: Index | None = None
     confidence: Measure = None
-    evidence: list[Text] = []
+    evidence: Many[Text] = []
     suggestion: str | None = None
     metadata: JsonObject = {}
     wrong_content_quote: str | None = None
@@ -199,10 +206,10 @@ class Report(Lenient):
     root_cause_event_id: str | None = None
     root_cause_agent: str | None = None
     root_cause_step_index: Index | None = None
-    findings: list[Finding] = []
+    findings: Many[Finding] = []
     summary: str = ""
-    suggestions: list[Text] = []
+    suggestions: Many[Text] = []
     attribution: JsonObject | None = None
     recovery: JsonObject | None = None
-    audit: list[Stage] = []
+    audit: Many[Stage] = []
     metadata: JsonObject = {}

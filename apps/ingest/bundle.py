@@ -4,7 +4,7 @@ from pydantic import BaseModel, Field
 
 from apps.fixes.drafts import FixDraft
 from apps.incidents.drafts import DiagnosisDraft
-from apps.incidents.shapes import Lenient, Manifest, Report, Trajectory
+from apps.incidents.shapes import Lenient, Manifest, Many, Report, Trajectory
 
 # Each is a key of a JSON bundle, and with ".json" a file of a bundle folder.
 PARTS = ("manifest", "trajectory", "report", "diagnoses", "fixes")
@@ -26,8 +26,8 @@ class Bundle(Lenient):
     manifest: Manifest = Manifest()
     trajectory: Trajectory
     report: Report | None = None
-    diagnoses: list[BundledDiagnosis] = []
-    fixes: list[BundledFix] = []
+    diagnoses: Many[BundledDiagnosis] = []
+    fixes: Many[BundledFix] = []
 
 
 class Run(BaseModel):

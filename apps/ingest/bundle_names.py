@@ -5,6 +5,7 @@ import re
 from apps.incidents.models import Incident
 from apps.ingest.bundle import DEFAULT_FOLDER, Run
 from apps.ingest.models import BundleName
+from apps.teams.models import Visibility
 
 # Clients turn the path into folders on their own disks.
 SAFE_PATH = re.compile(r"(?=.{,255}\Z)(\w[\w.+=@ -]*/)*\w[\w.+=@ -]*")
@@ -22,11 +23,16 @@ def path_of(run: Run) -> str | None:
     return bundle_id and f"{run.folder}/{bundle_id}".removeprefix("./")
 
 
-def remember(incident: Incident, redacted: Run, sent_path: str | None) -> list[str]:
+def remember(incident: Incident, redacted: Run, sent_path: str | None, visibility: Visibility) -> list[str]:
     """As on Hugging Face, pushing other content to a path takes it over. Returns warnings."""
     if not sent_path:
         return []
     if path_of(redacted) != sent_path or not SAFE_PATH.fullmatch(sent_path):
         return ["A bundle's id holds private text or cannot name a folder, so the hub lists it under a new id."]
-    BundleName.objects.update_or_create(project=incident.project, path=sent_path, defaults={"incident": incident})
+    BundleName.objects.update_or_create(
+        project=incident.project,
+        path=sent_path,
+        defaults={"incident": incident},
+        create_defaults={"incident": incident, "team_id": incident.team_id, "visibility": visibility},
+    )
     return []

@@ -6,15 +6,21 @@ from django.db import connection
 
 from apps.core import keys
 from apps.incidents.models import Incident
-from apps.incidents.shapes import Trajectory
+from apps.incidents.shapes import UNKNOWN_FIELDS, Trajectory
 from apps.ingest.models import RunDigest
 from apps.teams.models import Project
 
+# Where metadata holds what a step did, and not just when or under which id.
+CONTENT_IN_METADATA = (UNKNOWN_FIELDS, "tool", "tool_name", "name")
+
 
 def digest(trajectory: Trajectory, project: Project) -> str:
-    """The same for the same task and steps. Ids, times and metadata differ in every rerun, so they are left out."""
-    steps = [[e.agent_name, e.event_type, e.module, e.input, e.output, e.error] for e in trajectory.events]
-    return keys.keyed_digest(json.dumps([trajectory.goal, steps], sort_keys=True).encode(), "run", project.pk)
+    """The same for the same task and steps. Ids, times and most metadata differ in every rerun, and are left out."""
+    events = trajectory.events
+    only_metadata = all(e.input is None and e.output is None and e.error is None for e in events)
+    kept = [e.metadata if only_metadata else [e.metadata.get(key) for key in CONTENT_IN_METADATA] for e in events]
+    steps = [[e.agent_name, e.event_type, e.module, e.input, e.output, e.error] for e in events]
+    return keys.keyed_digest(json.dumps([trajectory.goal, steps, kept], sort_keys=True).encode(), "run", project.pk)
 
 
 def find_and_lock(run_digest: str, project: Project) -> Incident | None:

@@ -2,6 +2,7 @@ from django.db import models
 
 from apps.core.fields import Identified
 from apps.incidents.models import Incident
+from apps.incidents.visibility import VisibleLayers
 from apps.teams.models import Project, Team, Visibility
 
 
@@ -66,7 +67,11 @@ class BundleName(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="+", db_index=False)
     incident = models.ForeignKey(Incident, models.CASCADE, related_name="bundle_names")
     path = models.CharField(max_length=255)
+    team = models.ForeignKey(Team, models.CASCADE, related_name="+", db_index=False)
+    visibility = models.CharField(max_length=10, choices=Visibility)  # as for a layer
     updated_at = models.DateTimeField(auto_now=True)
+
+    objects = VisibleLayers["BundleName"].as_manager()
 
     class Meta:
         ordering = ["pk"]

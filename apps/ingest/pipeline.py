@@ -75,8 +75,12 @@ def _store(run: Run, upload: Upload) -> tuple[Incident, list[str]]:
         if incident.visibility == Visibility.HUB:
             actor.record("incident.shared", incident.uid)
     _count_occurrence(incident, bundle.trajectory)
-    warnings += _store_layers(actor, incident, bundle, upload)
-    return incident, warnings + bundle_names.remember(incident, run, sent_path)
+    visibility = Visibility.HUB
+    if incident.visibility != upload.visibility:
+        warnings.append(f"An incident keeps its visibility ({incident.visibility}) when its run is sent again.")
+        visibility = Visibility(upload.visibility)  # so a private upload adds nothing to what other teams see
+    warnings += _store_layers(actor, incident, bundle, upload, visibility)
+    return incident, warnings + bundle_names.remember(incident, run, sent_path, visibility)
 
 
 def _keep_only_what_is_new(bundle: Bundle) -> None:
@@ -99,13 +103,10 @@ def _count_occurrence(incident: Incident, trajectory: Trajectory) -> None:
         )
 
 
-def _store_layers(actor: Actor, incident: Incident, bundle: Bundle, upload: Upload) -> list[str]:
+def _store_layers(
+    actor: Actor, incident: Incident, bundle: Bundle, upload: Upload, visibility: Visibility
+) -> list[str]:
     warnings = []
-    visibility = Visibility.HUB
-    if incident.visibility != upload.visibility:
-        warnings.append(f"An incident keeps its visibility ({incident.visibility}) when its run is sent again.")
-        visibility = Visibility(upload.visibility)  # so a private upload adds nothing to what other teams see
-
     causes = [d for d in bundle.diagnoses if d.method != Method.RULES and d.state != State.REJECTED]
     confirmed = next((d for d in causes if d.state == State.CONFIRMED), None)
     if upload.confirmed and not confirmed:
@@ -118,7 +119,9 @@ def _store_layers(actor: Actor, incident: Incident, bundle: Bundle, upload: Uplo
         draft = DiagnosisDraft(**{name: getattr(bundled, name) for name in DiagnosisDraft.model_fields})
         stored[bundled.id] = diagnosis = diagnoses.store(actor, incident, draft, visibility)
         if bundled is confirmed and diagnosis.state != State.CONFIRMED:
-            if incident.diagnoses.filter(state=State.CONFIRMED).exists():
+            if diagnosis.state == State.REJECTED:
+                warnings.append("Your team has rejected a run's diagnosis, so sending it again does not confirm it.")
+            elif incident.diagnoses.filter(state=State.CONFIRMED).exists():
                 warnings.append("A run had a confirmed diagnosis already, so the new one was added as a proposal.")
             else:
                 diagnoses.review(actor, diagnosis, State.CONFIRMED)

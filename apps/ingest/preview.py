@@ -25,7 +25,7 @@ class Preview:
 def preview(actor: Actor, project: Project, reading: Reading) -> Preview:
     actor.require_write_to(project)  # it shows the effect of the project's deny terms
     strict = policies.policy_of(project).profile == Profile.STRICT
-    limit = limits.MAX_TEXT_KB if strict else limits.MAX_PREVIEW_KB
+    limit = limits.MAX_PREVIEW_KB // (limits.STRICT_SLOWDOWN if strict else 1)
     if sum(len(run.bundle.model_dump_json(exclude_defaults=True)) for run in reading.runs) > limit * 1024:
         raise TooLarge(f"A preview is made while you wait, so its runs are held to a limit of {limit:,} KB.")
     bundles, redactions = [], Counter[str]()

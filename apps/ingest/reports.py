@@ -40,6 +40,11 @@ class StepFinder:
         return next((p for p in candidates if self.events[p].agent_name == agent), next(iter(candidates), None))
 
 
+def says_nothing(report: Report) -> bool:
+    blames = (report.root_cause_event_id, report.root_cause_step_index, report.root_cause_agent) != (None,) * 3
+    return not (report.summary.strip() or blames or report.findings or report.suggestions)
+
+
 def absorb_report(bundle: Bundle) -> list[str]:
     """Turn the bundle's report into one of its diagnoses, and its suggestions into fixes. Returns warnings."""
     report, bundle.report = bundle.report, None

@@ -1,11 +1,11 @@
 """Going over what is stored: hiding text that slipped through, and redacting again under newer rules or terms."""
 
-import json
 from collections.abc import Callable, Sequence
 
 from django.db import transaction
 from pydantic import BaseModel, Field
 
+from apps.core.text import as_text
 from apps.fixes.drafts import FixDraft
 from apps.incidents import changes, diagnoses, policies, privacy, storage
 from apps.incidents.drafts import Strict
@@ -40,7 +40,12 @@ def hide(actor: Actor, incident: Incident, asked: Hide) -> bool:
         policies.change(actor, incident.project, policies.PolicyChange(), also_deny=[asked.text])
         queue_project(actor, incident.project)
     incident = changes.lock(incident)
-    found = _rewrite(incident, lambda shapes, team: privacy.hide(shapes, incident, team, [asked.text]))
+    exposed = _exposed(incident, [asked.text])
+
+    def change(shapes: Sequence[BaseModel], team: Team) -> None:
+        privacy.hide(shapes, incident, team, [asked.text] if team.pk == incident.team_id else exposed)
+
+    found = _rewrite(incident, change)
     actor.record("incident.text_hidden", incident.uid, found=found, everywhere=asked.everywhere)
     return found
 
@@ -58,7 +63,7 @@ def redact_again(incident_id: int) -> None:
     incident = Incident.objects.select_for_update().filter(pk=incident_id).first()
     if incident is None:
         return
-    exposed = _exposed_terms(incident)
+    exposed = _exposed(incident, policies.policy_of(incident.project).deny)
 
     def change(shapes: Sequence[BaseModel], team: Team) -> None:
         privacy.redact(shapes, incident, Actor.operator(team))
@@ -73,14 +78,23 @@ def redact_again(incident_id: int) -> None:
 REDACT_AGAIN = JobKind("redact_again", redact_again, background=True)
 
 
-def _exposed_terms(incident: Incident) -> list[str]:
-    """The denied terms that other teams could read in the run, and may have quoted.
+def _exposed(incident: Incident, terms: Sequence[str]) -> list[str]:
+    """The terms that other teams could read in the incident, and may have quoted.
 
     Only these are hidden in their text. Otherwise they could learn the rest from what happens to their guesses.
     """
-    deny = policies.policy_of(incident.project).deny
-    run = storage.read_trajectory(incident).model_dump_json().casefold() if deny else ""
-    return [term for term in deny if json.dumps(term, ensure_ascii=False)[1:-1].casefold() in run]
+    if not terms:
+        return []
+    shown = [
+        *(
+            shape.model_dump(mode="json")
+            for shape in (storage.read_trajectory(incident), storage.read_manifest(incident))
+        ),
+        *incident.diagnoses.filter(visibility=Visibility.HUB).values_list("explanation", "evidence", "agent", "report"),
+        *incident.fixes.filter(visibility=Visibility.HUB).values_list("summary", "change"),
+    ]
+    text = as_text(shown).casefold()
+    return [term for term in terms if as_text([term])[2:-2].casefold() in text]
 
 
 def _rewrite(incident: Incident, change: Change) -> bool:

@@ -10,10 +10,12 @@ from django.db.models import F
 from django.utils import timezone
 
 from apps.core import keys, limits, waiting
-from apps.core.errors import Conflict
+from apps.core.errors import Conflict, TooLarge
+from apps.incidents import policies
 from apps.ingest.formats.reading import Reading, tallied
 from apps.ingest.models import Piece, Upload
 from apps.ingest.pipeline import INGEST
+from apps.redaction.policy import Profile
 from apps.teams.access import Actor
 from apps.teams.models import Project, Visibility
 
@@ -43,7 +45,12 @@ def accept(
 ) -> Upload:
     """Once this returns, the runs and their jobs are committed together, and cannot be lost."""
     actor.require_write_to(project)
-    sealed = [keys.seal(run.model_dump_json(exclude_defaults=True).encode()) for run in reading.runs]
+    strict = policies.policy_of(project).profile == Profile.STRICT
+    sealed = []
+    for payload in (run.model_dump_json(exclude_defaults=True).encode() for run in reading.runs):
+        if strict and len(payload) > limits.MAX_STRICT_KB * 1024:
+            raise TooLarge(f"Under the strict profile, a run is held to a limit of {limits.MAX_STRICT_KB:,} KB.")
+        sealed.append(keys.seal(payload))
     with transaction.atomic():
         upload = Upload.objects.create(
             team=actor.team,

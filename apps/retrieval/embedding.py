@@ -3,6 +3,7 @@
 import functools
 import threading
 from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeAlias
 
 import numpy as np
@@ -31,6 +32,7 @@ UNINFORMATIVE = [
 
 # A fast tokenizer cannot be used by two threads at once.
 _lock = threading.Lock()
+_background = ThreadPoolExecutor(1, "embedding")
 
 
 class Encoder:
@@ -61,3 +63,8 @@ def embed(model: str, texts: Sequence[str]) -> Vectors:
     """One unit vector for each text."""
     with _lock:
         return _encoder(model)(texts)
+
+
+def embed_meanwhile(model: str, texts: Sequence[str]) -> Future[Vectors]:
+    """So that a search can look its words up in the database while the model works."""
+    return _background.submit(embed, model, texts)

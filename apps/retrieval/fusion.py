@@ -5,7 +5,7 @@ No score depends on the other results, so scores can be compared between queries
 
 import math
 from enum import StrEnum
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 
 class View(StrEnum):
@@ -19,6 +19,13 @@ class View(StrEnum):
 
 Signals: TypeAlias = dict[View, float]
 
+
+class Fused(NamedTuple):
+    score: float
+    support: float  # what all views gave together, which orders equal scores
+    reasons: list[View]
+
+
 # Unrelated queries stay below this. docs/retrieval.md has the measurement.
 DEFAULT_MIN_SCORE = 0.25
 
@@ -31,7 +38,6 @@ TEXT_FLOOR_AND_WORTH = {
     View.SYMPTOM: (0.3, 0.8),
     View.TASK: (0.3, 0.8),
 }
-SECOND_VIEW_SHARE = 0.05
 
 # Two runs are compared in every view at once. Behaviour finds the fault in another task; the rest find the same run.
 RUN_SHARES = {View.BEHAVIOUR: 0.28, View.WORDS: 0.42, View.TASK: 0.25, View.SYMPTOM: 0.05}
@@ -64,21 +70,20 @@ def words_signal(share: float, share_by_chance: float) -> float:
     return share - share_by_chance
 
 
-def of_text(signals: Signals) -> tuple[float, list[View]]:
+def of_text(signals: Signals) -> Fused:
     parts = {
         view: worth * max(0, signals[view] - floor) / (1 - floor)
         for view, (floor, worth) in TEXT_FLOOR_AND_WORTH.items()
         if view in signals
     }
-    best, second, *_ = [*sorted(parts.values(), reverse=True), 0, 0]
-    return min(1, best + SECOND_VIEW_SHARE * second * (1 - best)), _reasons(parts)
+    return Fused(min(1, max(parts.values(), default=0)), sum(parts.values()), _reasons(parts))
 
 
-def of_run(signals: Signals) -> tuple[float, list[View]]:
+def of_run(signals: Signals) -> Fused:
     parts = {view: share * max(0, signals[view]) for view, share in RUN_SHARES.items()}
     total = min(1, sum(parts.values()))
     score = total + RUN_ERROR_BONUS * signals[View.ERROR] * (1 - total)
-    return score, _reasons(parts | {View.ERROR: max(RUN_SHARES.values()) * signals[View.ERROR]})
+    return Fused(score, total, _reasons(parts | {View.ERROR: max(RUN_SHARES.values()) * signals[View.ERROR]}))
 
 
 def _reasons(parts: Signals) -> list[View]:

@@ -30,14 +30,14 @@ def index_cause(diagnosis: Diagnosis, **kwargs: Any) -> None:
 @receiver(hooks.visibility_changed)
 def follow_visibility(incident: Incident, **kwargs: Any) -> None:
     for entry in Entry.objects.filter(incident=incident).select_for_update(of=["self"]).select_related("diagnosis"):
-        _set_audience(entry, audience_of(incident, *filter(None, [entry.diagnosis])))
+        _set_audience(entry, incident)
         entry.save(update_fields=["audience", "keys"])
         entry.sketches.update(audience=entry.audience)
 
 
 def run_entry(incident: Incident, views: run_views.RunViews) -> Entry:
-    entry = _entry(incident.uid, views.words, views.errors, audience_of(incident))
-    entry.incident, entry.is_cause, entry.passages = incident, False, [views.symptom, views.task]
+    entry = _entry(incident, None, views.words, views.errors)
+    entry.passages = [views.symptom, views.task]
     entry.counts = bytes(min(views.counts[term], 255) for term in vectors.unpack(entry.terms).tolist())
     entry.errors = vectors.sparse(dict.fromkeys(views.errors, 1))
     entry.behaviour = vectors.behaviour_vector(views.behaviour)
@@ -49,28 +49,33 @@ def cause_entry(diagnosis: Diagnosis) -> Entry:
     stems = words.stems(f"{diagnosis.explanation} {diagnosis.agent or ''} {mode}")[: run_views.MAX_TERMS]
     terms = {words.term(Kind.CAUSE_WORD, stem): 0 for stem in stems}
     named = {words.term(Kind.CONCEPT, name): 0 for name in concepts.named_in(f"{diagnosis.explanation} {mode}")}
-    entry = _entry(diagnosis.uid, terms, named, audience_of(diagnosis.incident, diagnosis))
+    entry = _entry(diagnosis.incident, diagnosis, terms, named)
     entry.concepts = vectors.sparse(vectors.unit(dict.fromkeys(named, 1)))
-    entry.incident, entry.diagnosis, entry.is_cause = diagnosis.incident, diagnosis, True
     entry.passages = [run_views.passage(diagnosis.explanation)]
     return entry
 
 
-def _entry(uid: str, word_terms: dict[int, int], other_terms: dict[int, int], audience: int) -> Entry:
+def _entry(
+    incident: Incident, diagnosis: Diagnosis | None, word_terms: dict[int, int], other_terms: dict[int, int]
+) -> Entry:
     positions = dict(sorted((word_terms | other_terms).items()))
     entry = Entry(
-        lot=zlib.crc32(uid.encode()) / 2**32,
+        incident=incident,
+        diagnosis=diagnosis,
+        is_cause=diagnosis is not None,
+        lot=zlib.crc32((diagnosis or incident).uid.encode()) / 2**32,
         size=len(word_terms),
         words=vectors.sparse(dict.fromkeys(word_terms, 1)),
         terms=vectors.pack(positions),
         positions=vectors.pack(positions.values()),
     )
-    _set_audience(entry, audience)
+    _set_audience(entry, incident)
     return entry
 
 
-def _set_audience(entry: Entry, audience: int) -> None:
-    entry.audience, entry.keys = audience, vectors.keys(vectors.unpack(entry.terms), audience)
+def _set_audience(entry: Entry, incident: Incident) -> None:
+    entry.audience = audience_of(incident, *filter(None, [entry.diagnosis]))
+    entry.keys = vectors.keys(vectors.unpack(entry.terms), entry.audience)
 
 
 def _replace(entry: Entry) -> None:
@@ -79,6 +84,7 @@ def _replace(entry: Entry) -> None:
     stored = old.values_list("passages", "terms", "audience").first()
     if entry.is_cause and stored == (entry.passages, entry.terms, entry.audience):  # it was only reviewed
         return
+    spaces.hold()
     if stored:
         list(old.select_for_update().values_list("pk"))  # wait for a job that is embedding it
         old.delete()

@@ -82,7 +82,7 @@ class BitsField(BitField):
 
 
 class Sketch(models.Model):
-    """An entry's vectors at one bit a dimension. The table is kept narrow, because every search scans it."""
+    """An entry in brief, with its vectors at one bit a dimension. It is kept narrow, because every search scans it."""
 
     entry = models.ForeignKey(Entry, models.CASCADE, related_name="sketches")
     space = models.ForeignKey(Space, models.CASCADE, related_name="+", db_index=False)
@@ -90,7 +90,8 @@ class Sketch(models.Model):
     audience = models.BigIntegerField(db_index=True)
     main = BitsField()
     task = BitsField(null=True)
-    behaviour = BitsField(null=True)  # null for a cause
+    behaviour = BitsField(null=True)  # null for a cause, like `task`
+    words = SparseVectorField(null=True)  # a cause's words and concepts, which are few enough to compare in the scan
 
     objects = VisibleByAudience["Sketch"].as_manager()
 

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -29,8 +30,8 @@ MAX_TERMS = 1000
 @dataclass(frozen=True)
 class TextProbe:
     text: str
-    vector: Vectors
-    cause_vector: Vectors
+    embedded: Future[Vectors]
+    typical_cause: Vectors | float
     cause_words: Weights  # this and the next have length 1
     concepts: Weights
     words: Weights  # this and the next two sum to 1
@@ -38,12 +39,19 @@ class TextProbe:
     error_lines: Weights
     rarity: Rarity  # among runs
 
+    @property
+    def vector(self) -> Vectors:
+        return np.asarray(self.embedded.result()[0])
+
+    @property
+    def cause_vector(self) -> Vectors:
+        return self.vector - self.typical_cause
+
 
 @dataclass(frozen=True)
 class RunProbe:
     views: RunViews
-    symptom: Vectors
-    task: Vectors
+    embedded: Future[Vectors]  # the symptom, then the task
     words: Weights  # of length 1
     error_lines: Weights
     rarity: Rarity
@@ -54,14 +62,14 @@ def text_passage(text: str) -> str:
     return run_views.passage("\n".join([*reversed(error_lines.in_text(text)), text]) if "\n" in text else text)
 
 
-def of_text(text: str, vector: Vectors, rarities: Rarities) -> TextProbe:
+def of_text(text: str, embedded: Future[Vectors], rarities: Rarities) -> TextProbe:
     lines = (error_lines.in_text(text) or error_lines.in_error(text))[-MAX_ERROR_LINES:]
     stems = {words.term(Kind.CAUSE_WORD, stem): 1.0 for stem in words.stems(text)}
     named = {words.term(Kind.CONCEPT, name): 1.0 for name in concepts.named_in(text)}
     return TextProbe(
         text,
-        vector,
-        cause_vector=vector - rarities.typical_cause,
+        embedded,
+        rarities.typical_cause,
         cause_words=vectors.unit(_by_rarity(stems, rarities.causes)),
         concepts=vectors.unit(_by_rarity(named, rarities.causes)),
         words=_shares(_by_rarity(_word_weights(Kind.WORD, text), rarities.runs)),
@@ -71,11 +79,11 @@ def of_text(text: str, vector: Vectors, rarities: Rarities) -> TextProbe:
     )
 
 
-def of_run(views: RunViews, symptom: Vectors, task: Vectors, rarity: Rarity) -> RunProbe:
+def of_run(views: RunViews, embedded: Future[Vectors], rarity: Rarity) -> RunProbe:
     terms, counts = (np.array(list(column), np.int32) for column in (views.counts, views.counts.values()))
     products = rarity.idf(terms) * damped(counts)
     weights = dict(zip(terms.tolist(), (products / np.linalg.norm(products)).tolist(), strict=True))
-    return RunProbe(views, symptom, task, weights, _line_shares(views.error_lines[-MAX_ERROR_LINES:], rarity), rarity)
+    return RunProbe(views, embedded, weights, _line_shares(views.error_lines[-MAX_ERROR_LINES:], rarity), rarity)
 
 
 def damped(counts: NDArray[np.integer]) -> NDArray[np.float64]:

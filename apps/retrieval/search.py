@@ -12,7 +12,7 @@ from apps.incidents.models import Incident
 from apps.incidents.shapes import Trajectory
 from apps.retrieval import candidates, fusion, probes, rarity, run_views, signals, snippets, spaces
 from apps.retrieval.candidates import Scope
-from apps.retrieval.embedding import embed
+from apps.retrieval.embedding import embed_meanwhile
 from apps.retrieval.filters import Filters
 from apps.retrieval.fusion import DEFAULT_MIN_SCORE, View
 from apps.retrieval.probes import RunProbe, TextProbe
@@ -38,6 +38,7 @@ class Result(Overview):
 class Scored(NamedTuple):
     incident: int
     score: float
+    support: float
     matched_on: list[View]
     match: Match
 
@@ -45,7 +46,7 @@ class Scored(NamedTuple):
 def search(
     team: Team, query: Query, k: int = 10, min_score: float = DEFAULT_MIN_SCORE, filters: Filters | None = None
 ) -> list[Result]:
-    scope = Scope(team, spaces.serving(), filters.incidents(team) if filters else None)
+    scope = Scope(team, spaces.serving(), filters.incidents(team) if filters else None, k)
     probe, shortlist = prepare(scope, query)
     if isinstance(query, Incident):
         shortlist.discard(query.pk)
@@ -64,14 +65,14 @@ def search(
 
 def prepare(scope: Scope, query: Query) -> tuple[TextProbe | RunProbe, set[int]]:
     """The query's probe, and its candidates."""
-    rarities = rarity.seen_by(scope.team, scope.space)
     if isinstance(query, str):
-        [vector] = embed(scope.space.model, [probes.text_passage(query)])
-        text = probes.of_text(query, vector, rarities)
-        return text, candidates.for_text(scope, text, rarities)
+        embedded = embed_meanwhile(scope.space.model, [probes.text_passage(query)])
+        rarities = rarity.seen_by(scope.team, scope.space)
+        text = probes.of_text(query, embedded, rarities)
+        return text, candidates.for_text(scope, text, rarities.causes)
     views = run_views.of(storage.read_trajectory(query) if isinstance(query, Incident) else query)
-    symptom, task = embed(scope.space.model, [views.symptom, views.task])
-    run = probes.of_run(views, symptom, task, rarities.runs)
+    embedded = embed_meanwhile(scope.space.model, [views.symptom, views.task])
+    run = probes.of_run(views, embedded, rarity.seen_by(scope.team, scope.space).runs)
     return run, candidates.for_run(scope, run)
 
 
@@ -82,7 +83,7 @@ def rank(scope: Scope, probe: TextProbe | RunProbe, incidents: Collection[int]) 
     else:
         matches, fuse = signals.of_run(scope, probe, incidents), fusion.of_run
     scored = [Scored(incident, *fuse(match.signals), match) for incident, match in matches.items()]
-    return sorted(scored, key=lambda s: (-s.score, -s.incident))
+    return sorted(scored, key=lambda s: (-s.score, -s.support, -s.incident))
 
 
 def _rounded(scored: Scored) -> float:

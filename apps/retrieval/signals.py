@@ -55,14 +55,15 @@ def of_text(scope: Scope, probe: TextProbe, incidents: Collection[int]) -> dict[
 
 
 def of_run(scope: Scope, probe: RunProbe, incidents: Collection[int]) -> dict[int, Match]:
+    symptom, task = probe.embedded.result()
     runs = _entries(scope, incidents).filter(is_cause=False)
     rows = list(
         runs.values_list(
             "incident",
             "terms",
             "counts",
-            _product("vectors__main", HalfVector(probe.symptom)),
-            _product("vectors__task", HalfVector(probe.task)),
+            _product("vectors__main", HalfVector(symptom)),
+            _product("vectors__task", HalfVector(task)),
             _product("behaviour", vectors.behaviour_vector(probe.views.behaviour)),
             _product("errors", vectors.sparse(probe.error_lines)),
         )
@@ -70,9 +71,9 @@ def of_run(scope: Scope, probe: RunProbe, incidents: Collection[int]) -> dict[in
     cosines = _word_cosines(probe, [row[1] for row in rows], [row[2] for row in rows])
     return {
         incident: Match(
-            {View.SYMPTOM: main, View.TASK: task, View.BEHAVIOUR: behaviour, View.ERROR: error, View.WORDS: words}
+            {View.SYMPTOM: main, View.TASK: goal, View.BEHAVIOUR: behaviour, View.ERROR: error, View.WORDS: words}
         )
-        for (incident, _, _, main, task, behaviour, error), words in zip(rows, cosines, strict=True)
+        for (incident, _, _, main, goal, behaviour, error), words in zip(rows, cosines, strict=True)
     }
 
 

@@ -75,9 +75,13 @@ def progress(team: Team) -> Progress | None:
     return Progress(newest.model, remaining) if newest and (remaining or not newest.serving) else None
 
 
-def embed_entry(entry: Entry) -> None:
-    """Gives the entry its vectors in each space that lacks them."""
+def hold() -> None:
+    """Keeps the spaces as they are until the transaction ends. It comes before any write to the index."""
     _lock(alone=False)
+
+
+def embed_entry(entry: Entry) -> None:
+    """Gives the entry its vectors in each space that lacks them. The caller holds the spaces."""
     for space in Space.objects.all() or [_first_space()]:
         if not entry.embeddings.filter(space=space).exists():
             for row in rows_for(entry, space, embed(space.model, entry.passages)):
@@ -89,14 +93,16 @@ def rows_for(entry: Entry, space: Space, embedded: Vectors | Sequence[Vectors]) 
     embedding = Embedding(entry=entry, space=space, main=HalfVector(main))
     sketch = Sketch(entry=entry, space=space, incident_id=entry.incident_id, audience=entry.audience)
     sketch.main = vectors.sketch(main)
-    if not entry.is_cause:
+    if entry.is_cause:
+        sketch.words = vectors.cause_sketch(entry.words, entry.concepts)
+    else:
         embedding.task, sketch.task = HalfVector(task[0]), vectors.sketch(task[0])
         sketch.behaviour = vectors.behaviour_sketch(entry.behaviour)
     return embedding, sketch
 
 
 def _embed_stored(entry_id: int) -> None:
-    _lock(alone=False)
+    hold()
     if entry := Entry.objects.select_for_update().filter(pk=entry_id).first():  # its audience must not change meanwhile
         embed_entry(entry)
 

@@ -42,6 +42,10 @@ def behaviour_sketch(behaviour: SparseVector) -> str:
     return sketch(np.array(behaviour.values()) @ votes)
 
 
+def cause_sketch(words: SparseVector, concepts: SparseVector) -> SparseVector:
+    return sparse(unit(dict.fromkeys(words.indices(), 1)) | unit(dict.fromkeys(concepts.indices(), 1)))
+
+
 def pack(numbers: Iterable[int]) -> bytes:
     return np.fromiter(numbers, "<i4").tobytes()
 

@@ -92,4 +92,17 @@ def configure_project(name: str, visibility: str | None) -> None:
         print_table(["project", "default visibility"], [[project, project.default_visibility]])
 
 
-COMMANDS = [token, list_tokens, revoke, invite, list_members, configure_project]
+@click.command()
+@click.argument("team")
+@click.option("--last", type=click.IntRange(1), default=50, show_default=True, help="How many events to show.")
+def audit(team: str, last: int) -> None:
+    """Show who shared, deleted, hid or changed what in a team, newest first."""
+    with open_hub():
+        events = operator_of(team).team.audit_events.order_by("-pk")[:last]
+        print_table(
+            ["time (UTC)", "who", "did", "to", "details"],
+            [[f"{e.created_at:%Y-%m-%d %H:%M}", e.actor, e.action, e.target, e.details or ""] for e in events],
+        )
+
+
+COMMANDS = [audit, token, list_tokens, revoke, invite, list_members, configure_project]

@@ -15,6 +15,10 @@ SPECS = ["postgresql 18.*", "pgvector"]
 LOCK = Path(__file__).with_name("postgres.lock")
 LOCKED_PLATFORM = "linux-64"
 
+# The prefix is patched into space reserved in the programs, and initdb passes it through a shell.
+MAX_PREFIX_BYTES = 250
+UNUSABLE = '$`"\\'
+
 
 def install(prefix: Path) -> None:
     """The programs have their prefix baked in, so they are installed in place, and a marker is written last."""
@@ -22,6 +26,11 @@ def install(prefix: Path) -> None:
     with FileLock(prefix.with_name(f"{prefix.name}.lock")):
         if marker.exists():
             return
+        if len(bytes(prefix)) > MAX_PREFIX_BYTES or set(str(prefix)) & set(UNUSABLE):
+            raise SetupError(
+                f"Postgres cannot be installed in {prefix}; set ERRORHUB_DOWNLOADS_DIR to a shorter path "
+                f"without any of {UNUSABLE}"
+            )
         print("Downloading Postgres and pgvector (about 45 MB)...", file=sys.stderr)
         try:
             asyncio.run(_install(prefix, cache))

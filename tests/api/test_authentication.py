@@ -49,7 +49,12 @@ def test_a_token_reads_all_of_its_teams_projects_but_changes_only_its_own(ours):
 
 @pytest.mark.parametrize(
     ("method", "path", "status"),
-    [("GET", "incidents/", 404), ("POST", "incidents/%00", 404), ("PUT", "incidents", 405)],
+    [
+        ("GET", "incidents/", 404),
+        ("POST", "incidents/%00", 404),
+        ("PUT", "incidents", 405),
+        ("OPTIONS", "uploads", 405),
+    ],
 )
 def test_errors_outside_any_endpoint_have_the_same_form(ours, method, path, status):
     response = ours.send(method, path)

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support.api import Api
 from tests.support.runs import fake_key, run
 
 
@@ -42,3 +43,13 @@ def test_a_team_can_keep_a_fix_for_its_shared_incident_to_itself(ours, theirs, s
     ours.post(f"incidents/{shared}/fixes", {"summary": "Public."})
     ours.post(f"incidents/{shared}/fixes", {"summary": "Private.", "visibility": "team"})
     assert summaries(theirs, shared) == ["Public."]
+
+
+def test_posting_a_fix_again_applies_the_visibility_that_it_names(ours, theirs, shared):
+    ours.post(f"incidents/{shared}/fixes", {"summary": "Ask."})
+    assert ours.post(f"incidents/{shared}/fixes", {"summary": "Ask.", "visibility": "team"})["visibility"] == "team"
+    assert summaries(theirs, shared) == []
+
+
+def test_a_token_adds_nothing_to_another_project_of_its_team(ours, shared):
+    assert Api("acme/other").send("POST", f"incidents/{shared}/fixes", {"summary": "Ask."}).status_code == 403

@@ -29,7 +29,16 @@ def test_the_list_can_be_filtered(ours):
 
 
 @pytest.mark.parametrize(
-    "query", ["since=noon", "framework=%00", "project=acme", "cursor=x", f"cursor={base64.b64encode(b'p=x').decode()}"]
+    "query",
+    [
+        "since=noon",
+        "visibilty=hub",
+        "limit=abc",
+        "framework=%00",
+        "project=acme",
+        "cursor=x",
+        f"cursor={base64.b64encode(b'p=x').decode()}",
+    ],
 )
 def test_a_bad_filter_or_cursor_is_refused(ours, query):
     response = ours.send("GET", f"incidents?{query}")

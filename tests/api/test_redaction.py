@@ -205,3 +205,15 @@ def test_a_name_model_that_breaks_in_mid_upload_holds_that_run_and_stores_none_o
     run_jobs()
     assert len(ours.get(f"uploads/{upload['id']}")["incidents"]) == 3
     assert "Okafor" not in str(tables())
+
+
+def test_hiding_leaves_another_teams_private_text_alone_unless_they_could_have_quoted_it(ours, theirs, leaky):
+    note = theirs.post(f"incidents/{leaky}/diagnoses", {"explanation": "is it zanzibar or timbuktu?"})
+    ours.post(f"incidents/{leaky}/hide", {"text": "zanzibar"})
+    assert theirs.get(f"diagnoses/{note['id']}") == note
+
+
+def test_the_strict_profile_refuses_a_run_that_it_could_not_finish(ours):
+    set_policy(ours, profile="strict")
+    assert "limit of 1,024 KB" in ours.send("POST", "uploads", run("word " * 300_000)).json()["detail"]
+    assert "limit of 32 KB" in ours.send("POST", "redaction/preview", run("word " * 10_000)).json()["detail"]

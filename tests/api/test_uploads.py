@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
-from django.test.client import BOUNDARY, MULTIPART_CONTENT, encode_multipart
+from django.test.client import BOUNDARY, MULTIPART_CONTENT, FakePayload, encode_multipart
 from django.utils import timezone
 
 from apps.core import limits
@@ -179,3 +179,16 @@ def test_a_held_run_is_purged_after_the_stated_time(ours, held):
     assert Piece.objects.get().sealed is None
     assert "purged" in ours.get(f"uploads/{held}")["warnings"][0]
     assert ours.send("POST", f"uploads/{held}/retry").status_code == 409
+
+
+def test_a_bodys_charset_does_not_garble_the_query_string(ours):
+    body, content_type = json.dumps(run()).encode("utf-16"), "application/json; charset=utf-16"
+    response = ours.client.request(
+        REQUEST_METHOD="POST",
+        PATH_INFO="/api/v1/uploads",
+        QUERY_STRING="visibility=hub&wait=0.01",
+        CONTENT_TYPE=content_type,
+        CONTENT_LENGTH=len(body),
+        **{"wsgi.input": FakePayload(body)},
+    )
+    assert (response.status_code, Upload.objects.get().visibility) == (202, "hub")

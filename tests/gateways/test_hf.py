@@ -137,3 +137,10 @@ def test_a_refusal_is_where_the_client_looks_for_it(ours, route, body, status, s
     assert sentence in response.json()["error"]
     assert response["X-Error-Message"].isascii()
     assert not Upload.objects.exists()
+
+
+def test_a_private_push_of_a_shared_run_keeps_its_id_private(ours, theirs):
+    ours.upload(run() | {"manifest": {"bundle_id": "shared"}}, "?visibility=hub")
+    push(ours, {"bundles/merger/trajectory.json": trajectory()})
+    assert (folders(ours), folders(theirs)) == ({"bundles/shared", "bundles/merger"}, {"bundles/shared"})
+    assert read(theirs, "bundles/merger/trajectory.json").status_code == 404

@@ -83,3 +83,35 @@ def test_workers_that_take_the_same_run_at_once_store_it_once(ours):
     incident = Incident.objects.get()
     assert [ours.get(f"uploads/{upload}")["incidents"] for upload in uploads] == [[incident.uid]] * 6
     assert incident.occurrences.count() == 6
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        lambda text: {"content": text},
+        lambda text: {"metadata": {"note": text}},
+        lambda text: {"input": {}, "metadata": {"tool": text}},
+    ],
+)
+def test_runs_whose_content_is_outside_the_usual_fields_are_not_taken_for_each_other(ours, step):
+    assert ours.upload(run(step("book"))) != ours.upload(run(step("cancel")))
+
+
+def test_an_agent_named_like_a_person_stays_an_agent_in_later_text(ours):
+    blamed = report(
+        "Then Marvin skipped the tests.", root_cause_agent="Marvin", suggestions=["Tell Marvin to run them."]
+    )
+    [incident] = {ours.upload(run({"agent_name": "Marvin", "output": "ran"}, report=blamed)) for _ in range(2)}
+    ours.post(f"incidents/{incident}/diagnoses", {"explanation": "Ask Marvin why.", "agent": "Marvin"})
+    assert [(d["agent"], d["explanation"]) for d in ours.listed(f"incidents/{incident}/diagnoses")] == [
+        ("Marvin", "Ask Marvin why."),
+        ("Marvin", "Then Marvin skipped the tests."),
+    ]
+
+
+def test_sending_a_bundle_again_does_not_undo_a_rejection(ours):
+    incident = ours.upload(run(report=report()), "?confirmed=true")
+    diagnosis = ours.get(f"incidents/{incident}")["diagnosis"]["id"]
+    ours.call("PATCH", f"diagnoses/{diagnosis}", {"state": "rejected"})
+    assert "has rejected" in ours.ingest(run(report=report()), "?confirmed=true")["warnings"][-1]
+    assert ours.get(f"diagnoses/{diagnosis}")["state"] == "rejected"

@@ -24,6 +24,7 @@ SAME_BUNDLE = {
     "bzip2": bz2.compress(BUNDLE),
     "xz": lzma.compress(BUNDLE),
     "a list of one": b"[" + BUNDLE + b"]",
+    "a trajectory with its report inside": as_bytes(trajectory("one", report=report())),
     "zip": zipped(FOLDER),
     "zip, stored": zipped(FOLDER, zipfile.ZIP_STORED),
     "zip of the files themselves": zipped({name[2:]: content for name, content in FOLDER.items()}),
@@ -131,6 +132,9 @@ REFUSED = {
         Unreadable,
         "not compressed with deflate",
     ),
+    "a report that says nothing": (as_bytes(run(report={"cause": "x"})), Invalid, "report has no summary"),
+    "a fix for no diagnosis": (as_bytes(run() | {"fixes": [{"summary": "x", "diagnosis": "d"}]}), Invalid, "fixes[0]"),
+    "many bad findings": (as_bytes(run(report=report(findings=[1] * 9))), Invalid, "findings[0] must be an object."),
     "an image": (png(), Unreadable, "is not UTF-8 text"),
 }
 
@@ -157,6 +161,8 @@ PADDED = BUNDLE + b" " * 2 * limits.MB
         ("MAX_ARCHIVE_MEMBERS", 2, tarred(FOLDER)),
         ("MAX_ARCHIVE_MEMBERS", 2, BUNDLE * 3),
         ("MAX_STEPS", 2, as_bytes(run("a", "b", "c"))),
+        ("MAX_STEPS", 2, as_bytes(run(report=report(suggestions=["a"] * 3)))),
+        ("MAX_JSON_OBJECTS", 3, BUNDLE),
         ("MAX_LAYERS", 2, as_bytes(run(report=report(suggestions=["a", "b"])))),
     ],
     ids=lambda value: "" if isinstance(value, bytes) else str(value),

@@ -119,8 +119,7 @@ def test_confirmed_diagnoses_and_verified_fixes_go_first_among_equals(ours):
 @pytest.fixture
 def narrow(monkeypatch):
     """As in a large hub: the candidates and the sample are a small part of the whole."""
-    monkeypatch.setattr(candidates, "BY_SKETCH", 3)
-    monkeypatch.setattr(candidates, "BY_TERMS", 2)
+    monkeypatch.setattr(candidates, "FOR_TEXT", candidates.Effort(by_sketch=3, by_terms=2, postings=12))
     monkeypatch.setattr(rarity, "SAMPLE_SIZE", 5)
 
 

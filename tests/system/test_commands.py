@@ -13,6 +13,7 @@ def test_token_prints_a_token_and_nothing_else_and_revoke_ends_it(hub, project):
     assert "nightly [bold]" in row
     hub.output("revoke", row.split()[0])
     assert hub.send(done.stdout.strip(), "GET", "status")[0] == 401
+    assert "token.revoked" in hub.output("audit", project.split("/")[0]).splitlines()[1]
 
 
 def test_invite_prints_a_link_that_opens(hub, project, token):

@@ -82,6 +82,12 @@ def test_a_database_where_pgvector_cannot_be_enabled_gets_one_sentence(external)
         assert "CREATE EXTENSION vector" in one_sentence(hub.command("serve", "--port", "0"))
 
 
+def test_a_path_that_postgres_cannot_be_installed_in_gets_one_sentence():
+    with Hub() as hub:
+        hub.environment["ERRORHUB_DOWNLOADS_DIR"] = str(hub.root / "$HOME")
+        assert "set ERRORHUB_DOWNLOADS_DIR to" in one_sentence(hub.command("token", "acme/runs"))
+
+
 def test_a_failed_download_gets_one_sentence(external):
     with Hub() as hub:
         hub.environment["ERRORHUB_DOWNLOADS_DIR"] = str(hub.root / "downloads")

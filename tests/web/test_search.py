@@ -1,4 +1,4 @@
-from tests.support.runs import report, run
+from tests.support.runs import fake_key, report, run
 
 
 def test_an_empty_hub_shows_how_to_upload(member):
@@ -30,3 +30,7 @@ def test_a_search_says_when_nothing_is_similar(member, ours, theirs):
     ours.upload(run("the total is in yen"))
     theirs.upload(run("ripe bananas make good bread"))
     assert "Nothing similar" in member.get("/", {"q": "ripe bananas make good bread\0"}).text
+
+
+def test_a_short_query_with_anything_but_plain_words_stays_out_of_the_address(member):
+    assert member.post("/", {"q": f"401 for {fake_key()}"}).status_code == 200

@@ -28,7 +28,7 @@ class PreviewSerializer(serializers.Serializer[Any]):
 
 
 class HiddenSerializer(serializers.Serializer[Any]):
-    found = serializers.BooleanField(help_text="Whether the incident held the text. Later text is covered either way.")
+    found = serializers.BooleanField(help_text="Whether the incident held the text. Your team's later text is covered.")
 
 
 class RedactionPolicy(Endpoint):

@@ -27,15 +27,15 @@ FILES = {
 }
 
 
-class UploadOptions(Strict):
-    confirmed: bool = Field(False, description="Your team stands by the diagnosis that comes with each run.")
-    visibility: Visibility | None = Field(None, description="Defaults to the project's setting.")
-
-
 class Wait(Strict):
     wait: float = Field(
         0, ge=0, description=f"Seconds to wait for the end, at most {limits.MAX_WAIT_SECONDS}. It may return earlier."
     )
+
+
+class UploadOptions(Wait):
+    confirmed: bool = Field(False, description="Your team stands by the diagnosis that comes with each run.")
+    visibility: Visibility | None = Field(None, description="Defaults to the project's setting.")
 
 
 class UploadSerializer(serializers.Serializer[Any]):
@@ -63,7 +63,7 @@ class Uploads(Endpoint):
         upload = uploads.accept(
             self.actor, self.project, reading, visibility=options.visibility, confirmed=options.confirmed
         )
-        return self.reply(UploadSerializer, uploads.progress(upload), 202)
+        return self.reply(UploadSerializer, uploads.progress(upload, options.wait), 202)
 
 
 class OneUpload(Endpoint):

@@ -9,6 +9,7 @@ from apps.core import json_text, limits
 from apps.core.errors import Invalid, TooLarge, Unreadable
 from apps.core.types import Json
 from apps.core.validation import validated
+from apps.incidents.shapes import Many
 from apps.ingest.formats.archives import File, check_count, clean_path
 
 BASE64_GROWTH = 4 / 3
@@ -23,7 +24,7 @@ class Announced(BaseModel):
 
 
 class Announcement(BaseModel):
-    files: list[Announced]
+    files: Many[Announced]
 
 
 class Line(BaseModel):

@@ -35,7 +35,7 @@ class Repository:
         within = {"incident__in": self.incidents}
         tables = [
             self.incidents,
-            BundleName.objects.filter(**within),
+            BundleName.objects.visible_to(self.reader).filter(**within),
             Diagnosis.objects.visible_to(self.reader).filter(**within),
             Fix.objects.visible_to(self.reader).filter(**within),
         ]
@@ -51,7 +51,7 @@ class Repository:
         rows = list(page.values_list("pk", "uid", "has_report")[:limit])
         within = {"incident__in": [pk for pk, _, _ in rows]}
         folders, artifacts = defaultdict(list), defaultdict(list)
-        for pk, path in BundleName.objects.filter(**within).values_list("incident", "path"):
+        for pk, path in BundleName.objects.visible_to(self.reader).filter(**within).values_list("incident", "path"):
             folders[pk].append(path)
         for pk, path in Artifact.objects.filter(**within, text__isnull=False).values_list("incident", "path"):
             artifacts[pk].append(_artifact_file(path))
@@ -70,7 +70,8 @@ class Repository:
         return None
 
     def _incident_at(self, folder: str) -> Incident | None:
-        named = self.incidents.filter(bundle_names__path=folder).first()
+        names = BundleName.objects.visible_to(self.reader).filter(project=self.project, path=folder)
+        named = self.incidents.filter(bundle_names__in=names).first()
         if named or not folder.startswith(bundle_names.DEFAULT_PREFIX):
             return named
         return self.incidents.filter(uid=folder.removeprefix(bundle_names.DEFAULT_PREFIX)).first()

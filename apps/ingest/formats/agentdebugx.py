@@ -26,7 +26,10 @@ def recognises(document: Json) -> bool:
 
 
 def read_document(document: Json, name: str, reading: Reading) -> None:
-    _read(document if "trajectory" in document else {"trajectory": document}, name, reading)
+    if "trajectory" not in document:  # a bare trajectory, perhaps with a report beside its events
+        beside = {part: document.pop(part) for part in PARTS if part in document}
+        document = {"trajectory": document, **beside}
+    _read(document, name, reading)
 
 
 def read_folder(folder: PurePosixPath, files: Iterable[File], reading: Reading, *, keep_place: bool) -> None:
@@ -52,6 +55,12 @@ def _read(document: Json, name: str, reading: Reading, attachments: Iterable[Att
     bundle = validated(Bundle, document, name)
     for number, diagnosis in enumerate(bundle.diagnoses):
         diagnosis.check_positions(len(bundle.trajectory.events), f"{name}: diagnoses[{number}]")
+    named = {None, *(diagnosis.id for diagnosis in bundle.diagnoses)}
+    for number, fix in enumerate(bundle.fixes):
+        if fix.diagnosis not in named:
+            raise Invalid(f"{name}: fixes[{number}].diagnosis is not the id of one of the bundle's diagnoses.")
+    if bundle.report and reports.says_nothing(bundle.report):
+        raise Invalid(f"{name}: report has no summary, root cause, finding or suggestion.")
     by_path = {str(clean_path(a.path)): a for a in [*bundle.manifest.artifacts, *attachments]}
     bundle.manifest.artifacts = [a.model_copy(update={"path": path}) for path, a in by_path.items()]
 

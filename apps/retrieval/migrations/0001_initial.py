@@ -72,6 +72,7 @@ class Migration(migrations.Migration):
                 ("main", apps.retrieval.models.BitsField()),
                 ("task", apps.retrieval.models.BitsField(null=True)),
                 ("behaviour", apps.retrieval.models.BitsField(null=True)),
+                ("words", pgvector.django.sparsevec.SparseVectorField(null=True)),
                 (
                     "entry",
                     models.ForeignKey(

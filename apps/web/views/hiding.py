@@ -19,5 +19,5 @@ def hide_text(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     if reredaction.hide(actor, incident, validated(reredaction.Hide, sent, "The form")):
         messages.success(request, "The text is hidden.")
     else:
-        messages.info(request, "This incident does not hold that text. It will be hidden if it is added later.")
+        messages.info(request, "This incident does not hold that text. It will be hidden if your team adds it later.")
     return redirect(incident)

@@ -1,3 +1,5 @@
+import re
+
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
@@ -15,8 +17,8 @@ from apps.web.access import member_page
 
 RESULTS = 20
 
-# A few words make a link worth sharing. Anything longer was pasted, and may hold what no URL should.
-MAX_QUERY_IN_URL = 100
+# A few plain words make a link worth sharing. Anything else was pasted, and may hold what no URL should.
+PLAIN_WORDS = re.compile(r"(?:[^\W\d_]{1,16}(?:[ ,.?'-]+|$)){0,16}")
 
 
 @member_page
@@ -24,7 +26,7 @@ def search(request: HttpRequest, actor: Actor) -> HttpResponse:
     query = mend_text((request.POST if request.method == "POST" else request.GET).get("q", "")).strip()
     if len(query) > limits.MAX_TEXT_KB * 1024:
         raise TooLarge(f"The query is longer than the limit of {limits.MAX_TEXT_KB} KB.")
-    if request.method == "POST" and len(query) <= MAX_QUERY_IN_URL:
+    if request.method == "POST" and PLAIN_WORDS.fullmatch(query):
         return redirect(reverse("search", query={"q": query} if query else None))
     visible = Incident.objects.visible_to(actor.team)
     context = {

@@ -110,7 +110,7 @@ def measure(hub, large, small, queries, checked):
 def main():
     parser = arguments(__doc__)
     parser.add_argument("--sizes", type=int, nargs="+", default=[10_000, 100_000])
-    parser.add_argument("--checked", type=int, default=20, help="queries of each kind to check against exact ranking")
+    parser.add_argument("--checked", type=int, default=24, help="queries of each kind to check against exact ranking")
     options = parser.parse_args()
     with open_hub() as postgres:
         model_files.fetch(settings.EMBEDDING_MODEL)
