@@ -18,6 +18,7 @@ _WRAPPERS = {
 _TARGET_KEYS = ("selector", "element", "field", "locator", "label", "placeholder", "target", "xpath")
 _TYPED_KEYS = ("text", "value", "keys")
 _HEADER_KEYS = ("columns", "column_names", "headers", "header", "fields")
+_MAX_COLUMNS = 2000  # more than a database allows; a path is hashed, so it must stay short
 _ROW_KEYS = ("rows", "data", "values", "records", "results")
 _COOKIE_JARS = ("cookies", "Cookies")
 _LONG_OPTION = re.compile(r"--(?!no-)[A-Za-z][\w-]{1,40}")
@@ -89,7 +90,7 @@ def _repeats(value: object, field: str) -> bool:
 def _rows_of_table(members: Mapping[str, object]) -> dict[str, Path]:
     for key in _HEADER_KEYS:
         if isinstance(header := members.get(key), list):
-            names = (column.get("name") if isinstance(column, dict) else column for column in header)
+            names = (column.get("name") if isinstance(column, dict) else column for column in header[:_MAX_COLUMNS])
             columns = tuple(name[-MAX_KEY:] if isinstance(name, str) else "" for name in names)
             return {rows: Path(columns=columns) for rows in _ROW_KEYS if any(columns) and _are_rows(members.get(rows))}
     return {}

@@ -18,11 +18,14 @@ FRAGMENTS = [
     *("1984-03-03", "hunter2", "my name is ", "call ", "https://u:", "<PERSON_0a1b2c>", "<redacted:email>", "data:,"),
     *"\"'\\\n {}[]<>:,@=_-%İ😀",
     *("\\n", "%40", '{"', '":'),
+    *("curl -u ", "mysql", "-p", "--token", "id,password\n", "kind: Secret\ndata:\n a: ", "echo $TOKEN\n"),
 ]
 any_text = st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0"), max_size=6)
 plain = st.lists(st.sampled_from(FRAGMENTS) | any_text, max_size=8).map("".join)
 texts = plain | plain.map(lambda text: "data:text/plain;base64," + base64.b64encode(text.encode()).decode())
-keys = st.sampled_from(["password", "first_name", "phone", "address", "name", "value", "dob"]) | plain
+keys = (
+    st.sampled_from(["password", "first_name", "phone", "address", "name", "value", "dob", "cookies", "args"]) | plain
+)
 scalars = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | texts
 values = st.recursive(
     scalars,
