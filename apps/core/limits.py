@@ -25,7 +25,7 @@ MAX_JSON_OBJECTS = number("MAX_JSON_OBJECTS", 3_000_000)
 # Diagnoses, fixes and queries in words are handled while the client waits, so they are kept small.
 MAX_TEXT_KB = number("MAX_TEXT_KB", 256)
 
-# So is a preview of redaction. This takes a few seconds; the strict profile gets 1/STRICT_SLOWDOWN of it.
+# So is a preview of redaction, which takes a few seconds at this size. The strict profile gets a fraction of it.
 MAX_PREVIEW_KB = number("MAX_PREVIEW_KB", 2048)
 STRICT_SLOWDOWN = 64
 

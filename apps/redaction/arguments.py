@@ -53,7 +53,7 @@ _PROGRAMS = [
 CUES = "curl|http|mysql|mariadb|sshpass|mongo|docker|podman|az|oc|redis-cli|sqlcmd|bcp|zip|unzip|ldap"
 PROGRAM = re.compile("(?:" + "|".join(f"({program.names})" for program in _PROGRAMS) + r")(?:\.exe)?")
 # `/usr/bin/mysql` is a program, and `/var/lib/mysql` a folder.
-PROGRAM_FOLDER = re.compile(r"(?:bin|^\.|tools\d{0,2})[/\\]\Z")
+PROGRAM_FOLDER = re.compile(r"(?:bin|^\.|tools\d{0,2}|opt/[\w./-]{0,60})[/\\]\Z")
 # After these, `mysql` is the name of a container, a host or a folder.
 NAMES_A_THING = re.compile(
     r"--?(?:i?name|user|group|path|network|link|host|hostname|namespace|service|container|image)|-[hun]|cd|find|ssh"

@@ -31,7 +31,7 @@ MAX_TERMS = 1000
 class TextProbe:
     text: str
     embedded: Future[Vectors]
-    typical_cause: Vectors | float
+    typical_cause: Vectors
     cause_words: Weights  # this and the next have length 1
     concepts: Weights
     words: Weights  # this and the next two sum to 1

@@ -85,7 +85,7 @@ class Rarities:
     runs: Rarity
     causes: Rarity
     # Rarity's counterpart for vectors. Taken from a query, it keeps what most diagnoses say from counting as a match.
-    typical_cause: Vectors | float
+    typical_cause: Vectors
 
 
 def seen_by(team: Team, space: Space) -> Rarities:
@@ -100,7 +100,7 @@ def seen_by(team: Team, space: Space) -> Rarities:
             )
             if is_cause:
                 total = total + _sum_vectors(frozenset(ids), space.pk)
-    return Rarities(runs, causes, total / (causes.size + TYPICAL_AFTER))
+    return Rarities(runs, causes, np.asarray(total / (causes.size + TYPICAL_AFTER), np.float32))
 
 
 @functools.lru_cache(maxsize=64)

@@ -10,12 +10,12 @@ from apps.incidents import storage
 from apps.incidents.drafts import State
 from apps.incidents.models import Incident
 from apps.incidents.shapes import Trajectory
-from apps.retrieval import candidates, fusion, probes, rarity, run_views, signals, snippets, spaces
-from apps.retrieval.candidates import Scope
+from apps.retrieval import fusion, lookups, probes, rarity, run_views, scan, signals, snippets, spaces
 from apps.retrieval.embedding import embed_meanwhile
 from apps.retrieval.filters import Filters
 from apps.retrieval.fusion import DEFAULT_MIN_SCORE, View
 from apps.retrieval.probes import RunProbe, TextProbe
+from apps.retrieval.scope import Scope
 from apps.retrieval.signals import Match
 from apps.teams.models import Team
 
@@ -64,16 +64,16 @@ def search(
 
 
 def prepare(scope: Scope, query: Query) -> tuple[TextProbe | RunProbe, set[int]]:
-    """The query's probe, and its candidates."""
+    """The query's probe, and its candidates. The look-ups come first, because the scan waits for the embedding."""
     if isinstance(query, str):
         embedded = embed_meanwhile(scope.space.model, [probes.text_passage(query)])
         rarities = rarity.seen_by(scope.team, scope.space)
         text = probes.of_text(query, embedded, rarities)
-        return text, candidates.for_text(scope, text, rarities.causes)
+        return text, lookups.for_text(scope, text, rarities.causes) | scan.for_text(scope, text)
     views = run_views.of(storage.read_trajectory(query) if isinstance(query, Incident) else query)
     embedded = embed_meanwhile(scope.space.model, [views.symptom, views.task])
     run = probes.of_run(views, embedded, rarity.seen_by(scope.team, scope.space).runs)
-    return run, candidates.for_run(scope, run)
+    return run, lookups.for_run(scope, run) | scan.for_run(scope, run)
 
 
 def rank(scope: Scope, probe: TextProbe | RunProbe, incidents: Collection[int]) -> list[Scored]:

@@ -12,10 +12,10 @@ from pgvector import HalfVector, SparseVector
 from pgvector.django import MaxInnerProduct
 
 from apps.retrieval import fusion, vectors
-from apps.retrieval.candidates import Scope
 from apps.retrieval.fusion import Signals, View
 from apps.retrieval.models import Entry
 from apps.retrieval.probes import RunProbe, TextProbe, damped
+from apps.retrieval.scope import Scope
 
 
 @dataclass

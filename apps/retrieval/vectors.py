@@ -21,6 +21,10 @@ def sparse(weights: Mapping[int, float]) -> SparseVector:
     return SparseVector(dict(weights), TERM_SPACE)
 
 
+def scaled(weights: Mapping[int, float], factor: float) -> dict[int, float]:
+    return {term: weight * factor for term, weight in weights.items()}
+
+
 def unit(weights: Mapping[int, float]) -> dict[int, float]:
     length = math.hypot(*weights.values())
     return {term: weight / length for term, weight in weights.items()}

@@ -1,9 +1,9 @@
-import gc
 import logging
 from typing import Any
 
 from django.db import connection
 
+from apps.core.garbage import collect_rarely
 from apps.redaction import redactor
 from apps.retrieval import spaces
 from apps.retrieval.embedding import embed
@@ -16,7 +16,7 @@ def load_models(**kwargs: Any) -> None:
     try:
         embed(spaces.serving().model, ["warm up"])
         redactor.warm_up()
-        gc.freeze()  # or each full collection walks the libraries' million objects
+        collect_rarely()
     except Exception:  # the first use will fail in the open: a held upload, or an error in the reply
         logger.exception("Could not load the models.")
     finally:

@@ -1,6 +1,5 @@
 """The standard profile against stock Presidio on the same traces, and how its time grows with the input."""
 
-import gc
 import json
 import os
 import random
@@ -12,6 +11,7 @@ from statistics import fmean
 
 from threadpoolctl import threadpool_limits
 
+from apps.core.garbage import collect_rarely
 from apps.core.types import JsonObject
 from apps.redaction.redactor import warm_up
 from tests.benchmarks import corpora
@@ -36,6 +36,7 @@ HOSTILE = [
         "data:,",
         "call 5550132 ",
     ),
+    *("a:b@tcp(", "| password ", "kind: Secret\n", "mysql -p"),
     *("-----BEGIN " + "PRIVATE KEY-----", "Maria Lopez, ", "12 Alder Road ", "<PERSON_0a1b2c>"),
 ]
 
@@ -110,7 +111,7 @@ def main() -> None:
     options = parser.parse_args()
     runs = [case.trajectory["events"] for case in corpora.who_and_when(options.data) + corpora.airline(options.data)]
     warm_up()
-    gc.freeze()  # as the hub's processes do once their models are loaded
+    collect_rarely()  # as the hub's processes do once their models are loaded
     with threadpool_limits(1):
         if options.spacy_model:
             compare(runs[:: options.every], options.spacy_model)

@@ -11,6 +11,7 @@ KEYS = [fake(32), fake(32, "0123456789abcdef")]
 
 # `§` stands for the secret.
 PASSWORDS = [
+    "/opt/x/curl -u admin:§ https://example.com",
     "curl -X POST https://example.com/v1 \\\n  -u admin:§ \\\n  -d a=1",
     "curl https://example.com -d '{\n  \"a\": 1\n}' --user 'admin:§'",
     "curl -s https://example.com --user=admin:§; echo done",

@@ -1,7 +1,7 @@
 import pytest
 
 from apps.fixes.models import Fix
-from apps.retrieval import candidates, rarity
+from apps.retrieval import lookups, rarity, scan
 from tests.support.api import Api
 from tests.support.runs import finding, report, run, trajectory
 
@@ -119,7 +119,9 @@ def test_confirmed_diagnoses_and_verified_fixes_go_first_among_equals(ours):
 @pytest.fixture
 def narrow(monkeypatch):
     """As in a large hub: the candidates and the sample are a small part of the whole."""
-    monkeypatch.setattr(candidates, "FOR_TEXT", candidates.Effort(by_sketch=3, by_terms=2, postings=12))
+    monkeypatch.setattr(scan, "TEXT_CANDIDATES", 3)
+    monkeypatch.setattr(lookups, "FOR_TEXT", lookups.Effort(candidates=2, postings=12))
+    monkeypatch.setattr(lookups, "MAX_POSTINGS", 4)
     monkeypatch.setattr(rarity, "SAMPLE_SIZE", 5)
 
 
@@ -127,6 +129,14 @@ def test_a_rare_word_is_found_though_its_incident_is_far_by_meaning(ours, narrow
     ours.ingest([run(f"The plotter {n} reported a fault code.") for n in range(12)])
     buried = ours.upload(run("Bake a cake.", "ZX4471", *FILLER, goal="Plan a party."))
     assert ours.found(text="ZX4471")[0] == buried
+
+
+def test_a_common_error_is_found_in_the_one_run_that_also_has_its_rare_word(ours, narrow):
+    ours.ingest(
+        [run(*FILLER[:2], {"error": f"TimeoutError: job{name} took too long"}, *FILLER) for name in "abcdefghijkl"]
+    )
+    wanted = ours.upload(run("Bake.", {"error": "TimeoutError: plotter took too long"}, *FILLER, goal="Plan a party."))
+    assert ours.found(text="TimeoutError: plotter took too long")[0] == wanted
 
 
 def test_a_small_team_gets_its_k_results_among_many_closer_ones(ours, theirs, narrow):

@@ -34,3 +34,9 @@ def test_a_search_says_when_nothing_is_similar(member, ours, theirs):
 
 def test_a_short_query_with_anything_but_plain_words_stays_out_of_the_address(member):
     assert member.post("/", {"q": f"401 for {fake_key()}"}).status_code == 200
+
+
+def test_an_undiagnosed_result_shows_the_step_that_matched(member, ours):
+    incident = ours.upload(run("start", {"error": "quota exhausted"}, "done", goal="Translate it."))
+    page = member.get("/", {"q": "quota exhausted"}).text
+    assert f'href="/incidents/{incident}#step-1">Step 1</a>:' in page

@@ -6,7 +6,7 @@ from apps.incidents.shapes import Trajectory
 from apps.ingest import uploads
 from apps.ingest.formats.detect import read_body
 from apps.retrieval import search, spaces
-from apps.retrieval.candidates import Scope
+from apps.retrieval.scope import Scope
 from apps.teams import projects
 from apps.teams.access import Actor
 from tests.support.api import run_jobs

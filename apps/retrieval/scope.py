@@ -1,0 +1,41 @@
+"""What one search may return."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.db import connection, transaction
+from django.db.models import QuerySet
+
+from apps.incidents.models import Incident
+from apps.retrieval.models import Space
+from apps.teams.models import Team
+
+# The numbers of candidates were measured for this many results.
+USUAL_K = 10
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Visibility and filters apply inside each query, so a small team in a large hub still gets its k results."""
+
+    team: Team
+    space: Space
+    only: QuerySet[Incident] | None = None
+    k: int = USUAL_K
+
+    @property
+    def extra(self) -> int:
+        return max(0, self.k - USUAL_K)
+
+    def incidents(self, query: str, values: dict[str, Any], planner_setting: str) -> list[int]:
+        """Runs SQL that selects `incident_id`, with the filters in place of `{only}`."""
+        only = "true"
+        if self.only is not None:
+            subquery, parameters = self.only.values("pk").query.sql_with_params()
+            names = [f"only_{number}" for number in range(len(parameters))]
+            only = f"incident_id IN ({subquery % tuple(f'%({name})s' for name in names)})"
+            values = values | dict(zip(names, parameters, strict=True))
+        with transaction.atomic(), connection.cursor() as cursor:
+            cursor.execute(f"SET LOCAL {planner_setting}")
+            cursor.execute(query.replace("{only}", only), values)
+            return [incident for (incident,) in cursor.fetchall()]
