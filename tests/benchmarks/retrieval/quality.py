@@ -138,7 +138,8 @@ def report_threshold(runs, causes, errors):
         "Research error lines, in airline runs": (airline, errors.queries),
         "Research runs, in airline runs": (airline, [case.trajectory for case in research.cases]),
     }
-    print_row(f"\nQueries with a result at {DEFAULT_MIN_SCORE}", "Share")
+    print()
+    print_row(f"Queries with a result at {DEFAULT_MIN_SCORE}", "Share")
     for name, (corpus, queries) in unrelated.items():
         best = [max(scored.score for scored in corpus.scored(query)) for query in queries]
         print_row(name, fmean(score >= DEFAULT_MIN_SCORE for score in best))
@@ -198,7 +199,8 @@ def main():
             print_row(name, *figures(method, *tasks))
         report_threshold(*tasks)
 
-        print_row("\nModel", *COLUMNS, "CPU ms a query")
+        print()
+        print_row("Model", *COLUMNS, "CPU ms a query")
         for model in [settings.EMBEDDING_MODEL, *options.models]:
             switch_to(model)
             for task in tasks:
