@@ -39,11 +39,3 @@ def set_visibility(actor: Actor, fix: Fix, visibility: Visibility) -> None:
     fix.visibility = visibility
     fix.save(update_fields=["visibility", "updated_at"])
     actor.record("fix.visibility", fix.uid, visibility=visibility)
-
-
-@transaction.atomic
-def delete(actor: Actor, fix: Fix) -> None:
-    changes.require_author(actor, fix, fix.incident)
-    changes.lock(fix.incident)
-    actor.record("fix.deleted", fix.uid)
-    fix.delete()

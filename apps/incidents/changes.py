@@ -34,6 +34,14 @@ def delete(actor: Actor, incident: Incident) -> None:
     actor.record("incident.deleted", incident.uid)
 
 
+@transaction.atomic
+def delete_layer(actor: Actor, layer: Layer, incident: Incident) -> None:
+    require_author(actor, layer, incident)
+    lock(incident)
+    actor.record(f"{layer._meta.model_name}.deleted", layer.uid)
+    layer.delete()
+
+
 def default_layer_visibility(actor: Actor, incident: Incident) -> Visibility:
     """A team's layers go wherever its incident goes. What it adds to another's stays private until it is shared."""
     return Visibility.HUB if actor.team.pk == incident.team_id else Visibility.TEAM

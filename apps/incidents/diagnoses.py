@@ -80,14 +80,6 @@ def set_visibility(actor: Actor, diagnosis: Diagnosis, visibility: Visibility) -
     actor.record("diagnosis.visibility", diagnosis.uid, visibility=visibility)
 
 
-@transaction.atomic
-def delete(actor: Actor, diagnosis: Diagnosis) -> None:
-    changes.require_author(actor, diagnosis, diagnosis.incident)
-    changes.lock(diagnosis.incident)
-    actor.record("diagnosis.deleted", diagnosis.uid)
-    diagnosis.delete()
-
-
 def in_order(diagnoses: Iterable[Diagnosis]) -> list[Diagnosis]:
     """The confirmed one, other causes, leads, then the rejected; the newest first among equals."""
     return sorted(

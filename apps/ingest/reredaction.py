@@ -103,7 +103,10 @@ def _rewrite(incident: Incident, change: Change) -> bool:
     occurrences, bundle_names = list(incident.occurrences.all()), list(incident.bundle_names.all())
     names = Names(trace_id=[o.trace_id for o in occurrences], path=[name.path for name in bundle_names])
     causes = [(row, diagnoses.as_draft(row)) for row in incident.diagnoses.select_related("team")]
-    fixes = [(row, FixDraft.model_construct(summary=row.summary, change=row.change)) for row in incident.fixes.all()]
+    fixes = [
+        (row, FixDraft.model_construct(summary=row.summary, change=row.change))
+        for row in incident.fixes.select_related("team")
+    ]
 
     by_team: dict[Team, list[BaseModel]] = {incident.team: [trajectory, manifest, names]}
     for layer, draft in (*causes, *fixes):

@@ -6,8 +6,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.api.base import Endpoint, NewestFirst
+from apps.api.endpoints.incidents import LAYER_VISIBILITY
 from apps.api.serializers import DiagnosisSerializer
-from apps.incidents import diagnoses
+from apps.incidents import changes, diagnoses
 from apps.incidents.drafts import Cause, DiagnosisDraft, State, Strict, Words
 from apps.incidents.models import Diagnosis
 from apps.teams.models import Visibility
@@ -15,9 +16,7 @@ from apps.teams.models import Visibility
 
 class NewDiagnosis(Cause):
     explanation: Words
-    visibility: Visibility | None = Field(
-        None, description="Defaults to `hub` (as far as the incident goes) on your own incident, else to `team`."
-    )
+    visibility: Visibility | None = Field(None, description=LAYER_VISIBILITY)
 
 
 class DiagnosisChange(Strict):
@@ -65,5 +64,6 @@ class OneDiagnosis(Endpoint):
     @extend_schema(responses={204: None})
     def delete(self, request: Request, id: str) -> Response:
         """Delete a diagnosis that your team wrote."""
-        diagnoses.delete(self.actor, self.diagnosis(id))
+        diagnosis = self.diagnosis(id)
+        changes.delete_layer(self.actor, diagnosis, diagnosis.incident)
         return Response(status=204)

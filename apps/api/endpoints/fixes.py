@@ -5,18 +5,17 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.api.base import Endpoint, NewestFirst
-from apps.api.endpoints.incidents import VisibilityChange
+from apps.api.endpoints.incidents import LAYER_VISIBILITY, VisibilityChange
 from apps.api.serializers import FixSerializer
 from apps.fixes import fixes
 from apps.fixes.drafts import FixDraft
 from apps.fixes.models import Fix
+from apps.incidents import changes
 from apps.teams.models import Visibility
 
 
 class NewFix(FixDraft):
-    visibility: Visibility | None = Field(
-        None, description="Defaults to `hub` (as far as the incident goes) on your own incident, else to `team`."
-    )
+    visibility: Visibility | None = Field(None, description=LAYER_VISIBILITY)
 
 
 class Fixes(Endpoint):
@@ -54,5 +53,6 @@ class OneFix(Endpoint):
     @extend_schema(responses={204: None})
     def delete(self, request: Request, id: str) -> Response:
         """Delete a fix that your team wrote."""
-        fixes.delete(self.actor, self.fix(id))
+        fix = self.fix(id)
+        changes.delete_layer(self.actor, fix, fix.incident)
         return Response(status=204)

@@ -18,6 +18,8 @@ from apps.ingest.bundle import Bundle
 from apps.teams import projects
 from apps.teams.models import Visibility
 
+LAYER_VISIBILITY = "Defaults to `hub` (as far as the incident goes) on your own incident, else to `team`."
+
 
 class VisibilityChange(Strict):
     visibility: Visibility

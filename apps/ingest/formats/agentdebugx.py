@@ -19,6 +19,7 @@ from apps.ingest.formats.reading import Reading
 PART_FILES = {f"{part}.json": part for part in PARTS}
 ARTIFACTS = "artifacts"
 GENERATED_README = "readme.md"
+STRAY_FILE = "A file that is no part of a bundle was left out."
 
 
 def recognises(document: Json) -> bool:
@@ -45,7 +46,7 @@ def read_folder(folder: PurePosixPath, files: Iterable[File], reading: Reading, 
         elif len(inside.parts) > 1 and inside.parts[0].lower() == ARTIFACTS:
             attachments.append(_attachment(PurePosixPath(*inside.parts[1:]), data))
         elif str(inside).lower() != GENERATED_README:
-            reading.warn("A file that is no part of a bundle was left out.")
+            reading.warn(STRAY_FILE)
     run = _read(parts, f"The bundle in {folder}" if folder.parts else "The bundle", reading, attachments)
     if keep_place:
         run.folder, run.bundle.manifest.bundle_id = str(folder.parent), folder.name

@@ -70,7 +70,7 @@ def _read_tree(files: Sequence[File], reading: Reading, budget: compression.Budg
         if JSON_SUFFIXES & {suffix.lower() for suffix in path.suffixes}:
             _read_json(compression.inflate(data, str(path), budget), str(path), reading)
         else:
-            reading.warn("A file that is no part of a bundle was left out.")
+            reading.warn(agentdebugx.STRAY_FILE)
 
 
 def _bundle_of(path: PurePosixPath, roots: set[PurePosixPath]) -> PurePosixPath | None:
