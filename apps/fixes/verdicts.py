@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from apps.core.text import counted
 from apps.fixes import statistics
-from apps.fixes.drafts import ExperimentDraft, Trial
+from apps.fixes.drafts import ExperimentDraft, Intervention, Trial
 from apps.fixes.models import Verdict
 from apps.fixes.statistics import Count, Table
 
@@ -98,7 +98,7 @@ def assess(experiments: Sequence[ExperimentDraft]) -> Assessment:
         found.trials_needed = _trials_needed(tables)
     if found.verdict == Verdict.VERIFIED:
         found.verified_at = _verified_at(anchored)
-    found.sentence = _sentence(found, tables)
+    found.sentence = _sentence(found, tables, real)
     return found
 
 
@@ -166,7 +166,7 @@ def _verified_at(anchored: Sequence[ExperimentDraft]) -> list[int]:
     return sorted(step for step, group in certified.items() if verdict_of(Tables.of(group)) == Verdict.VERIFIED)
 
 
-def _sentence(found: Assessment, tables: Tables) -> str:
+def _sentence(found: Assessment, tables: Tables, experiments: Sequence[ExperimentDraft]) -> str:
     control, treatment = found.control, found.treatment
     unchanged = f"{control.recurred} of {counted(control.trials, 'unchanged rerun')}"
     with_fix = f"{treatment.recurred} of {treatment.trials} with the fix"
@@ -183,6 +183,11 @@ def _sentence(found: Assessment, tables: Tables) -> str:
         clauses.append("the fix has not been tried")
     elif found.verdict == Verdict.INCONCLUSIVE:
         clauses.append(_advice(found.trials_needed, tables))
+    if edits := [e for e in experiments if e.intervention != Intervention.AGENT and e.treatment]:
+        kinds = ", ".join(sorted({edit.intervention for edit in edits}))
+        share = "" if len(edits) == len(experiments) else f"in {len(edits)} of {len(experiments)} experiments, "
+        world = "" if all(edit.environment_restored for edit in edits) else ", with the environment left as it was"
+        clauses.append(f"{share}the change was an edit of the history ({kinds}){world}")
     if found.replay_certified is False:
         clauses.append("replay not certified")
     return "; ".join(clauses) + "."

@@ -58,7 +58,7 @@ class Client:
     def request(self, method: str, path: str, body: Json = None, **query: Json) -> Json:
         """Any route below /api/v1/."""
         content = None if body is None else compressed(encoded(body))
-        return self._transport.send(method, f"/api/v1/{path}", content, query)
+        return self._transport.send(method, f"/api/v1/{path.lstrip('/')}", content, query)
 
     def status(self) -> Status:
         return cast(Status, self.request("GET", "status"))
@@ -76,9 +76,11 @@ class Client:
         """Uploads, and waits until the runs can be searched for."""
         return self.wait_for(self.upload(runs, confirmed=confirmed, visibility=visibility)["id"])
 
-    def convert(self, runs: Json) -> Conversion:
+    def convert(self, runs: Json, *, keep_passed: bool = False) -> Conversion:
         """The runs of any file that the hub reads, as bundles. The hub stores nothing."""
-        return cast(Conversion, self.request("POST", "convert", self._within_limit(runs)))
+        return cast(
+            Conversion, self.request("POST", "convert", self._within_limit(runs), keep_passed=keep_passed or None)
+        )
 
     def retrieve(
         self,

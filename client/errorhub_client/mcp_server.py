@@ -97,6 +97,8 @@ class Tools:
         fix: Annotated[str | None, Field(description="One concrete change that should prevent it.")] = None,
     ) -> JsonObject:
         """Store a failed run for your team. The hub redacts it. Reporting the same run again adds to its incident."""
+        if position is not None and not cause:
+            raise HubError("`position` is stored as part of a cause; give `cause` too.")
         bundle = self._one_bundle(run)
         if cause:
             said = {"id": "mcp", "explanation": cause, "position": position, "source": "mcp"}

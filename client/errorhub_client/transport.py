@@ -4,6 +4,7 @@ import dataclasses
 import gzip
 import json
 import random
+import re
 import time
 from urllib.parse import urlsplit
 
@@ -21,6 +22,8 @@ LOOPBACK = ("localhost", "127.0.0.1", "::1")
 # A smaller body fits in a few packets as it is.
 COMPRESS_FROM_BYTES = 16_384
 COMPRESSED = (b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"PK")
+
+ADDRESS = re.compile(" at 0x[0-9a-fA-F]+>")
 
 
 class Transport:
@@ -44,8 +47,8 @@ class Transport:
         query: JsonObject | None = None,
         headers: dict[str, str] | None = None,
     ) -> Json:
-        params = {name: value for name, value in (query or {}).items() if value is not None}
-        request = self._http.build_request(method, path, content=content, params=params, headers=headers)
+        url = httpx.URL(path).copy_merge_params({k: v for k, v in (query or {}).items() if v is not None})
+        request = self._http.build_request(method, url, content=content, headers=headers)
         return self._answer(self._with_retries(request))
 
     def _with_retries(self, request: httpx.Request) -> httpx.Response:
@@ -102,10 +105,14 @@ def compressed(data: bytes) -> bytes:
 
 def plain(value: object) -> Json:
     """For `json.dumps`, which asks this about what it does not know."""
+    if isinstance(value, type):  # such as the model that a reply is to be parsed into
+        return f"{value.__module__}.{value.__qualname__}"
     if dump := getattr(value, "model_dump", None):
         return dump(mode="json")
-    if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        return dataclasses.asdict(value)
+    if dataclasses.is_dataclass(value):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    if isinstance(value, set | frozenset):  # its order differs between processes, as does an object's address
+        return sorted(value, key=repr)
     if as_list := getattr(value, "tolist", None):  # NumPy's arrays and numbers
         return as_list()
-    return isoformat() if (isoformat := getattr(value, "isoformat", None)) else str(value)
+    return isoformat() if (isoformat := getattr(value, "isoformat", None)) else ADDRESS.sub(">", str(value))

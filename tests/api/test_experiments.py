@@ -99,6 +99,15 @@ def test_its_text_is_redacted_and_can_be_hidden_later(ours, incident, fix):
     assert "bluebird" not in str(ours.bundle(incident))
 
 
+def test_a_converted_bundle_keeps_its_crashed_trials_and_an_import_keeps_to_the_limit(ours, monkeypatch):
+    sent = run() | {"fixes": [{"summary": "Wait.", "experiments": [{"control": arm(1, 2, crashed=1)}] * 2}]}
+    [converted] = ours.post("convert", sent)["bundles"]
+    [imported] = ours.get(f"incidents/{ours.upload(converted)}")["fixes"]
+    assert imported["assessment"]["control"]["crashed"] == 2
+    monkeypatch.setattr(limits, "MAX_EXPERIMENTS", 1)
+    assert "more experiments of one team than the limit of 1" in ours.send("POST", "uploads", sent).json()["detail"]
+
+
 def test_an_import_computes_the_same_verdict_and_counts_each_experiment_once(ours, theirs, incident, fix):
     ours.post(f"{fix}/experiments", WORKS)
     theirs.post(f"{fix}/experiments", USELESS)

@@ -1,8 +1,11 @@
 import asyncio
+import functools
 import random
+import subprocess
 from dataclasses import dataclass
 
 import numpy as np
+import pydantic
 import pytest
 
 from errorhub_client.replay import Diverged, Plan, ReplayError, Session, Tape
@@ -132,6 +135,14 @@ def test_an_edit_of_the_history_changes_the_treatment_arm_only(tape, interventio
     assert play(chat, tape, "control", **design)[0] == original
 
 
+def test_an_edit_finds_the_text_behind_thoughts_and_settings():
+    def response(text):
+        message = {"role": "assistant", "content": [{"type": "output_text", "text": text}]}
+        return {"text": {"format": {"type": "text"}}, "output": [{"type": "reasoning", "summary": []}, message]}
+
+    assert edited(response("Monday."), "inject", "Be sure.") == response("Monday.\nBe sure.")
+
+
 def test_an_edit_needs_something_to_edit():
     with pytest.raises(ReplayError, match="no message with a role"):
         edited("plain text", "reattribute", "user")
@@ -192,6 +203,73 @@ def test_errors_and_objects_come_back_as_they_were(tape):
     assert play(lambda s: agent(s, decode=lambda saved: Order(**saved)), tape, "certify", anchor=4)[1].certificate
     with pytest.raises(ReplayError, match="wrap it with decode="):
         play(agent, tape, "control", anchor=4)
+
+
+class Refusal(Exception):
+    def __init__(self, order):
+        self.order = order
+
+    def __str__(self):
+        return f"not for {self.order.total}"
+
+
+@pytest.mark.parametrize(
+    ("error", "field"),
+    [
+        (subprocess.CalledProcessError(2, ["make"], b"no rule"), "returncode"),
+        (FileNotFoundError(2, "No such file or directory", "notes.txt"), "filename"),
+        (Refusal(Order(7)), "__cause__"),
+    ],
+)
+def test_a_replayed_error_says_what_it_said(tape, error, field):
+    def fail():
+        raise error
+
+    def agent(session):
+        with pytest.raises(type(error)) as caught:
+            session.tool(fail)()
+        return session.model(lambda *said: None, name="ask")(str(caught.value), getattr(caught.value, field, None))
+
+    play(agent, tape)
+    assert play(agent, tape, "certify", anchor=2)[1].certificate
+
+
+def test_arguments_that_are_not_json_are_recorded_and_match_again(tape):
+    class Answer(pydantic.BaseModel):
+        day: str
+
+    contexts = [object(), object()]
+
+    def agent(session):
+        ask = session.model(lambda **options: "Monday", name="ask")
+        return ask(prompt="Which day?", format=Answer, context=contexts.pop(), grid={(0, 1): 2}, tags={"b", "a"})
+
+    first = play(agent, tape)[1].calls[0].request
+    assert (first["prompt"], first["tags"], first["format"].endswith(".Answer")) == ("Which day?", ["a", "b"], True)
+    assert play(agent, tape, "certify", anchor=0)[1].certificate
+
+
+def test_a_call_that_undoes_what_the_agent_did_undoes_it_in_the_replay_too(tape):
+    def agent(session):
+        outbox = []
+        session.state("outbox", lambda: outbox, lambda saved: outbox.__setitem__(slice(None), saved))
+        flush = session.tool(lambda: [outbox.pop() for _ in outbox[:]], name="flush")
+        return [outbox.append(mail) or flush() for mail in "abc"]
+
+    play(agent, tape)
+    assert play(agent, tape, "control", anchor=4)[0] == [["a"], ["b"], ["c"]]
+
+
+def test_any_async_callable_is_awaited_and_a_hidden_coroutine_is_refused():
+    class Model:
+        async def __call__(self, prompt):
+            return prompt.upper()
+
+    session = Session()
+    for model in (Model(), functools.partial(Model())):
+        assert asyncio.run(session.model(model)("hi")) == session.tape.calls[-1].result == "HI"
+    with pytest.raises(ReplayError, match="wrap an `async def`"):
+        session.model(lambda: Model()("hi"))()
 
 
 def test_a_run_that_raises_still_leaves_its_tape(tape):

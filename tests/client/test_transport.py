@@ -2,6 +2,7 @@ import stat
 import subprocess
 import sys
 
+import httpx
 import pytest
 
 from errorhub_client import Client, HubError, NotSignedIn, Refused, Unreachable, credentials, transport
@@ -46,6 +47,14 @@ def test_a_lasting_error_is_named_and_not_retried(reply, kind, sentence):
     with Server([reply]) as server, pytest.raises(kind, match=sentence):
         Client(server.url, "t").status()
     assert len(server.requests) == 1
+
+
+def test_a_query_in_the_path_is_kept(monkeypatch):
+    client, asked = Client("http://127.0.0.1:1/hub", "t"), []
+    monkeypatch.setattr(httpx.Client, "send", lambda _, request: asked.append(request.url) or httpx.Response(204))
+    client.request("GET", "/incidents?project=a", limit=2)
+    client.request("GET", "status")
+    assert [url.raw_path for url in asked] == [b"/hub/api/v1/incidents?project=a&limit=2", b"/hub/api/v1/status"]
 
 
 def test_an_id_cannot_change_the_route():

@@ -32,6 +32,11 @@ CASES = {
     "only crashes": ({"control": [None], "treatment": [{"failure_recurred": None}]}, "inconclusive", "1 crashed"),
     "a simulation": (WORKS | {"simulated": True}, "untested", "only been simulated"),
     "an anchor without a certificate": (WORKS | {"anchor": 2}, "verified", "replay not certified."),
+    "an edit of the history": (
+        WORKS | {"anchor": 2, "intervention": "repair", "certificate": CERTIFICATE},
+        "verified",
+        "the change was an edit of the history (repair), with the environment left as it was.",
+    ),
 }
 
 

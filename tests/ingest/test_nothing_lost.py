@@ -176,6 +176,10 @@ def test_what_claude_code_wrote_itself_is_not_the_task():
     ]
 
 
+def test_an_id_written_as_a_float_is_kept():
+    assert bundle([exports.tau_bench(task=7.0)]).trajectory.trace_id == "task-7-trial-0"
+
+
 def test_an_atif_observation_without_results_is_kept():
     document = exports.atif()
     document["steps"][2]["observation"] = ERROR

@@ -45,6 +45,12 @@ def test_a_push_goes_past_a_bad_file_and_then_resumes(ehub):
     assert list((ehub.folder / ".state/errorhub").iterdir()) == []
 
 
+def test_an_export_of_nothing_says_so_and_leaves_an_earlier_one_alone(ehub):
+    ehub.write("all.jsonl", b"earlier")
+    assert "no incident of acme/typo" in ehub("export", "all.jsonl", "--project", "acme/typo", code=3).stderr
+    assert (ehub.folder / "all.jsonl").read_bytes() == b"earlier"
+
+
 def test_a_report_is_attached_to_its_run_in_a_store(ehub):
     ehub.write(
         "store.jsonl", exports.lines([trajectory("other", trace_id="t0"), trajectory("Paid 30.", trace_id="t1")])

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from errorhub_client import Client
+from tests.support import exports
 from tests.support.hub import BIN, Ehub, eventually
 
 ROOT = Path(__file__).parents[2]
@@ -86,6 +87,23 @@ def test_a_crash_or_a_time_out_is_reported_and_is_no_outcome(ehub, client, incid
     assert "2 treatment trials crashed: It ran longer than 0.5 seconds." in done.stderr
     assert "2 of 2 unchanged reruns and 0 of 0 with the fix; 0 crashed without the fix and 2 with it" in done.stdout
     assert "nothing was recorded" in ehub("verify", fix, "--agent", "false", *options, code=1).stderr
+
+
+def test_a_trace_that_its_file_marks_as_passed_is_an_outcome_and_a_seed_counts_once(ehub, client, incident):
+    ehub.write("control.json", exports.tau_bench(reward=0.0))
+    ehub.write("treatment.json", {"success": True, "messages": exports.openai()[:2]})
+    agent = ["--agent", """sh -c 'cp $ERRORHUB_ARM.json "$ERRORHUB_TRACE"'""", "--recurred-if", "error~no such order"]
+    verify = ["verify", client.add_fix(incident, *TRUE_FIX)["id"], *agent, "--seed", "1", "--yes", "--trials"]
+    ehub(*verify, "1", "--control-only")
+    assert "3 of 3 unchanged reruns and 0 of 2 with the fix;" in ehub(*verify, "2", code=3).stdout
+    assert "This seed has been counted" in ehub(*verify, "3", code=1).stderr
+
+
+def test_the_tape_of_another_run_is_refused(ehub, client):
+    subprocess.run([*EXAMPLE, ehub.folder / "tape.json"], check=True)
+    fix = client.add_fix(ehub.push(exports.openai()), *TRUE_FIX)["id"]
+    replay = ["--agent", "true", "--tape", "tape.json", "--anchor", "3", "--yes", *CHECKS]
+    assert "the tape is not the incident's run" in ehub("verify", fix, *replay, code=1).stderr
 
 
 def test_agentdebugxs_runner_is_judged_by_its_traces_and_not_by_succeeded(ehub, client, incident):

@@ -27,7 +27,8 @@ def first(source: Json, *names: str) -> Json:
 
 def label(source: Json, *names: str) -> str | None:
     """A name or an id."""
-    values = (first(source, name) for name in names)
+    given = (first(source, name) for name in names)
+    values = (int(v) if type(v) is float and v.is_integer() else v for v in given)  # data frames write 7 as 7.0
     return next((str(value).strip() for value in values if type(value) in (str, int)), None)
 
 

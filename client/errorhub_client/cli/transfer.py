@@ -1,8 +1,12 @@
 """`ehub push`, `pull` and `export`."""
 
+import contextlib
 import json
-from collections.abc import Sequence
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import TextIO
 
 import click
 
@@ -110,9 +114,12 @@ def export(target: Path, project: str | None, since: str | None, as_json: bool) 
     with Client() as hub, output.progress() as progress:
         project = project or hub.status()["project"]
         ids = [incident["id"] for incident in hub.incidents(project=project, since=since)][::-1]
+        if not ids:
+            output.note(f"Your team can see no incident of {project}{f' since {since}' if since else ''}.")
+            raise click.exceptions.Exit(output.NOTHING_FOUND)
         bundles = ((incident, hub.bundle(incident)) for incident in progress.track(ids, description="Exporting"))
         if target == sources.STDIN or target.suffix == ".jsonl":
-            with click.open_file(str(target), "w", lazy=False) as lines:
+            with _whole_or_not_at_all(target) as lines:
                 lines.writelines(f"{json.dumps(bundle)}\n" for _, bundle in bundles)
         else:
             for incident, bundle in bundles:
@@ -121,3 +128,16 @@ def export(target: Path, project: str | None, since: str | None, as_json: bool) 
         output.show_json({"project": project, "incidents": ids})
     else:
         output.note(f"Exported {counted(len(ids), 'incident')} of {project}.")
+
+
+@contextlib.contextmanager
+def _whole_or_not_at_all(target: Path) -> Iterator[TextIO]:
+    """A part of an export would pass for all of it, and must not replace an earlier one."""
+    if target == sources.STDIN:
+        yield sys.stdout
+        return
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".", dir=target.parent) as scratch:
+        with (new := Path(scratch, target.name)).open("w") as file:
+            yield file
+        new.replace(target)

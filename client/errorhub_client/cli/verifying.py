@@ -1,5 +1,6 @@
 """`ehub fix` and `ehub verify`."""
 
+import itertools
 import json
 import os
 import sys
@@ -13,7 +14,7 @@ import click
 from errorhub_client import sources
 from errorhub_client.cli import output, views
 from errorhub_client.client import Client
-from errorhub_client.errors import HubError
+from errorhub_client.errors import HubError, Refused
 from errorhub_client.replay import Plan, ReplayError, Tape
 from errorhub_client.replay.plan import Intervention
 from errorhub_client.shapes import Fix, Json, JsonObject, Recorded
@@ -52,7 +53,9 @@ class Options:
             "Give one of --agent and --runner.": bool(self.agent) == bool(self.runner),
             "Give one of --recurred and --recurred-if.": bool(self.recurred) == bool(self.recurred_if),
             "Give at most one of --passed and --passed-if.": self.passed and self.passed_if,
-            "--tape goes with --agent.": self.tape and self.runner,
+            "--tape and --exit-code go with --agent.": (self.tape or self.exit_code) and self.runner,
+            "--source goes with --runner.": self.source and self.agent,
+            "--undo-effects goes with an edit of the history.": self.undo_effects and self.intervention == "agent",
             "To start a command from an anchor, give the --tape.": self.agent
             and self.anchor is not None
             and not self.tape,
@@ -116,8 +119,7 @@ def verify(fix_id: str, yes: bool, as_json: bool, **given: Any) -> None:
         if options.tape:
             design["certificate"] = _certificate(experiment, options.uncertified)
         _run(experiment, options)
-        key = uuid.uuid4().hex if options.seed is None else f"seed {options.seed}"
-        recorded = _record(hub, fix, design | dict(experiment.trials.items()) | {"idempotency_key": key})
+        recorded = _record(hub, fix, design | dict(experiment.trials.items()), _key(options, design))
     if as_json:
         output.show_json(recorded)
     else:
@@ -138,7 +140,7 @@ def _prepared(hub: Client, fix: Fix, options: Options) -> tuple[Experiment, Json
         agent, restored = CommandAgent(Command(options.agent or "", options.timeout), (0, *options.exit_code)), None
     if options.tape:
         tape = Tape.load(options.tape)
-        tape.call_at(anchor or 0)
+        _check_tape(hub, fix, tape, anchor or 0)
         has_state = bool(tape.initial.keys() - {name for call in tape.calls for name in call.streams or {}})
         restored = has_state and (options.undo_effects or not edits_history)
     plan = Plan(
@@ -171,6 +173,14 @@ def _anchor(hub: Client, fix: Fix, options: Options) -> int | None:
     return anchor
 
 
+def _check_tape(hub: Client, fix: Fix, tape: Tape, anchor: int) -> None:
+    """The hub takes the anchor for a step of the incident, and a certified replay from it bears a diagnosis out."""
+    tape.call_at(anchor)
+    recorded = [event["event_type"] for event in tape.trajectory["events"][: anchor + 1]]
+    if recorded != [step["event_type"] for step in itertools.islice(hub.steps(fix["incident"]), anchor + 1)]:
+        raise HubError(f"Up to step {anchor}, the tape is not the incident's run. Push it, and propose the fix there.")
+
+
 def _json_or_text(edit: str | None) -> Json:
     try:
         return json.loads(edit or "")
@@ -186,6 +196,7 @@ def _ask(fix: Fix, options: Options, anchor: int | None, yes: bool) -> None:
         "Agent": options.agent or options.runner,
         "Runs": f"{output.counted(options.trials, 'time')} {arms}{', and once to certify' if options.tape else ''}",
         "From": "the beginning" if anchor is None else f"step {anchor}",
+        "Instead of the fix": options.intervention != "agent" and f"{options.intervention} {options.edit or ''}",
         "Recurred": options.recurred or " and ".join(options.recurred_if),
         "Passed": options.passed or " and ".join(options.passed_if),
     }
@@ -225,10 +236,20 @@ def _run(experiment: Experiment, options: Options) -> None:
         raise HubError("No trial had an outcome, so nothing was recorded.")
 
 
-def _record(hub: Client, fix: Fix, experiment: JsonObject) -> Recorded:
+def _key(options: Options, design: JsonObject) -> str:
+    """The same seed repeats the same trials, unless they are of another design."""
+    if options.seed is None:
+        return uuid.uuid4().hex
+    return f"seed {options.seed} {design['anchor']} {options.intervention} {options.control_only}"
+
+
+def _record(hub: Client, fix: Fix, trials: JsonObject, key: str) -> Recorded:
+    experiment: JsonObject = trials | {"idempotency_key": key}
     try:
         return hub.add_experiment(fix["id"], **experiment)
-    except HubError:
+    except HubError as error:
+        if isinstance(error, Refused) and "idempotency key" in error.detail:
+            raise HubError("This seed has been counted for this fix, so these trials were not. Use another.") from None
         kept = Path(f"experiment-{uuid.uuid4().hex[:8]}.json")
         kept.write_text(json.dumps(experiment))
         output.note(f"The trials are kept in {kept}, which can be posted to /api/v1/fixes/{fix['id']}/experiments.")

@@ -1,5 +1,6 @@
 """The four ways to change a step of the history."""
 
+import contextlib
 import itertools
 
 from errorhub_client.replay.plan import Intervention
@@ -17,10 +18,14 @@ def edited(result: Json, intervention: Intervention, edit: Json) -> Json:
         return edit
     if isinstance(result, dict) and intervention == "reattribute" and "role" in result:
         return result | {"role" if edit in ROLES else "name": edit}
-    if isinstance(result, dict) and (key := next((key for key in TEXT_KEYS if result.get(key)), None)):
-        return result | {key: edited(result[key], intervention, edit)}
-    if isinstance(result, list) and result:
-        return [edited(result[0], intervention, edit), *result[1:]]
+    if isinstance(result, dict):
+        for key in (key for key in TEXT_KEYS if result.get(key)):
+            with contextlib.suppress(ReplayError):
+                return result | {key: edited(result[key], intervention, edit)}
+    if isinstance(result, list):
+        for number, item in enumerate(result):  # a reply's thoughts can come before its text
+            with contextlib.suppress(ReplayError):
+                return [*result[:number], edited(item, intervention, edit), *result[number + 1 :]]
     if isinstance(result, str) and intervention == "substitute":
         return "".join(itertools.islice(itertools.cycle(FILLER), len(result)))
     if isinstance(result, str) and intervention == "inject":

@@ -3,6 +3,7 @@
 from collections import deque
 
 from errorhub_client.replay.tape import Call, Tape, same
+from errorhub_client.shapes import Json
 
 
 class Follower:
@@ -40,7 +41,7 @@ class Follower:
         return recorded
 
     def compare_outcomes(self, recorded: Call, live: Call) -> None:
-        if not same([recorded.result, recorded.raised], [live.result, live.raised]):
+        if not same(_outcome(recorded), _outcome(live)):
             self.diverge(recorded, "its result differs")
 
     def compare_streams(self, recorded: Call, positions: dict[str, str]) -> None:
@@ -50,3 +51,8 @@ class Follower:
 
     def diverge(self, call: Call, how: str) -> None:
         self.divergence = self.divergence or f"The call of {call.name} at step {call.position} diverged: {how}."
+
+
+def _outcome(call: Call) -> Json:
+    """Without an error's fields, which hold such things as the id of a request."""
+    return [call.result, call.raised and [call.raised["type"], call.raised["text"]]]

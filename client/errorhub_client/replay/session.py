@@ -62,6 +62,7 @@ class Session:
         self._turns: list[Turn] = []  # of the group that is going on
         self._in_flight = self._groups = 0
         self._last_of_model: dict[str, Call] = {}
+        self._recorded_state: JsonObject = {}  # as the tape has it after the calls served so far
         self._broken: ReplayError | None = None
         self._is_live = not self._must_serve()
 
@@ -102,8 +103,9 @@ class Session:
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         if isinstance(error, Exception):
             self.note(error=f"{type(error).__name__}: {error}")
-        if self._follower and (expected := self._follower.next) and (self._certifies or not self._is_live):
-            self._follower.diverge(expected, "the run ended before it")
+        expected = self._follower.next if self._follower and not self._broken else None
+        if self._follower and expected and (self._certifies or not self._is_live):
+            self._follower.diverge(expected, "the run ended before it" + (f", with {error!r}" if error else ""))
         if not self._is_live and self._follower:
             self._broken = self._broken or Diverged(self._follower.divergence)
         self._conclude()
@@ -119,7 +121,8 @@ class Session:
     def _conclude(self) -> None:
         if not (self._source and self._follower):
             return
-        self.tape.divergence = self._follower.divergence or (str(self._broken) if self._broken else None)
+        self.tape.fault = str(self._broken) if self._broken else None
+        self.tape.divergence = self._follower.divergence or self.tape.fault
         if not same(self._source.configuration, self.tape.configuration):
             self.tape.divergence = "The configuration differs from the one that the tape was recorded with."
         if self._certifies and not self.tape.divergence:
@@ -139,10 +142,11 @@ class Session:
         self.tape.initial[name] = as_json(part.save())
 
     def _wrap(self, function: Function, kind: str, name: str, agent: str, decode: Decode) -> Function:
-        name, agent = name or getattr(function, "__name__", kind), agent or self.agent
+        name, agent = name or getattr(getattr(function, "func", function), "__name__", kind), agent or self.agent
 
         def begin(args: tuple[Any, ...], kwargs: JsonObject) -> Turn:
-            return self._begin(Call(kind, name, agent, as_json(_arguments(function, args, kwargs)), 0, 0))
+            request = {key: as_json(value) for key, value in _arguments(function, args, kwargs).items()}
+            return self._begin(Call(kind, name, agent, request, 0, 0))
 
         @functools.wraps(function)
         def blocking(*args: Any, **kwargs: Any) -> Any:
@@ -151,7 +155,10 @@ class Session:
             with self._running(turn := begin(args, kwargs)):
                 if turn.served:
                     return outcomes.replayed(turn.call, decode)
-                outcomes.note_result(turn.call, result := function(*args, **kwargs))
+                if inspect.iscoroutine(result := function(*args, **kwargs)):
+                    result.close()
+                    raise ReplayError(f"{name} returns a coroutine; to record it, wrap an `async def` that awaits it.")
+                outcomes.note_result(turn.call, result)
                 return result
 
         @functools.wraps(function)
@@ -165,7 +172,8 @@ class Session:
                 return result
 
         # SDKs decorate their async methods with plain functions.
-        is_async = inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(inspect.unwrap(function))
+        inner = function.func if isinstance(function, functools.partial) else function
+        is_async = any(map(inspect.iscoroutinefunction, (inner, inspect.unwrap(inner), type(inner).__call__)))
         return cast(Function, awaitable if is_async else blocking)
 
     def _begin(self, call: Call) -> Turn:
@@ -230,7 +238,8 @@ class Session:
         if ended and self._follower and self.plan:
             undone = self.plan.undo_effects and self.plan.arm == "treatment" and turns[0].recorded is self._anchor
             if not self._is_live and not undone:
-                self._world.restore(ended.changed)
+                self._recorded_state |= ended.changed
+                self._world.restore(self._world.differing(self._recorded_state))
             self._follower.compare_streams(ended, self._world.positions())
         if not self._is_live and self.plan and not self._must_serve():
             self._is_live = True

@@ -44,6 +44,7 @@ class Tape:
     calls: list[Call] = field(default_factory=list)
     certificate: JsonObject | None = None  # these two are the outcome of a certifying replay
     divergence: str | None = None
+    fault: str | None = None  # why a replay could not go on, which makes it no trial
     format: int = FORMAT
 
     @classmethod

@@ -63,6 +63,12 @@ class World:
         self._latest = now
         return changed
 
+    def differing(self, snapshots: JsonObject) -> JsonObject:
+        """A call may have undone what the agent did before it, so what the tape calls unchanged is compared too."""
+        saved = {name: as_json(self.parts[name].save()) for name in snapshots.keys() & self.parts.keys()}
+        stale = {name for name, state in saved.items() if not same(state, snapshots[name])}
+        return {name: snapshots[name] for name in saved if name in stale or name in self.streams}
+
     def restore(self, snapshots: JsonObject) -> None:
         """Streams go last, because restoring other state may reseed them."""
         for name in sorted(snapshots.keys() & self.parts.keys(), key=lambda name: (name in self.streams, name)):

@@ -29,7 +29,7 @@ class CommandAgent:
     exit_codes: tuple[int, ...] = (0,)
 
     def run(self, plan: Plan, folder: Path) -> None:
-        self.command.run(plan, folder, self.exit_codes)
+        self.command.run(plan, folder, self.exit_codes, "If that is how it fails, add --exit-code.")
 
 
 class RunnerAgent:
@@ -44,6 +44,8 @@ class RunnerAgent:
         self.restores_environment = bool(offered.get("environment_restore"))
         self.checkpoint: JsonObject = {"policy": "from_start"}
         if anchor is not None:
+            if anchor >= len(source["events"]):
+                raise HubError(f"The run that was given as the source has no step {anchor}.")
             event = source["events"][anchor]
             self.checkpoint = {"policy": "from_event", **{key: event.get(key) for key in ("event_id", "step_index")}}
         if self.checkpoint["policy"] not in offered.get("checkpoint_policies", []):

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from errorhub_client import sources
 from errorhub_client.client import Client
 from errorhub_client.errors import HubError
 from errorhub_client.replay.plan import Plan
@@ -54,9 +53,10 @@ class StepCheck:
         except (ValueError, KeyError, TypeError, AttributeError):
             pass  # the hub reads the other formats
         try:
-            return list(sources.one_run(self.hub, trace)["trajectory"]["events"])
+            bundles = self.hub.convert(trace.read_bytes(), keep_passed=True)["bundles"]
         except HubError as error:
             raise Crashed(f"Its trace cannot be read. {error}") from None
+        return [step for bundle in bundles for step in bundle["trajectory"]["events"]]
 
 
 def _parsed(condition: str) -> tuple[str, re.Pattern[str]]:

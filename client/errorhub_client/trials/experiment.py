@@ -29,7 +29,11 @@ class Experiment:
     def certify(self) -> JsonObject:
         """Replays with nothing changed. Returns the certificate, or raises with the first call that diverged."""
         with self._trial("certify") as (plan, folder):
-            self.agent.run(plan, folder)
+            try:
+                self.agent.run(plan, folder)
+            except Crashed as crash:
+                divergence = Path(plan.trace or "").exists() and _new_tape(plan).divergence
+                raise ReplayError(divergence or f"The agent crashed. {crash}") from None
             tape = _new_tape(plan)
         if tape.certificate is None:
             raise ReplayError(tape.divergence)
@@ -46,8 +50,8 @@ class Experiment:
         with self._trial(arm) as (plan, folder):
             try:
                 self.agent.run(plan, folder)
-                if plan.tape and all(e.get("metadata") for e in _new_tape(plan).trajectory["events"]):
-                    raise Crashed("The replay never went live.")
+                if plan.tape and (fault := _new_tape(plan).fault):
+                    raise Crashed(fault)
                 recurred = self.recurred.holds(plan, folder)
                 return {
                     "failure_recurred": recurred,

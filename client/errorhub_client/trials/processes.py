@@ -34,7 +34,7 @@ class Command:
         if not shutil.which(program):
             raise HubError(f"There is no program {program!r}. For pipes or variables, use sh -c '...'.")
 
-    def run(self, plan: Plan, folder: Path, accepted: tuple[int, ...]) -> int:
+    def run(self, plan: Plan, folder: Path, accepted: tuple[int, ...], advice: str = "") -> int:
         """Returns one of the accepted exit codes."""
         log = folder / "output.log"
         with log.open("wb") as output:
@@ -54,7 +54,8 @@ class Command:
                 _end(process)
         if code not in accepted:
             last_line = log.read_text(errors="replace").strip().rpartition("\n")[2][-LAST_WORDS:]
-            raise Crashed(f"It ended with exit code {code}. {last_line}".strip())
+            said = f" ({last_line})" if last_line else ""
+            raise Crashed(f"It ended with exit code {code}{said}. {advice}".strip())
         return code
 
 
