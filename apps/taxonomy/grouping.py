@@ -24,6 +24,7 @@ RARITY_SAMPLE = 100
 
 # All must be reached. docs/taxonomy.md has the precision and recall that they give.
 SAME_CHANGES = 0.9
+SAME_ANSWER = 0.7  # in its place, for runs that only answered
 SAME_TASK = 0.5
 SAME_WORDS = 0.5
 
@@ -50,9 +51,8 @@ def _digest(value: Json, incident: Incident) -> str:
 
 def _most_alike(incident: Incident, trajectory: Trajectory, new: Recurrence) -> Recurrence | None:
     recent = Recurrence.objects.filter(outline=new.outline).order_by("-pk").values_list("pk", "changed_values")
-    alike = [
-        pk for pk, values in recent[:RECENT_RUNS] if fingerprints.overlap(values, new.changed_values) >= SAME_CHANGES
-    ]
+    enough = SAME_ANSWER if fingerprints.only_answers(trajectory) else SAME_CHANGES
+    alike = [pk for pk, values in recent[:RECENT_RUNS] if fingerprints.overlap(values, new.changed_values) >= enough]
     space = spaces.serving()
     runs = Embedding.objects.filter(space=space, entry__is_cause=False)
     if not (alike and (own := runs.filter(entry__incident=incident).first())):

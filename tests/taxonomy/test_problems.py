@@ -19,6 +19,17 @@ def booking(words, day="Monday", goal="Move my flight to Lisbon to another day."
     return run({"agent_name": "user", "output": words}, call, told, goal=goal)
 
 
+def support(request, order):
+    """Every run of this application has the same goal and greeting."""
+    call = {"event_type": "tool.call", "input": {"tool": "cancel_order", "arguments": {"order": order}}}
+    return run("How can I help?", {"agent_name": "user", "output": request}, call, goal="Support a customer.")
+
+
+def answer(question, said):
+    rules = {"agent_name": "system", "output": "You answer questions of geography briefly, and cite no sources."}
+    return run(rules, {"agent_name": "user", "output": question}, said, goal=question)
+
+
 def problem_of(api, body):
     return api.get(f"incidents/{api.upload(body)}")["problem"]
 
@@ -31,6 +42,32 @@ PAIRS = {
         crash(1, "failed", goal="Book a room."),
         crash(2, "failed", goal="Sum a column."),
         False,
+    ),
+    "an exception that says nothing but numbers": (
+        crash(1, "AssertionError: {} != 7", goal="Sort a list."),
+        crash(2, "AssertionError: {} != 9", goal="Parse a date."),
+        False,
+    ),
+    "another status": (crash(429, "APIError: status code {}"), crash(401, "APIError: status code {}"), False),
+    "other requests behind one goal and greeting": (
+        support("Where is my parcel?", "A17"),
+        support("Change the colour of the lamp.", "B52"),
+        False,
+    ),
+    "wrong answers to like questions": (
+        answer("What is the capital of Australia?", "The capital is Sydney."),
+        answer("What is the capital of Canada?", "The capital is Toronto."),
+        False,
+    ),
+    "two wrong answers to one question": (
+        answer("What is the capital of Australia?", "The capital is Sydney."),
+        answer("What is the capital of Australia?", "I may not discuss that."),
+        False,
+    ),
+    "one wrong answer twice": (
+        answer("What is the capital of Australia?", "The capital is Sydney."),
+        answer("What is the capital of Australia?", "Sydney is the capital."),
+        True,
     ),
     "the same change, asked in other words": (booking("Please move it."), booking("Move it, thanks."), True),
     "another change": (booking("Please move it."), booking("Move it, thanks.", day="Friday"), False),
