@@ -1,9 +1,11 @@
 """How often a method names the guilty agent and step, in five folds by task, on a throwaway hub.
 
-For an LLM method, give --model, and --api-base or the provider's usual variable for its key.
+For an LLM method, give --model. Its key is read from LLM_API_KEY or, without --api-base, the provider's usual variable.
 """
 
+import os
 import random
+import sys
 import time
 from collections import Counter, defaultdict
 from dataclasses import replace
@@ -23,6 +25,8 @@ from apps.incidents.drafts import DiagnosisDraft, Method, State
 from apps.incidents.models import Diagnosis, Incident
 from apps.incidents.shapes import Trajectory
 from apps.jobs.models import Job
+from apps.llm import client
+from apps.llm.errors import Failed
 from apps.retrieval import context, search, spaces
 from apps.teams.access import Actor
 from errorhub.runtime.database import open_hub
@@ -47,14 +51,16 @@ class Bench:
         corpus = Corpus("bench", [replace(case, reason="") for case in cases])
         self.team, self.actor, self.rng = corpus.team, Actor.operator(corpus.team), random.Random(0)
         self.incidents = {case.trace_id: pk for case, pk in zip(cases, corpus.incidents, strict=True)}
+        self.failures, self.lessons = Counter(), defaultdict(list)
 
     def incident(self, case):
         return Incident.objects.get(pk=self.incidents[case.trace_id])
 
     def teach(self, cases):
-        for diagnosis in Diagnosis.objects.all():
+        for diagnosis in Diagnosis.objects.exclude(incident__in=[self.incidents[case.trace_id] for case in cases]):
             changes.delete_layer(self.actor, diagnosis, diagnosis.incident)
-        for case in cases:
+        taught = set(Diagnosis.objects.values_list("incident", flat=True))
+        for case in (case for case in cases if self.incidents[case.trace_id] not in taught):
             draft = DiagnosisDraft(explanation=case.reason, position=case.position, state=State.CONFIRMED)
             diagnoses.add(self.actor, self.incident(case), draft)
         run_all_jobs()
@@ -65,7 +71,7 @@ class Bench:
         return [found.position for found in (located.suspects if method == Method.MEMORY else located.symptoms)], 0
 
     def with_model(self, method, case, lessons, suspects):
-        taught = list(Diagnosis.objects.values_list("incident", flat=True))
+        taught = list(Diagnosis.objects.order_by("incident").values_list("incident", flat=True))
         drawn = Incident.objects.filter(pk__in=self.rng.sample(taught, min(len(taught), context.MAX_LESSONS)))
         given = {"no": [], "random": overviews(drawn, self.team), "retrieved": None}[lessons]
         analysis = analyses.start(
@@ -76,6 +82,9 @@ class Bench:
             time.sleep(0.2 * Job.objects.exists())
             analysis.refresh_from_db()
         guesses = [analysis.diagnosis.position] if analysis.diagnosis else []  # a failure counts as a miss
+        self.lessons[lessons].append(analysis.shown.count())
+        if analysis.error:
+            self.failures[f"{method}, {lessons} lessons: {analysis.error}"] += 1
         analysis.incident.fixes.all().delete()
         analysis.incident.diagnoses.all().delete()  # or it would be a lesson for the next
         return guesses, analysis.prompt_tokens + analysis.completion_tokens
@@ -102,6 +111,14 @@ def print_rows(name, results, by_length):
             print_row(name, f"{len(chosen)}, {group}", *cells, round(fmean(tokens for *_, tokens in chosen)))
 
 
+def print_model_notes(bench):
+    """Without these, a model that never answered would pass for one that is always wrong."""
+    for lessons, shown in bench.lessons.items():
+        print(f"With {lessons} lessons, the model was shown {fmean(shown):.1f} on average.")
+    for failure, count in bench.failures.items():
+        print(f"Counted as a miss, {count} times, for {failure}")
+
+
 def print_cost(bench, cases):
     times = defaultdict(list)
     for case in cases:
@@ -118,12 +135,28 @@ def options():
     parser.add_argument("--runs", choices=["who-and-when", "airline"], default="who-and-when")
     parser.add_argument("--method", nargs="+", type=Method, choices=analyses.METHODS, default=[Method.MEMORY])
     parser.add_argument("--cases", type=int, nargs="+", default=[], help="also learn from only this many")
-    parser.add_argument("--limit", type=int, help="judge only this many runs of each fold")
+    parser.add_argument("--limit", type=int, help="judge only this many runs of each fold, drawn at random")
     parser.add_argument("--model", default="", help="a litellm model name")
     parser.add_argument("--api-base", default="")
     parser.add_argument("--context-tokens", type=int, default=settings.LLM_CONTEXT_TOKENS)
+    parser.add_argument("--reply-tokens", type=int, help="by default as in the hub")
+    parser.add_argument("--timeout-seconds", type=int, default=settings.LLM_TIMEOUT_SECONDS)
     parser.add_argument("--no-suspects", action="store_true")
     return parser.parse_args()
+
+
+def set_model(asked):
+    """Stops before the slow upload if the model does not answer."""
+    if not asked.model:
+        sys.exit("An LLM method needs --model.")
+    settings.LLM_MODEL, settings.LLM_API_BASE, settings.LLM_MONTHLY_TOKENS = asked.model, asked.api_base, 10**12
+    settings.LLM_API_KEY, settings.LLM_TIMEOUT_SECONDS = os.environ.get("LLM_API_KEY", ""), asked.timeout_seconds
+    settings.LLM_REPLY_TOKENS = asked.reply_tokens or min(settings.LLM_REPLY_TOKENS, asked.context_tokens // 8)
+    settings.LLM_CONTEXT_TOKENS = asked.context_tokens
+    try:
+        client.greet()
+    except Failed as failure:
+        sys.exit(f"{failure} Here the settings are --model, --api-base and LLM_API_KEY.")
 
 
 def judge(bench, known, new, asked, results):
@@ -146,8 +179,8 @@ def judge(bench, known, new, asked, results):
 
 def main():
     asked = options()
-    settings.LLM_MODEL, settings.LLM_API_BASE, settings.LLM_MONTHLY_TOKENS = asked.model, asked.api_base, 10**12
-    settings.LLM_CONTEXT_TOKENS = asked.context_tokens
+    if methods.SCRIPTS.keys() & asked.method:
+        set_model(asked)
     cases = (airline if asked.runs == "airline" else corpora.who_and_when)(asked.data)
     fold = {task: number % FOLDS for number, task in enumerate(sorted({case.task for case in cases}))}
     with open_hub():
@@ -156,11 +189,14 @@ def main():
         bench, results = Bench(cases), defaultdict(list)
         for k in range(FOLDS):
             known, new = ([case for case in cases if (fold[case.task] == k) == held] for held in (False, True))
-            judge(bench, known, new[: asked.limit], asked, results)
+            if asked.limit:  # the first of a fold are all short runs of one framework
+                new = random.Random(k).sample(new, min(asked.limit, len(new)))
+            judge(bench, known, new, asked, results)
         print_row("Method", "Runs", *MEASURES, "Tokens")
         for name, judged in results.items():
             print_rows(name, judged, by_length=not name.endswith("cases"))
-        print_cost(bench, cases)
+        print_model_notes(bench)
+        print_cost(bench, [case for case, *_ in results["the commonest step"]])
 
 
 if __name__ == "__main__":
