@@ -1,20 +1,25 @@
 // Searching and uploading. A file is sent as the whole body, so that the hub can keep it in memory.
+import { UNEXPLAINED, element, headers, notice } from "./forms.js";
 
-function send(form, url, file, onProgress = () => {}) {
-  const fields = [...new FormData(form)].filter(([name, value]) => value && !["csrfmiddlewaretoken", "q"].includes(name));
+// Browsers limit what one entry of a tab's history may hold.
+const MAX_KEPT_BYTES = 2 ** 20;
+
+function optionsOf(form) {
+  return [...new FormData(form)].filter(([name, value]) => value && !["csrfmiddlewaretoken", "acting_for", "q"].includes(name));
+}
+
+function send(url, options, file, onProgress = () => {}) {
   const request = new XMLHttpRequest(); // fetch cannot report an upload's progress
-  request.open("POST", `${url}?${new URLSearchParams(fields)}`);
+  request.open("POST", `${url}?${new URLSearchParams(options)}`);
   request.setRequestHeader("Content-Type", "application/octet-stream");
-  request.setRequestHeader("X-CSRFToken", form.elements.csrfmiddlewaretoken.value);
-  request.setRequestHeader("X-Requested-With", "XMLHttpRequest");
+  for (const header of Object.entries(headers())) request.setRequestHeader(...header);
   request.upload.onprogress = (event) => onProgress(event.loaded / event.total);
   return new Promise((resolve, reject) => {
     request.onerror = () => reject(new Error("It could not be sent. If it is a folder, zip it first."));
     request.onload = () => {
       const isSentence = request.getResponseHeader("Content-Type")?.startsWith("text/plain");
-      const wasRedirected = new URL(request.responseURL).pathname !== new URL(url, location.href).pathname;
-      if (request.status < 300 && !wasRedirected) resolve(request.responseText);
-      else reject(new Error(isSentence ? request.responseText : "The hub refused it. Reload the page, and try again."));
+      if (request.status < 300) resolve(request.responseText);
+      else reject(new Error(isSentence ? request.responseText : UNEXPLAINED));
     };
     request.send(file);
   });
@@ -38,25 +43,47 @@ function onFiles(form, take) {
   }
 }
 
-function element(name, properties, ...children) {
-  const made = Object.assign(document.createElement(name), properties);
-  made.append(...children);
-  return made;
-}
-
 function setUpSearch(form) {
   const found = form.querySelector("#found");
   const box = form.elements.q;
   let trace = null;
+  let latest = null;
 
-  async function findLikeTrace() {
-    const reply = send(form, form.dataset.similar, trace);
-    found.replaceChildren(element("p", { className: "notice info working", role: "status" }, `Reading ${trace.name}`));
+  async function show(reply, meanwhile) {
+    latest = reply;
+    found.replaceChildren(notice("info working", meanwhile));
     try {
-      found.innerHTML = await reply;
+      const html = await reply;
+      if (latest === reply) found.innerHTML = html;
     } catch (error) {
-      found.replaceChildren(element("p", { className: "notice error", role: "alert" }, error.message));
+      if (latest === reply) found.replaceChildren(notice("error", error.message));
     }
+  }
+
+  async function findLikeTrace(options = optionsOf(form)) {
+    show(send(form.dataset.similar, options, trace), `Reading ${trace.name}`);
+    const bytes = trace.size <= MAX_KEPT_BYTES && (await trace.arrayBuffer()); // a File does not outlive its page
+    history.replaceState(bytes ? { name: trace.name, bytes, options } : null, "");
+  }
+
+  async function findAgain({ query, options }) {
+    const body = new URLSearchParams([["q", query], ...options]);
+    const reply = await fetch(form.action, { method: "POST", headers: headers(), body });
+    const results = new DOMParser().parseFromString(await reply.text(), "text/html").querySelector("#found");
+    if (!results) throw new Error(UNEXPLAINED);
+    return results.innerHTML;
+  }
+
+  // A paste or a trace is in no address and not on the hub, so the tab's history keeps it for the Back button.
+  const kept = performance.getEntriesByType("navigation")[0]?.type === "navigate" ? null : history.state;
+  if ("posted" in document.body.dataset) {
+    history.replaceState({ query: box.value, options: optionsOf(form) }, "");
+  } else if (kept?.bytes) {
+    [trace, box.value] = [new File([kept.bytes], kept.name), ""];
+    findLikeTrace(kept.options);
+  } else if (kept?.query) {
+    box.value = kept.query;
+    show(findAgain(kept), "Searching");
   }
 
   onFiles(form, ([file]) => {
@@ -71,14 +98,18 @@ function setUpSearch(form) {
   });
   found.addEventListener("change", ({ target }) => {
     if (target.type === "date" && target.value && target.value < "2000") return; // the year is still being typed
-    if (trace) findLikeTrace();
+    if (trace && !box.value) findLikeTrace();
     else form.requestSubmit();
   });
 }
 
 function setUpUpload(form) {
   const limit = Number(form.dataset.limitMb);
+  let unsent = 0;
+  addEventListener("beforeunload", (event) => unsent && event.preventDefault());
   onFiles(form, async (files) => {
+    const options = optionsOf(form);
+    unsent += files.length;
     const rows = files.map((file) => {
       const bar = element("progress", { value: 0, ariaLabel: "Sent" });
       return { file, bar, row: element("li", {}, element("div", {}, file.name), bar) };
@@ -87,12 +118,13 @@ function setUpUpload(form) {
     for (const { file, bar, row } of rows) {
       try {
         if (file.size > limit * 2 ** 20) throw new Error(`It is larger than the limit of ${limit} MB.`);
-        await send(form, form.action, file, (share) => (bar.value = share));
+        await send(form.action, options, file, (share) => (bar.value = share));
         row.remove();
         document.body.dispatchEvent(new Event("uploaded"));
       } catch (error) {
         bar.replaceWith(element("span", { className: "field-error" }, error.message));
       }
+      unsent -= 1;
     }
   });
 }

@@ -1,4 +1,5 @@
 // What every page shares. Pages work without it, except for sending a file.
+import "./forms.js";
 import "./files.js";
 
 document.addEventListener("click", async (event) => {
@@ -6,10 +7,12 @@ document.addEventListener("click", async (event) => {
   if (button?.dataset.confirm && !confirm(button.dataset.confirm)) event.preventDefault();
   if (button && "copy" in button.dataset) {
     const source = button.previousElementSibling;
+    const parts = [...source.querySelectorAll("pre")]; // with what is folded away
     try {
-      await navigator.clipboard.writeText(source.innerText.trim());
+      await navigator.clipboard.writeText((parts.length ? parts : [source]).map((part) => part.textContent).join(""));
       button.textContent = "Copied";
     } catch {
+      source.querySelector("details")?.setAttribute("open", "");
       getSelection().selectAllChildren(source); // browsers keep the clipboard from plain HTTP
       button.textContent = "Press Ctrl+C";
     }
@@ -17,13 +20,18 @@ document.addEventListener("click", async (event) => {
   }
 });
 
+function isInView(step) {
+  const { top, bottom } = step.getBoundingClientRect();
+  return bottom > 0 && top < innerHeight;
+}
+
 document.addEventListener("keydown", (event) => {
   const direction = { j: 1, k: -1 }[event.key];
   const steps = [...document.querySelectorAll(".steps > .step")];
   if (!direction || !steps.length || event.ctrlKey || event.metaKey || event.altKey) return;
   if (event.target.closest("input, textarea, select")) return;
-  const here = steps.indexOf(document.querySelector(".step:target"));
-  const next = steps[here < 0 ? 0 : here + direction];
+  const here = steps.findIndex((step) => step.matches(":target") && isInView(step));
+  const next = here < 0 ? (steps.find(isInView) ?? steps[0]) : steps[here + direction];
   if (next) return location.replace(`#${next.id}`);
   const page = document.querySelector(`.pages [rel=${direction > 0 ? "next" : "prev"}]`);
   if (page) location.assign(`${page.href}#step-${Number(steps[here].id.slice("step-".length)) + direction}`);
@@ -33,7 +41,7 @@ document.addEventListener("selectionchange", () => {
   const selection = getSelection();
   const field = document.querySelector("#hide-text");
   const chosen = selection.toString().trim();
-  if (field && chosen && !chosen.includes("\n") && selection.anchorNode?.parentElement?.closest("[data-selectable]")) {
+  if (field && chosen && selection.anchorNode?.parentElement?.closest("[data-selectable]")) {
     field.value = chosen;
   }
 });

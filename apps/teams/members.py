@@ -11,22 +11,25 @@ from apps.teams.access import Actor
 from apps.teams.models import Invitation, Membership, Role, Team, User
 
 INVITATION_DAYS = 7
+INVITED = "member.invited"
 
 
+@transaction.atomic
 def invite(actor: Actor, role: Role) -> str:
-    actor.record("member.invited", actor.team.slug, role=role)
-    return _new_code(actor.team, role)
+    invitation, code = _new_invitation(actor.team, role)
+    actor.record(INVITED, actor.team.slug, role=role, invitation=invitation.pk)
+    return code
 
 
 def withdraw(actor: Actor, invitation: int) -> None:
-    if actor.team.invitations.filter(pk=min(invitation, 2**62)).delete()[0]:
-        actor.record("member.uninvited", actor.team.slug)
+    if actor.team.invitations.filter(pk=invitation).delete()[0]:
+        actor.record("member.uninvited", actor.team.slug, invitation=invitation)
 
 
 def invite_first_administrator() -> str | None:
     """A new code while the hub has no administrator. Earlier codes stop working."""
     Invitation.objects.filter(team=None).delete()
-    return None if User.objects.filter(is_administrator=True).exists() else _new_code(None, Role.OWNER)
+    return None if User.objects.filter(is_administrator=True).exists() else _new_invitation(None, Role.OWNER)[1]
 
 
 def lock_invitation(code: str) -> Invitation | None:
@@ -42,6 +45,7 @@ def is_team_invitation(digest: str) -> bool:
 @transaction.atomic
 def accept(invitation: Invitation, user: User) -> None:
     """Uses up the invitation, and saves the user if they are new."""
+    details = {"role": invitation.role, "invitation": invitation.pk}
     invitation.delete()
     user.is_administrator |= invitation.team is None
     user.save()
@@ -49,7 +53,7 @@ def accept(invitation: Invitation, user: User) -> None:
     for team in [invitation.team] if invitation.team else ownerless:
         membership, created = Membership.objects.get_or_create(team=team, user=user, defaults={"role": invitation.role})
         if created:
-            Actor.of_member(membership).record("member.joined", user.email, role=invitation.role)
+            Actor.of_member(membership).record("member.joined", user.email, **details)
 
 
 @transaction.atomic
@@ -61,17 +65,25 @@ def change_role(actor: Actor, email: str, role: Role | None) -> None:
         raise Invalid(f"{email} is not a member of {actor.team}.")
     if role != Role.OWNER and [m for m in memberships if m.role == Role.OWNER] == [membership]:
         raise Conflict(f"{email} is the only owner of {actor.team}; make another member an owner first.")
+    if role != Role.OWNER:
+        _withdraw_links_of(actor, membership.user)
     if role is None:
         membership.delete()
         actor.record("member.removed", membership.user.email)
-    else:
+    elif role != membership.role:
         membership.role = role
         membership.save()
         actor.record("member.changed", membership.user.email, role=role)
 
 
-def _new_code(team: Team | None, role: Role) -> str:
+def _withdraw_links_of(actor: Actor, user: User) -> None:
+    """Or a former owner could come back in by a link that they kept."""
+    made = actor.team.audit_events.filter(action=INVITED, actor=user.email, details__has_key="invitation")
+    for invitation in made.values_list("details__invitation", flat=True):
+        withdraw(actor, invitation)
+
+
+def _new_invitation(team: Team | None, role: Role) -> tuple[Invitation, str]:
     code = secrets.new_secret()
     expires_at = timezone.now() + timedelta(days=INVITATION_DAYS)
-    Invitation.objects.create(digest=secrets.digest(code), team=team, role=role, expires_at=expires_at)
-    return code
+    return Invitation.objects.create(digest=secrets.digest(code), team=team, role=role, expires_at=expires_at), code

@@ -4,8 +4,9 @@ import functools
 from collections.abc import Callable
 from typing import Any, cast
 
-from django.contrib.auth.decorators import login_required
-from django.http import HttpRequest, HttpResponse
+from django.contrib import messages
+from django.contrib.auth.views import redirect_to_login
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import get_object_or_404, render
 from django.template.response import TemplateResponse
 from django.views.decorators.cache import never_cache
@@ -13,11 +14,14 @@ from django.views.decorators.cache import never_cache
 from apps.core.errors import Refusal
 from apps.incidents.models import Incident
 from apps.redaction.errors import RedactionFailed
-from apps.teams import throttle
+from apps.teams import projects, throttle
 from apps.teams.access import Actor
-from apps.teams.models import Membership, Team, User
+from apps.teams.models import Membership, Project, Team, User
 
 View = Callable[..., HttpResponse]
+
+# A team without a project gets this one with its first upload or token.
+FIRST_PROJECT = "runs"
 
 
 def memberships(request: HttpRequest) -> list[Membership]:
@@ -34,24 +38,22 @@ def activate(request: HttpRequest, team: Team) -> None:
 def member_page(view: View) -> View:
     """The view gets the actor after the request, and its template gets `actor`, `team` and `other_teams`."""
 
-    @login_required
     @never_cache
     @functools.wraps(view)
     def guarded(request: HttpRequest, **path: Any) -> HttpResponse:
+        if not request.user.is_authenticated:
+            if _is_scripted(request):
+                return _refused(request, "You are signed out. Sign in from another tab, then try again here.", 401)
+            return redirect_to_login(request.get_full_path())
         if not (mine := memberships(request)):
-            detail = "You are not in a team. Ask the hub's operator for an invitation link."
-            return render(request, "web/refused.html", {"detail": detail}, status=403)
-        actor = Actor.of_member(mine[0])
-        teams = {"actor": actor, "team": actor.team, "other_teams": [membership.team for membership in mine[1:]]}
-        try:
-            throttle.count_request(actor.team)
-            response = view(request, actor, **path)
-        except RedactionFailed:
-            return _refused(request, teams, "The text could not be redacted, so nothing was changed; try again.", 503)
-        except Refusal as refusal:
-            return _refused(request, teams, refusal.detail, refusal.status, refusal.headers)
+            return _refused(request, "You are not in a team. Ask a team's owner for an invitation link.", 403)
+        acting, response = _answer(view, request, path, mine)
         if isinstance(response, TemplateResponse):
+            others = [membership.team for membership in mine if membership != acting]
+            teams = {"actor": Actor.of_member(acting), "team": acting.team, "other_teams": others}
             response.context_data = {**teams, **(response.context_data or {})}
+        if isinstance(response, HttpResponseRedirect) and _is_scripted(request):
+            return HttpResponse(status=204, headers={"Location": response.url})  # the script goes there itself
         return response
 
     return guarded
@@ -61,9 +63,59 @@ def visible_incident(actor: Actor, uid: str) -> Incident:
     return get_object_or_404(Incident.objects.visible_to(actor.team).select_related("project__team"), uid=uid)
 
 
-def _refused(
-    request: HttpRequest, context: dict[str, Any], detail: str, status: int, headers: dict[str, str] | None = None
-) -> HttpResponse:
-    if request.headers.get("X-Requested-With"):  # the page's script shows it in place
+def chosen_project(actor: Actor, slug: str) -> Project:
+    actor.require_write()
+    if slug == FIRST_PROJECT and not actor.team.projects.exists():
+        projects.ensure_project(f"{actor.team}/{FIRST_PROJECT}")
+    return get_object_or_404(actor.team.projects, slug=slug)
+
+
+def refused_page(request: HttpRequest, detail: str, status: int) -> HttpResponse:
+    """For views that act for no team."""
+    return render(request, "web/refused.html", {"detail": detail}, status=status)
+
+
+def _answer(
+    view: View, request: HttpRequest, path: dict[str, Any], mine: list[Membership]
+) -> tuple[Membership, HttpResponse]:
+    """A page's forms and scripts name its team, since another tab may have switched teams while it was open."""
+    if named := request.headers.get("X-Team") or request.POST.get("acting_for"):
+        candidates = [membership for membership in mine if membership.team.slug == named]
+        if not candidates:
+            return mine[0], _refused(request, "You are no longer in the team that this page was opened for.", 403)
+        if request.method == "POST" and candidates[0] != mine[0]:
+            activate(request, candidates[0].team)
+    else:  # a link from a colleague should open, whichever of one's teams is active
+        candidates = mine if request.method == "GET" else mine[:1]
+    for membership in candidates:
+        try:
+            response = _call(view, request, path, Actor.of_member(membership))
+        except Http404:
+            continue
+        if membership != candidates[0]:
+            activate(request, membership.team)
+            messages.info(request, f"This is the team {membership.team}'s, so you have switched to it.")
+        return membership, response
+    if _is_scripted(request):
+        return candidates[0], _refused(request, "It has been deleted, or your team may not see it.", 404)
+    return candidates[0], TemplateResponse(request, "404.html", status=404)
+
+
+def _call(view: View, request: HttpRequest, path: dict[str, Any], actor: Actor) -> HttpResponse:
+    try:
+        throttle.count_request(actor.team)
+        return view(request, actor, **path)
+    except RedactionFailed:
+        return _refused(request, "The text could not be redacted, so nothing was changed; try again.", 503)
+    except Refusal as refusal:
+        return _refused(request, refusal.detail, refusal.status, refusal.headers)
+
+
+def _is_scripted(request: HttpRequest) -> bool:
+    return "X-Requested-With" in request.headers
+
+
+def _refused(request: HttpRequest, detail: str, status: int, headers: dict[str, str] | None = None) -> HttpResponse:
+    if _is_scripted(request):  # the page's script shows it in place
         return HttpResponse(detail, "text/plain; charset=utf-8", status, headers=headers)
-    return TemplateResponse(request, "web/refused.html", {**context, "detail": detail}, status=status, headers=headers)
+    return TemplateResponse(request, "web/refused.html", {"detail": detail}, status=status, headers=headers)

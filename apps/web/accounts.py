@@ -5,9 +5,9 @@ from allauth.core.exceptions import ImmediateHttpResponse
 from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
 from django.conf import settings
 from django.http import HttpRequest
-from django.shortcuts import render
 
 from apps.teams import members
+from apps.web.access import refused_page
 
 # In the session, while its holder is at the provider.
 INVITATION = "invitation"
@@ -43,5 +43,5 @@ def single_sign_on(request: HttpRequest) -> dict[str, str]:
 
 
 def _refusal(request: HttpRequest, detail: str) -> Exception:
-    refusal: Exception = ImmediateHttpResponse(render(request, "web/refused.html", {"detail": detail}, status=403))
+    refusal: Exception = ImmediateHttpResponse(refused_page(request, detail, 403))
     return refusal

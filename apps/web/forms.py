@@ -3,7 +3,7 @@ from django.contrib.auth.password_validation import validate_password
 
 from apps.core.errors import Invalid
 from apps.teams import projects
-from apps.teams.models import User
+from apps.teams.models import Membership, Role, User
 
 
 class AccountForm(forms.Form):
@@ -27,11 +27,22 @@ class AccountForm(forms.Form):
         return user
 
 
-class AdministratorForm(AccountForm):
+class TeamForm(forms.Form):
+    """The team that the first administrator starts in."""
+
+    member: User | None = None  # if they have an account already
     team = forms.CharField(label="Your team", help_text="A short name such as acme. Projects are named TEAM/PROJECT.")
 
     def clean_team(self) -> str:
         try:
-            return projects.slug(self.cleaned_data["team"])
+            slug = projects.slug(self.cleaned_data["team"])
         except Invalid as refusal:
             raise forms.ValidationError(f"Use {projects.SLUG_RULE}.") from refusal
+        members = Membership.objects.filter(team__slug=slug)
+        if members.filter(role=Role.OWNER).exists() and not members.filter(user=self.member).exists():
+            raise forms.ValidationError("That team has an owner already, who can invite you later. Name another.")
+        return slug
+
+
+class AdministratorForm(TeamForm, AccountForm):
+    pass

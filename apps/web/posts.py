@@ -12,7 +12,11 @@ from apps.core.validation import Shape, validated
 
 
 def text(sent: QueryDict, name: str) -> str:
-    value = mend_text(sent.get(name, "")).replace("\r\n", "\n").strip()
+    return verbatim(sent, name).strip()
+
+
+def verbatim(sent: QueryDict, name: str) -> str:
+    value = mend_text(sent.get(name, "")).replace("\r\n", "\n")
     if len(value) > limits.MAX_TEXT_KB * 1024:
         raise TooLarge(f"The text is longer than the limit of {limits.MAX_TEXT_KB} KB.")
     return value

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from django.core.paginator import Page, Paginator
 
 from apps.core.json_text import embedded
+from apps.core.text import as_text
 from apps.core.types import Json
 from apps.incidents.drafts import Method, State
 from apps.incidents.models import Diagnosis, Incident, Step
@@ -14,6 +15,7 @@ from apps.web import marking
 
 STEPS_PER_PAGE = 100
 MAX_ARGUMENTS = 30
+SOURCE_IDS = ("event_id", "parent_event_id", "trace_id")
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,11 @@ class Shown:
     def tool(self) -> str | None:
         sent = self.step.input
         is_call = self.step.event_type == EventType.TOOL_CALL and isinstance(sent, dict)
-        return str(sent["tool"]) if is_call and "tool" in sent and sent.keys() <= {"tool", "arguments"} else None
+        return as_text(sent["tool"]) if is_call and "tool" in sent and sent.keys() <= {"tool", "arguments"} else None
+
+    @property
+    def ids(self) -> dict[str, str]:
+        return {name: value for name in SOURCE_IDS if (value := getattr(self.step, name))}
 
     @property
     def arguments(self) -> list[tuple[str, Json]]:

@@ -1,5 +1,4 @@
 from allauth.account import views as allauth
-from allauth.socialaccount.providers.openid_connect import views as oidc
 from django.urls import path
 
 from apps.core import converters  # noqa: F401 (registers `key`)
@@ -14,6 +13,7 @@ from apps.web.views import (
     search,
     settings,
     sharing,
+    signing_in,
     taxonomy,
     uploading,
 )
@@ -64,7 +64,7 @@ urlpatterns = [
     # Only these of allauth's pages: the others sign people up or send mail, and the hub does neither.
     path("sign-in", allauth.login, name="account_login"),
     path("sign-out", allauth.logout, name="account_logout"),
-    path("password", allauth.password_change, name="account_change_password"),
-    path("oidc/<slug:provider_id>/login/", oidc.login, name="openid_connect_login"),
-    path("oidc/<slug:provider_id>/login/callback/", oidc.callback, name="openid_connect_callback"),
+    path("password", signing_in.change_password, name="account_change_password"),
+    path("oidc/<slug:provider_id>/login/", signing_in.to_provider, name="openid_connect_login"),
+    path("oidc/<slug:provider_id>/login/callback/", signing_in.from_provider, name="openid_connect_callback"),
 ]

@@ -20,6 +20,9 @@ BROWSERS = [
     "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
 ]
 
+# A browser logs every refusal as an error, and one test asks for this one.
+PROVOKED = "status of 413"
+
 
 @pytest.fixture
 def page(hub):
@@ -30,7 +33,7 @@ def page(hub):
     problems = []
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=program).new_page(base_url=hub.url)
-        page.on("console", lambda message: message.type == "error" and problems.append(message.text))
+        page.on("console", lambda m: m.type == "error" and PROVOKED not in m.text and problems.append(m.text))
         page.on("pageerror", problems.append)
         page.on("request", lambda request: request.url.startswith((hub.url, "data:")) or problems.append(request.url))
         yield page
@@ -73,7 +76,8 @@ def test_from_the_first_link_and_a_pasted_error_to_the_guilty_step_and_its_fix(h
     ]
     cause = report("It fabricated the figures and never opened the spreadsheet.", step=130)
     [incident] = client.push(run(*steps, goal="Sum the sales column.", report=cause))["incidents"]
-    client.add_experiment(client.add_fix(incident, "Open the file first.")["id"], **WORKS)
+    diff = "".join(f"+ check(column_{n})\n\n" for n in range(30))  # long enough to be folded
+    client.add_experiment(client.add_fix(incident, "Open the file first.", diff)["id"], **WORKS)
     client.push(run({"error": "quota exhausted"}, goal="Translate the manual."))
 
     page.locator("summary", has_text="acme").click()
@@ -89,6 +93,10 @@ def test_from_the_first_link_and_a_pasted_error_to_the_guilty_step_and_its_fix(h
     accessible(page)
     assert page.url == f"{hub.url}/"
     page.locator(".results h3 a").first.click()
+    page.go_back()
+    expect(page.get_by_role("searchbox")).to_have_value(re.compile("Traceback"))
+    expect(page.get_by_role("checkbox", name="Verified")).to_be_checked()
+    page.locator(".results h3 a").first.click()
     expect(page.get_by_role("heading", level=1)).to_have_text("Sum the sales column.")
     page.get_by_role("link", name="Symptom at step 131").click()
     page.get_by_role("link", name="Jump to the cause").click()
@@ -100,7 +108,7 @@ def test_from_the_first_link_and_a_pasted_error_to_the_guilty_step_and_its_fix(h
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     page.get_by_role("button", name="Copy").first.click()
     expect(page.get_by_role("button", name="Copied")).to_be_visible()
-    assert page.evaluate("navigator.clipboard.readText()") == "Open the file first."
+    assert page.evaluate("navigator.clipboard.readText()") == diff
 
 
 def test_upload_diagnose_confirm_hide_and_share(hub, hubs_model, page, token, project):
@@ -114,6 +122,9 @@ def test_upload_diagnose_confirm_hide_and_share(hub, hubs_model, page, token, pr
 
     page.get_by_role("link", name="Search", exact=True).click()
     page.locator("[type=file]").set_input_files(as_file("new.json", exports.atif()))
+    expect(page.get_by_role("heading", name="Suspects in your trace")).to_be_visible()
+    page.get_by_role("link", name=exports.REQUEST).first.click()
+    page.go_back()
     expect(page.get_by_role("heading", name="Suspects in your trace")).to_be_visible()
     page.get_by_role("link", name=exports.REQUEST).first.click()
     hubs_model.script = lambda prompt: {"step": 2, "half": "first", "explanation": "It never looked.", "fix": "Look."}
@@ -131,12 +142,34 @@ def test_upload_diagnose_confirm_hide_and_share(hub, hubs_model, page, token, pr
     expect(page.get_by_text("The text is hidden.")).to_be_visible()
     accessible(page)
     page.get_by_role("button", name="Share with every team").click()
+    expect(page.get_by_text("Every team on this hub can see it now.")).to_be_visible()
     outsiders = Client(hub.url, hub.output("token", "outsiders/runs"))
     shared = str(outsiders.bundle(page.url))
     assert ("It never looked." in shared, "bluebird" in shared) == (True, False)
     page.get_by_role("link", name="Sharing…").click()
     page.get_by_role("button", name="Stop sharing").click()
     expect(page.get_by_text("Only your team can see it now.")).to_be_visible()
+
+
+def test_a_refused_form_keeps_its_text_and_a_reload_makes_no_second_token(hub, page, token, project):
+    [incident] = Client(hub.url, token).push(run())["incidents"]
+    joined(page, hub, project)
+    page.goto(f"/incidents/{incident}")
+    page.get_by_text("Propose a fix").click()
+    page.get_by_label("In one sentence").fill("Wait longer.")
+    page.get_by_label("The change itself").fill("wait " * 60_000)
+    page.get_by_role("button", name="Add the fix").click()
+    expect(page.get_by_role("alert")).to_contain_text("longer than the limit")
+    page.get_by_label("The change itself").fill("timeout = 60")
+    page.get_by_role("button", name="Add the fix").click()
+    expect(page.locator("article", has_text="Wait longer.")).to_be_in_viewport()
+
+    page.goto("/settings/tokens")
+    page.get_by_label("What it is for").fill("nightly")
+    page.get_by_role("button", name="Make a token").click()
+    expect(page.get_by_text("Copy your token now")).to_be_visible()
+    page.reload()
+    expect(page.locator("li", has_text="nightly")).to_have_count(1)
 
 
 def test_a_taxonomy_review(hub, page, token, project):

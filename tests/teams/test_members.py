@@ -66,3 +66,11 @@ def test_a_project_name_that_clients_could_not_use_is_refused(db, name):
 
 def test_project_names_ignore_case(db):
     assert projects.ensure_project("Acme/Runs") == projects.ensure_project("acme/runs")
+
+
+@pytest.mark.parametrize("role", [Role.VIEWER, None])
+def test_a_former_owners_links_stop_working(ours, role):
+    ana, ben = (Actor.of_member(join("acme", f"{n}@example.com", Role.OWNER).memberships.get()) for n in ("ana", "ben"))
+    codes = [members.invite(owner, Role.OWNER) for owner in (ana, ben)]
+    members.change_role(ben, ana.name, role)
+    assert [bool(members.lock_invitation(code)) for code in codes] == [False, True]

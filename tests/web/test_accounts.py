@@ -77,3 +77,16 @@ def test_guessing_passwords_is_throttled(client, db):
         client.post("/sign-in", {"login": "ana@example.com", "password": "a wrong guess"})
     reply = client.post("/sign-in", {"login": "ana@example.com", "password": PASSWORD})
     assert ("Too many failed" in reply.text, client.get("/").status_code) == (True, 302)
+
+
+def test_a_member_who_tries_a_link_does_not_use_it_up(member, ours):
+    code = members.invite(ours.actor, Role.VIEWER)
+    assert "already" in member.post(f"/join/{code}", follow=True).text
+    assert members.lock_invitation(code)
+
+
+def test_someone_with_an_account_becomes_the_administrator_but_not_of_anothers_team(member):
+    join("globex", "olga@example.com", Role.OWNER)
+    link = f"/join/{members.invite_first_administrator()}"
+    assert "has an owner already" in member.post(link, {"team": "globex"}).text
+    assert member.post(link, {"team": "acme"}, follow=True).context["actor"].administers_hub

@@ -1,6 +1,12 @@
+import itertools
+import re
+
+import pytest
+
 from apps.teams.models import Role
 from tests.support.people import join
-from tests.support.runs import fake_key, heuristic_report, report, run
+from tests.support.runs import fake_key, heuristic_report, report, run, zipped
+from tests.support.trials import WORKS
 
 
 def test_the_page_shows_the_cause_its_step_and_the_fix(member, ours):
@@ -27,9 +33,11 @@ def test_a_long_run_is_paged_and_its_cause_links_to_the_right_page(member, ours)
 
 
 def test_a_huge_step_is_cut_and_the_page_says_so(member, ours):
-    page = member.get(f"/incidents/{ours.upload(run('some words here ' * 5000))}").text
+    incident = ours.upload(run("some words here " * 5000))
+    page = member.get(f"/incidents/{incident}").text
     assert "Another 50,000 characters" in page
     assert len(page) < 40_000
+    assert member.get(f"/incidents/{incident}?whole=1").text.count("some words here") >= 5000
 
 
 def test_another_teams_private_incident_is_not_found_unless_one_is_in_that_team_too(member, theirs, client):
@@ -102,3 +110,79 @@ def test_the_preview_shows_metadata_and_leaves_out_what_stays_private(member, ou
     ours.post(f"incidents/{incident}/diagnoses", {"explanation": "Only for us.", "visibility": "team"})
     page = member.get(f"/incidents/{incident}/share").text
     assert [words in page for words in ("bluebird", report()["summary"], "Only for us.")] == [True, True, False]
+
+
+def test_the_preview_shows_the_end_of_every_text_that_another_team_can_download(member, ours, theirs):
+    numbers = itertools.count()
+
+    def texts(*names):
+        return {name: f"{'and so on ' * 70}mark{next(numbers)}x" for name in names}
+
+    step = texts("event_id", "parent_event_id", "trace_id", "agent_name", "module", "input", "output", "error")
+    call = {"event_type": "tool.call", "input": texts("tool") | {"arguments": {texts("name")["name"]: 1}}}
+    evidence = [texts("quote", "failure_mode") for _ in range(11)]
+    sent = run(step, call, **texts("goal", "framework", "task_id")) | {
+        "manifest": texts("notes"),
+        "diagnoses": [texts("explanation", "agent", "failure_mode", "source") | {"evidence": evidence}],
+        "fixes": [
+            {"summary": "Ask.", "change": {"directive": "Ask."} | texts("host"), "experiments": [WORKS | texts("note")]}
+        ],
+    }
+    incident = ours.upload(zipped({f"{part}.json": value for part, value in sent.items()}), "?visibility=hub")
+    downloaded, shown = (
+        set(re.findall(r"mark\d+x", text))
+        for text in (str(theirs.bundle(incident)), member.get(f"/incidents/{incident}/share").text)
+    )
+    assert (len(downloaded), downloaded - shown) == (next(numbers), set())
+
+
+@pytest.mark.parametrize(
+    ("stored", "selected"),
+    [
+        ({"folder": "builds\\bluebird"}, "builds\\\\bluebird"),
+        ("the bluebird\nbuild", "bluebird\r\nbuild"),
+        ("the bluebird\r\nbuild", "bluebird\r\nbuild"),
+    ],
+)
+def test_a_selection_is_hidden_though_the_page_spells_it_differently(member, ours, stored, selected):
+    incident = ours.upload(run({"output": stored}))
+    member.post(f"/incidents/{incident}/hide", {"text": selected})
+    assert "bluebird" not in str(ours.bundle(incident))
+
+
+def test_blaming_the_first_step_again_brings_back_its_evidence(member, ours):
+    cause = {"explanation": "It guessed.", "position": 0, "evidence": [{"quote": "a guess"}]}
+    incident = ours.upload(run("a guess", "b") | {"diagnoses": [cause]})
+    first = ours.get(f"incidents/{incident}")["diagnosis"]["id"]
+    for position in (1, 0):
+        member.post(f"/incidents/{incident}/blame", {"position": position})
+    states = {d["id"] == first: d["state"] for d in ours.listed(f"incidents/{incident}/diagnoses")}
+    assert states == {True: "confirmed", False: "rejected"}
+
+
+def test_a_diff_is_stored_as_it_was_pasted(member, ours):
+    incident = ours.upload(run())
+    member.post(f"/incidents/{incident}/fixes", {"summary": "Retry.", "change": " try:\r\n+  retry()\r\n"})
+    assert ours.get(f"incidents/{incident}")["fixes"][0]["change"] == " try:\n+  retry()\n"
+
+
+def test_a_diagnosis_under_way_stays_in_sight_when_a_later_one_is_ready(member, ours, model):
+    link = f"/incidents/{ours.upload(run())}"
+    for method in ("deep", "memory"):
+        member.post(f"{link}/analyses", {"method": method})
+    assert "Deep diagnosis: waiting" in member.get(link).text
+
+
+def test_diagnoses_past_the_first_dozen_can_be_reached(member, ours):
+    link = f"/incidents/{ours.upload(run() | {'diagnoses': [{'explanation': f'Idea {n}.'} for n in range(13)]})}"
+    assert "Show all 13 diagnoses" in member.get(link).text
+    assert "Idea 0." in member.get(f"{link}?whole=1").text
+
+
+def test_a_problem_is_not_offered_a_fix_that_did_harm(member, ours):
+    incident = ours.upload(run())
+    fix = ours.post(f"incidents/{incident}/fixes", {"summary": "Retry."})["id"]
+    link = f"/problems/{ours.get(f'incidents/{incident}')['problem']}"
+    assert fix in member.get(link).text
+    ours.post(f"fixes/{fix}/experiments", {"control": WORKS["treatment"], "treatment": WORKS["control"]})
+    assert fix not in member.get(link).text

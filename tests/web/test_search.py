@@ -49,3 +49,19 @@ def test_facets_count_what_the_team_may_see_and_make_a_link(member, ours, theirs
     assert facets["framework"] == [("crewai", 2), ("autogen", 1)]
     filtered = member.post("/", {"framework": "autogen", "since": ""}, follow=True)
     assert (filtered.redirect_chain, len(filtered.context["results"])) == ([("/?framework=autogen", 302)], 1)
+
+
+def test_an_http_status_may_be_in_a_link_and_other_numbers_may_not(member):
+    assert [member.post("/", {"q": q}).status_code for q in ("HTTP 429", "call 415 555 401")] == [302, 200]
+
+
+def test_a_refused_search_keeps_what_was_pasted(member):
+    reply = member.post("/", {"q": "KeyError: 'q3'", "since": "soon"})
+    assert (reply.status_code, "since must be" in reply.text, "q3&#x27;</textarea>" in reply.text) == (422, True, True)
+
+
+def test_every_filter_of_a_link_is_shown_and_counts_agree_with_filters(member, ours):
+    ours.ingest([run("a", framework="CrewAI"), run("b", framework="crewai")])
+    page = member.get("/?confirmed=false&before=2999-01-01")
+    assert all(words in page.text for words in ("Not confirmed", "1 Jan 2999"))
+    assert [choice.count for choice in page.context["facets"][-1].choices] == [2]

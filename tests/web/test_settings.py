@@ -80,3 +80,30 @@ def test_deleting_a_team_also_deletes_what_it_added_elsewhere(ours, theirs):
     ours.post(f"incidents/{incident}/diagnoses", {"explanation": "Ours.", "visibility": "hub"})
     retention.delete_team(ours.team)
     assert (Incident.objects.count(), theirs.listed(f"incidents/{incident}/diagnoses")) == (1, [])
+
+
+def test_redacting_again_uses_the_terms_typed_beside_the_button(owner, ours):
+    incident = ours.upload(run("the bluebird build"))
+    owner.post("/settings/projects/runs", {"action": "again", "profile": "standard", "deny": "bluebird"})
+    run_all_jobs()
+    assert "bluebird" not in str(ours.bundle(incident))
+
+
+@pytest.mark.parametrize("form", [{}, {"action": "remvoe", "role": "member"}])
+def test_an_incomplete_form_changes_nobodys_role(owner, form):
+    ben = join("acme", "ben@example.com", "viewer")
+    assert owner.post("/settings/members", {"email": ben.email} | form).status_code == 422
+    assert ben.memberships.get().role == "viewer"
+
+
+def test_a_member_of_a_new_team_can_make_its_first_token(db, client):
+    client.force_login(join("acme", "ana@example.com"))
+    assert "<option>runs" in client.get("/settings/tokens").text
+    assert "ehub_" in client.post("/settings/tokens", {"project": "runs"}).text
+
+
+def test_a_project_is_made_once_and_the_log_says_so(owner):
+    assert [owner.post("/settings/projects", {"name": name}).status_code for name in ("bot", "Bot")] == [302, 409]
+    owner.post("/settings/projects/bot", {"visibility": "team"})
+    log = owner.get("/settings/audit").text
+    assert (log.count("project.created"), "project.visibility" in log) == (1, False)

@@ -53,3 +53,17 @@ def test_a_stranger_needs_an_invitation(sign_in, client, ours):
 
 def test_without_a_provider_its_routes_are_not_found(db, client):
     assert [client.get(f"/oidc/sso/login/{rest}").status_code for rest in ("", "callback/")] == [404, 404]
+
+
+def test_a_person_without_a_password_is_not_asked_to_change_it(sign_in, client):
+    join("acme", "ana@example.com")
+    assert "Change password" not in sign_in(client, "Ana@Example.com").text
+    assert "no password here" in client.get("/password").text
+    assert client.get("/oidc/sso/login/?process=connect").status_code == 400
+
+
+def test_a_provider_that_does_not_answer_is_named_as_the_cause(sign_in, client, settings):
+    [app] = settings.SOCIALACCOUNT_PROVIDERS["openid_connect"]["APPS"]
+    app["settings"]["server_url"] += "/elsewhere"
+    reply = client.get("/oidc/sso/login/")
+    assert (reply.status_code, "provider does not answer" in reply.text) == (502, True)

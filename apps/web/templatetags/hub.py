@@ -3,6 +3,7 @@ from collections.abc import Sequence
 from django import template
 from django.utils.safestring import SafeString
 
+from apps.core.addresses import absolute_url
 from apps.core.json_text import embedded
 from apps.core.text import as_text, one_line, readable
 from apps.core.types import Json
@@ -12,10 +13,11 @@ from apps.fixes.verdicts import Assessment
 from apps.incidents import seeds
 from apps.retrieval.context import WARNINGS, WORTH_TRYING
 from apps.web import marking, steps
+from apps.web.access import FIRST_PROJECT
 
 register = template.Library()
 
-# What is shown before a fold, and at all. A browser freezes on megabytes of text; the API serves the whole.
+# What is shown before a fold, and unless the whole is asked for. A browser freezes on megabytes of text.
 UNFOLDED_CHARACTERS = 1000
 UNFOLDED_LINES = 12
 SHOWN_CHARACTERS = 30_000
@@ -58,26 +60,63 @@ def best_first(fixes: Sequence[Fix]) -> list[Fix]:
     return sorted(fixes, key=lambda fix: BEST_FIRST.index(fix.verdict))  # type: ignore[arg-type]
 
 
-@register.inclusion_tag("web/_value.html")
-def value(content: Json, label: str = "", marks: marking.Marks = None) -> dict[str, object]:
+@register.filter
+def duration(milliseconds: float) -> str:
+    return f"{milliseconds:,.0f} ms" if milliseconds < 1000 else f"{milliseconds / 1000:,.1f} s"
+
+
+@register.filter
+def change_of(fix: Fix) -> Json:
+    """None where it only repeats the summary, as the change in a model's fix does."""
+    change = fix.change
+    if isinstance(change, dict) and change.keys() <= {"directive", "at_step"}:
+        repeats = change.get("directive") == fix.summary and isinstance(change.get("at_step"), int | None)
+        return None if repeats else change
+    return change
+
+
+@register.simple_tag(takes_context=True)
+def brief(context: template.Context, text: str, length: int, marks: marking.Marks = None) -> SafeString:
+    """Shortened, except on a page that shows everything."""
+    return redacted(text if context.get("everything") else one_line(text, length), marks)
+
+
+@register.inclusion_tag("web/_ways_in.html", takes_context=True)
+def ways_in(context: template.Context) -> dict[str, object]:
+    team = context["team"]
+    project = team.projects.order_by("slug").first() or f"{team}/{FIRST_PROJECT}"
+    return {"hub_url": absolute_url(context["request"], "/").rstrip("/"), "project": project}
+
+
+@register.inclusion_tag("web/_value.html", takes_context=True, name="value")
+def value_on_page(
+    context: template.Context, content: Json, label: str = "", marks: marking.Marks = None
+) -> dict[str, object]:
+    """A fix's change is never cut, since it is there to be copied."""
+    whole, step = label == "change" or "whole" in context["request"].GET, context.get("step")
+    return value(content, label, marks, whole) | {"anchor": f"#step-{step.position}" if step else ""}
+
+
+def value(content: Json, label: str = "", marks: marking.Marks = None, whole: bool = False) -> dict[str, object]:
     parsed = embedded(content)
     text = readable(parsed)
     if marks and isinstance(content, str) and not marks.search(text):  # the quote is of the text as it was written
         text = content if marks.search(content) else text
+    shown = len(text) if whole else SHOWN_CHARACTERS
     head = "".join(text[:UNFOLDED_CHARACTERS].splitlines(keepends=True)[:UNFOLDED_LINES])
     if len(text) < 1.5 * len(head):  # not worth a fold
         head = text
     elif (line_end := head.rfind("\n")) > 0:
         head = head[: line_end + 1]
-    if marks and any(match.end() > len(head) for match in marks.finditer(text, 0, SHOWN_CHARACTERS)):
-        head = text[:SHOWN_CHARACTERS]  # evidence is never folded away
+    if marks and any(match.end() > len(head) for match in marks.finditer(text, 0, shown)):
+        head = text[:shown]  # evidence is never folded away
     return {
         "label": label,
         "marks": marks,
         "is_code": not isinstance(parsed, str) or label in ("error", "change") or "```" in head,
         "head": head,
-        "rest": text[len(head) : SHOWN_CHARACTERS],
-        "left_out": max(0, len(text) - SHOWN_CHARACTERS),
+        "rest": text[len(head) : shown],
+        "left_out": max(0, len(text) - shown),
     }
 
 

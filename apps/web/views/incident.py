@@ -1,8 +1,7 @@
 from typing import Any
 
 from django.conf import settings
-from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
-from django.shortcuts import redirect
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.response import TemplateResponse
 
 from apps.diagnosis import details, locating, methods
@@ -12,14 +11,13 @@ from apps.fixes.overview import Overview, overview
 from apps.incidents import diagnoses, storage
 from apps.incidents.drafts import Method, State
 from apps.incidents.groups import Category
-from apps.incidents.models import Incident
 from apps.ingest import export
 from apps.jobs.models import Status
 from apps.retrieval import search
 from apps.taxonomy import profiles
 from apps.teams.access import Actor
 from apps.web import steps, timeline
-from apps.web.access import activate, member_page, memberships, visible_incident
+from apps.web.access import member_page, visible_incident
 from apps.web.steps import STEPS_PER_PAGE
 
 SIMILAR = 5
@@ -28,21 +26,21 @@ SHOWN_DIAGNOSES = 12
 
 @member_page
 def incident(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
-    team = actor.team
-    found = Incident.objects.visible_to(team).select_related("project__team").filter(uid=id).first()
-    if found is None:
-        return _open_in_another_team(request, id)
+    team, found, whole = actor.team, visible_incident(actor, id), "whole" in request.GET
     seen, page = overview(found, team), steps.page_of(found, request.GET.get("page"))
-    causes = [d.pk for d in seen.diagnoses if d.method != Method.RULES][:SHOWN_DIAGNOSES]
-    layers = diagnoses.in_order(found.diagnoses.filter(pk__in=causes).select_related("team"))
+    causes = [d.pk for d in seen.diagnoses if d.method != Method.RULES]
+    shown = found.diagnoses.filter(pk__in=causes if whole else causes[:SHOWN_DIAGNOSES])
+    layers = diagnoses.in_order(shown.select_related("team"))
     replicated = set(
         Experiment.objects.filter(fix__in=seen.fixes).exclude(replicator=None).values_list("fix", flat=True)
     )
-    last_analysis = found.analyses.filter(team=team).last()
+    analyses = list(found.analyses.filter(team=team).defer("sealed"))
     context = {
         "seen": seen,
         "incident": found,
         "guilty": seen.diagnosis.position if seen.diagnosis else None,
+        "everything": whole,
+        "diagnosis_count": len(causes),
         "diagnoses": details.of(layers, found, team),
         "replications": [
             (fix, r) for fix in seen.fixes if fix.pk in replicated for r in experiments.replications(fix, team)
@@ -55,7 +53,7 @@ def incident(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
         .select_related("parent")
         .order_by("parent", "pk"),
         "problem": team.problems.filter(recurrences__incident=found).first(),
-        "analysis": last_analysis if last_analysis and last_analysis.status != Status.READY else None,
+        "analyses": [a for a in analyses if not a.is_over or (a.status == Status.FAILED and a == analyses[-1])],
         "methods": [*(reversed(methods.SCRIPTS) if settings.LLM_MODEL else []), Method.MEMORY],
         "has_model": bool(settings.LLM_MODEL),
         "steps": steps.shown(found, list(page), seen.diagnoses),
@@ -107,12 +105,3 @@ def _leads(actor: Actor, seen: Overview) -> dict[str, Any]:
             trajectory.events, guilty, {suspect.position for suspect in suspects}, symptoms
         ).items(),
     }
-
-
-def _open_in_another_team(request: HttpRequest, uid: str) -> HttpResponse:
-    """A link from a colleague should open, whichever of one's teams is active."""
-    for membership in memberships(request)[1:]:
-        if Incident.objects.visible_to(membership.team).filter(uid=uid).exists():
-            activate(request, membership.team)
-            return redirect(request.get_full_path())
-    raise Http404

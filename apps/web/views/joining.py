@@ -2,6 +2,7 @@
 
 from typing import cast
 
+from django.contrib import messages
 from django.contrib.auth import login
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
@@ -11,10 +12,10 @@ from django.views.decorators.http import require_POST
 
 from apps.teams import members, projects
 from apps.teams.access import Actor
-from apps.teams.models import Team, User
-from apps.web.access import activate, member_page
+from apps.teams.models import Role, Team, User
+from apps.web.access import activate, member_page, refused_page
 from apps.web.accounts import INVITATION
-from apps.web.forms import AccountForm, AdministratorForm
+from apps.web.forms import AccountForm, AdministratorForm, TeamForm
 
 
 @never_cache
@@ -22,18 +23,25 @@ from apps.web.forms import AccountForm, AdministratorForm
 def join(request: HttpRequest, code: str) -> HttpResponse:
     invitation = members.lock_invitation(code)
     if invitation is None:
-        return render(request, "web/refused.html", {"detail": "This link has been used, or has expired."}, status=404)
+        return refused_page(request, "This link has been used, or has expired.", 404)
     data = request.POST if request.method == "POST" else None
-    form: AccountForm | None = None
+    user = request.user if isinstance(request.user, User) else None
+    form: AccountForm | TeamForm | None = None
     if invitation.team is None:
-        form = AdministratorForm(data, initial={"team": Team.objects.order_by("pk").first()})
-    elif not request.user.is_authenticated:
+        ownerless = Team.objects.exclude(memberships__role=Role.OWNER).order_by("pk")
+        form = (TeamForm if user else AdministratorForm)(data, initial={"team": ownerless.first()})
+        form.member = user
+    elif user is None:
         form, request.session[INVITATION] = AccountForm(data), invitation.digest
+    elif user.memberships.filter(team=invitation.team).exists():
+        activate(request, invitation.team)
+        messages.info(request, f"You are in {invitation.team} already. The link still works for someone else.")
+        return redirect("search")
     if data is None or (form and not form.is_valid()):
         return render(request, "web/join.html", {"invitation": invitation, "form": form})
 
-    user = form.new_user() if form else cast(User, request.user)
-    team = invitation.team or projects.ensure_team(cast(AdministratorForm, form).cleaned_data["team"])
+    user = user or cast(AccountForm, form).new_user()
+    team = invitation.team or projects.ensure_team(cast(TeamForm, form).cleaned_data["team"])
     members.accept(invitation, user)
     login(request, user)
     activate(request, team)

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from django.contrib import messages
+from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.template.response import TemplateResponse
@@ -49,10 +50,15 @@ def blame(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     if correction.position is None:
         raise Invalid("The form: position is required.")
     seen = overview(incident, actor.team)
-    if same := next((d for d in seen.diagnoses if d.names_a_cause and d.position == correction.position), None):
+    best, there = seen.diagnosis, [d for d in seen.diagnoses if d.position == correction.position]
+    if same := next((d for d in there if d.names_a_cause), None):
         diagnoses.review(actor, same, State.CONFIRMED)
-    elif seen.diagnosis:
-        diagnoses.correct(actor, seen.diagnosis, correction)
+    elif best and (original := next((d for d in there if d.explanation == best.explanation), None)):
+        with transaction.atomic():  # it was moved from there, and gets its evidence back
+            diagnoses.review(actor, best, State.REJECTED)
+            diagnoses.review(actor, original, State.CONFIRMED)
+    elif best:
+        diagnoses.correct(actor, best, correction)
     else:
         diagnoses.add(
             actor, incident, DiagnosisDraft(explanation="", position=correction.position, state=State.CONFIRMED)
@@ -110,8 +116,8 @@ def analysis(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
 @require_POST
 @member_page
 def add_fix(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
-    incident, change = visible_incident(actor, id), embedded(posts.text(request.POST, "change")) or None
-    fixes.add(actor, incident, posts.form(request.POST, FixDraft, change=change))
+    incident, change = visible_incident(actor, id), posts.verbatim(request.POST, "change")  # a diff needs its spaces
+    fixes.add(actor, incident, posts.form(request.POST, FixDraft, change=embedded(change) if change.strip() else None))
     return _to(incident, "fixes")
 
 

@@ -5,11 +5,12 @@ from django.template.response import TemplateResponse
 from django.utils import timezone
 
 from apps.fixes.models import Fix, Verdict
-from apps.incidents.groups import Category, Problem
+from apps.incidents.groups import Problem
 from apps.retrieval.filters import Filters
 from apps.taxonomy import problems, trends
 from apps.teams.access import Actor
 from apps.web.access import member_page
+from apps.web.views.taxonomy import to_review
 
 NEW_DAYS = 7
 SHOWN = 6
@@ -34,6 +35,6 @@ def overview(request: HttpRequest, actor: Actor) -> HttpResponse:
         "regressed": regressed[:SHOWN],
         "growing": [trend for trend in found if trend.is_growing],
         "largest": found[:SHOWN],
-        "to_review": team.categories.filter(state=Category.State.PROPOSED).count(),
+        "to_review": len(to_review(actor)),
     }
     return TemplateResponse(request, "web/overview.html", context)

@@ -1,16 +1,17 @@
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.db.models import Count
+from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.template.response import TemplateResponse
 from django.views.decorators.http import require_POST
 
 from apps.core.errors import Invalid
-from apps.fixes.models import Fix
+from apps.fixes.models import Fix, Verdict
 from apps.fixes.overview import overviews
 from apps.incidents.groups import Problem
 from apps.incidents.models import Incident
+from apps.retrieval.context import WORTH_TRYING
 from apps.taxonomy import problems
 from apps.taxonomy.models import Resolution
 from apps.teams.access import Actor
@@ -42,6 +43,7 @@ def problem(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     found = get_object_or_404(problems.of_team(actor.team), uid=id)
     incidents = Incident.objects.filter(recurrence__problem=found).order_by("-pk")
     page = Paginator(incidents.values_list("pk", flat=True), PER_PAGE).get_page(request.GET.get("page"))
+    fixes = Fix.objects.visible_to(actor.team).filter(incident__in=incidents, verdict__in=WORTH_TRYING)
     context = {
         "problem": found,
         "resolving_fix": Fix.objects.visible_to(actor.team)
@@ -49,7 +51,7 @@ def problem(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
         .first(),
         "page": page,
         "results": overviews(incidents.filter(pk__in=list(page)), actor.team),
-        "fixes": Fix.objects.visible_to(actor.team).filter(incident__in=incidents).order_by("-pk")[:FIXES_OFFERED],
+        "fixes": fixes.alias(works=Q(verdict=Verdict.VERIFIED)).order_by("-works", "-pk")[:FIXES_OFFERED],
         "can_split": actor.can_write and page.paginator.count > 1,
     }
     return TemplateResponse(request, "web/problem.html", context)

@@ -9,8 +9,8 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from apps.core import bodies
-from apps.core.addresses import absolute_url
-from apps.core.errors import Invalid
+from apps.core.errors import Invalid, Refusal
+from apps.core.json_text import mend_text
 from apps.diagnosis import locating
 from apps.fixes.overview import overviews
 from apps.incidents.models import Incident
@@ -28,13 +28,22 @@ BROWSED = 5000
 
 # A few plain words make a link worth sharing. Anything else was pasted, and may hold what no URL should.
 PLAIN_WORDS = re.compile(r"(?:[^\W\d_]{1,16}(?:[ ,.?'-]+|$)){0,16}")
+HTTP_STATUS = re.compile(r"\b[45]\d\d\b")  # one counts as a word
 
 
 @member_page
 def search(request: HttpRequest, actor: Actor) -> HttpResponse:
     sent = request.POST if request.method == "POST" else request.GET
+    try:
+        return _search(request, actor, sent)
+    except Refusal as refusal:  # what was pasted stays in the box
+        context = {"query": mend_text(sent.get("q", "")), "error": refusal.detail}
+        return TemplateResponse(request, "web/search.html", context, status=refusal.status)
+
+
+def _search(request: HttpRequest, actor: Actor, sent: QueryDict) -> HttpResponse:
     query, filters = posts.text(sent, "q"), posts.form(sent, Filters)
-    if request.method == "POST" and PLAIN_WORDS.fullmatch(query):
+    if request.method == "POST" and PLAIN_WORDS.fullmatch(HTTP_STATUS.sub("status", query, count=1)):
         given = {name: value for name in ("q", *Filters.model_fields) if (value := posts.text(sent, name))}
         return redirect(reverse("search", query=given))
     context = _found(actor, query, filters) if query else _newest(actor, filters, sent)
@@ -42,7 +51,6 @@ def search(request: HttpRequest, actor: Actor) -> HttpResponse:
         "query": query,
         "marks": marking.of_query(query),
         "is_empty": not Incident.objects.visible_to(actor.team).exists(),
-        "hub_url": absolute_url(request, "/").rstrip("/"),
     }
     return TemplateResponse(request, "web/search.html", context)
 

@@ -1,6 +1,6 @@
 """A team's settings. Owners change them, and members may also make tokens."""
 
-from typing import Any
+from typing import Any, Literal
 
 from django.contrib import messages
 from django.core.paginator import Paginator
@@ -12,7 +12,7 @@ from django.utils import timezone
 from pydantic import BaseModel, Field
 
 from apps.core.addresses import absolute_url
-from apps.core.errors import Invalid
+from apps.core.errors import Conflict, Invalid
 from apps.core.text import counted
 from apps.incidents import policies
 from apps.ingest import reredaction, retention
@@ -21,14 +21,15 @@ from apps.teams import members, projects, tokens
 from apps.teams.access import Actor
 from apps.teams.models import Project, Role, Token, Visibility
 from apps.web import posts
-from apps.web.access import member_page
+from apps.web.access import FIRST_PROJECT, chosen_project, member_page
 
 AUDIT_PAGE = 50
 
 
 class MemberChange(BaseModel):
+    action: Literal["change", "remove", "invite", "withdraw"] = "change"
     email: str = ""
-    role: Role = Role.MEMBER
+    role: Role | None = None
     invitation: int = 0
 
 
@@ -49,14 +50,12 @@ def members_page(request: HttpRequest, actor: Actor) -> HttpResponse:
     context: dict[str, Any] = {}
     if request.method == "POST":
         actor.require_owner()
-        action, asked = posts.text(request.POST, "action"), posts.form(request.POST, MemberChange)
-        if action != "invite":
-            if action == "withdraw":
-                members.withdraw(actor, asked.invitation)
-            else:
-                members.change_role(actor, asked.email, None if action == "remove" else asked.role)
+        asked = posts.form(request.POST, MemberChange)
+        if asked.action != "invite":
+            messages.success(request, _change_members(actor, asked))
             return redirect("members")
-        context["link"] = absolute_url(request, reverse("join", args=[members.invite(actor, asked.role)]))
+        code = members.invite(actor, asked.role or Role.MEMBER)
+        context["link"] = absolute_url(request, reverse("join", args=[code]))
     context |= {
         "memberships": actor.team.memberships.select_related("user").order_by("user__email"),
         "invitations": actor.team.invitations.filter(expires_at__gt=timezone.now()).order_by("pk"),
@@ -65,12 +64,29 @@ def members_page(request: HttpRequest, actor: Actor) -> HttpResponse:
     return TemplateResponse(request, "web/settings/members.html", context)
 
 
+def _change_members(actor: Actor, asked: MemberChange) -> str:
+    if asked.action == "withdraw":
+        members.withdraw(actor, asked.invitation)
+        return "The link no longer works."
+    if asked.action == "remove":
+        members.change_role(actor, asked.email, None)
+        return f"{asked.email} is no longer in {actor.team}."
+    if asked.role is None:
+        raise Invalid("The form: role is required.")
+    members.change_role(actor, asked.email, asked.role)
+    return f"{asked.email} has the role {asked.role}."
+
+
 @member_page
 def projects_page(request: HttpRequest, actor: Actor) -> HttpResponse:
     if request.method == "POST":
         actor.require_owner()
-        created = projects.ensure_project(f"{actor.team}/{projects.slug(posts.text(request.POST, 'name'))}")
-        return redirect("project", created.slug)
+        slug = projects.slug(posts.text(request.POST, "name"))
+        if actor.team.projects.filter(slug=slug).exists():
+            raise Conflict(f"There is a project {actor.team}/{slug} already.")
+        projects.ensure_project(f"{actor.team}/{slug}")
+        actor.record("project.created", slug)
+        return redirect("project", slug)
     listed = [(project, policies.policy_of(project).profile) for project in actor.team.projects.order_by("slug")]
     return TemplateResponse(request, "web/settings/projects.html", {"projects": listed})
 
@@ -96,15 +112,15 @@ def project_page(request: HttpRequest, actor: Actor, slug: str) -> HttpResponse:
 def _change_project(request: HttpRequest, actor: Actor, project: Project) -> str:
     sent = request.POST
     match sent.get("action"):
-        case "redaction":
+        case "redaction" | "again" as action:
             allow, deny = (
                 [term for term in posts.text(sent, name).splitlines() if term.strip()] for name in ("allow", "deny")
             )
             asked = posts.form(sent, policies.PolicyChange, allow=allow, deny=deny)
             kept = [] if "forget" in sent else policies.policy_of(project).deny
             policies.change(actor, project, asked, also_deny=kept)
-            return "It applies to what arrives from now on."
-        case "again":
+            if action == "redaction":
+                return "It applies to what arrives from now on."
             return f"{counted(reredaction.queue_project(actor, project), 'incident')} will be redacted again."
         case "delete":
             if posts.text(sent, "name") != project.slug:
@@ -112,7 +128,8 @@ def _change_project(request: HttpRequest, actor: Actor, project: Project) -> str
             retention.delete_project(actor, project)
             return "The project is being deleted."
     changed = posts.form(sent, ProjectChange)
-    projects.set_default_visibility(actor, project, changed.visibility)
+    if changed.visibility != project.default_visibility:
+        projects.set_default_visibility(actor, project, changed.visibility)
     projects.set_retention(actor, project, changed.retention_days)
     return "It is saved."
 
@@ -126,12 +143,13 @@ def tokens_page(request: HttpRequest, actor: Actor) -> HttpResponse:
             tokens.revoke(actor, get_object_or_404(live, uid=uid))
             return redirect("tokens")
         asked = posts.form(request.POST, NewToken)
-        project = get_object_or_404(actor.team.projects, slug=asked.project)
+        project = chosen_project(actor, asked.project)
         secret = tokens.issue(actor, project, name=asked.name, read_only=asked.read_only, days=asked.days)
         context = {"secret": secret, "hub_url": absolute_url(request, "/").rstrip("/")}
     listed = {
         "tokens": live.select_related("project").order_by("-pk"),
-        "projects": actor.team.projects.order_by("slug"),
+        "projects": actor.team.projects.order_by("slug").values_list("slug", flat=True) or [FIRST_PROJECT],
+        "now": timezone.now(),
     }
     return TemplateResponse(request, "web/settings/tokens.html", {**context, **listed})
 

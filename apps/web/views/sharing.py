@@ -28,13 +28,12 @@ def preview(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
         raise Forbidden("This belongs to another team, and only that team can share it.")
     page, shared = steps.page_of(incident, request.GET.get("page")), {"visibility": Visibility.HUB}
     layers = (incident.diagnoses, incident.fixes, incident.notes)
+    about = {name: getattr(incident, name) for name in ("trace_id", "task_id", "metadata", "manifest")}
+    about["pushed_as"] = list(incident.bundle_names.filter(**shared).values_list("path", flat=True))
     context = {
         "incident": incident,
-        "about": {
-            name: value
-            for name in ("trace_id", "task_id", "metadata", "manifest")
-            if (value := getattr(incident, name))
-        },
+        "everything": True,
+        "about": {name: value for name, value in about.items() if value},
         "diagnoses": diagnoses.in_order(incident.diagnoses.filter(**shared).select_related("team")),
         "fixes": incident.fixes.filter(**shared).select_related("team"),
         "experiments": Experiment.objects.filter(fix__incident=incident, fix__visibility=Visibility.HUB, **shared),

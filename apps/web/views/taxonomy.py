@@ -48,9 +48,7 @@ def tree(request: HttpRequest, actor: Actor) -> HttpResponse:
 
     context = {
         "families": [branch(profile) for profile in accepted if profile.category.parent_id is None],
-        "proposed": [
-            p for p in found if p.category.state == State.PROPOSED and p.count and _may_review(actor, p.category)
-        ],
+        "proposed": _waiting(actor, found),
         "rejected": [
             p.category for p in found if p.category.state == State.REJECTED and _may_review(actor, p.category)
         ],
@@ -103,6 +101,15 @@ def induction(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     """No content leaves the page as it is, and polling."""
     is_going = get_object_or_404(actor.team.inductions, uid=id).status in UNFINISHED
     return HttpResponse(status=204) if is_going else HttpResponseClientRefresh()
+
+
+def to_review(actor: Actor) -> list[Profile]:
+    proposed = [category for category in profiles.listed(actor.team) if category.state == State.PROPOSED]
+    return _waiting(actor, profiles.of(proposed, actor.team, trends.rows(actor.team))) if proposed else []
+
+
+def _waiting(actor: Actor, found: Sequence[Profile]) -> list[Profile]:
+    return [p for p in found if p.category.state == State.PROPOSED and p.count and _may_review(actor, p.category)]
 
 
 def _may_review(actor: Actor, category: Category) -> bool:

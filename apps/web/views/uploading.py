@@ -7,20 +7,17 @@ from django.views.decorators.http import require_POST
 from pydantic import BaseModel
 
 from apps.core import bodies, limits
-from apps.core.addresses import absolute_url
 from apps.core.errors import Refusal
 from apps.incidents.models import Incident
 from apps.ingest import uploads
 from apps.ingest.formats import detect
 from apps.ingest.models import Piece
 from apps.ingest.uploads import Status
-from apps.teams import projects
 from apps.teams.access import Actor
 from apps.web import posts
-from apps.web.access import member_page
+from apps.web.access import FIRST_PROJECT, chosen_project, member_page
 
 RECENT = 15
-FIRST_PROJECT = "runs"
 
 
 class Options(BaseModel):
@@ -33,7 +30,7 @@ def page(request: HttpRequest, actor: Actor) -> HttpResponse:
     context = {
         "projects": actor.team.projects.order_by("slug"),
         "limit_mb": limits.MAX_REQUEST_MB,
-        "hub_url": absolute_url(request, "/").rstrip("/"),
+        "first_project": FIRST_PROJECT,
     }
     return TemplateResponse(request, "web/uploads.html", context | _listed(actor))
 
@@ -47,11 +44,8 @@ def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
 @member_page
 def receive(request: HttpRequest, actor: Actor) -> HttpResponse:
     """The body is the file itself, since Django would read a form's files before the view could keep them in memory."""
-    actor.require_write()
     options = posts.form(request.GET, Options)
-    if not actor.team.projects.exists():
-        projects.ensure_project(f"{actor.team}/{FIRST_PROJECT}")
-    project = get_object_or_404(actor.team.projects, slug=options.project)
+    project = chosen_project(actor, options.project)
     try:
         reading = detect.read_body(bodies.read(request))
     except Refusal as refusal:

@@ -1,0 +1,75 @@
+// Keeps what a person typed: a refusal appears in its form, and finished work reloads no page under a draft.
+
+export const UNEXPLAINED = "The hub could not do that. Try again, or reload the page.";
+
+export function element(name, properties, ...children) {
+  const made = Object.assign(document.createElement(name), properties);
+  made.append(...children);
+  return made;
+}
+
+export function notice(kind, ...children) {
+  return element("p", { className: `notice ${kind}`, role: kind === "error" ? "alert" : "status" }, ...children);
+}
+
+export function headers() {
+  return {
+    // From the cookie, since signing in again from another tab changes it.
+    "X-CSRFToken": document.cookie.match(/(?:^|; )csrftoken=(\w+)/)?.[1] ?? "",
+    "X-Requested-With": "XMLHttpRequest",
+    "X-Team": document.body.dataset.team,
+  };
+}
+
+function goTo(address) {
+  const there = new URL(address, location.href);
+  if (!there.hash || there.pathname + there.search !== location.pathname + location.search) return location.assign(there);
+  location.replace(there); // to a browser, this alone is a jump within the page
+  location.reload();
+}
+
+async function submit(form, submitter) {
+  const body = new URLSearchParams(new FormData(form, submitter));
+  body.delete("csrfmiddlewaretoken");
+  // Not `form.action`, which a button named "action" takes over.
+  const address = form.getAttribute("action") ?? location.pathname;
+  const reply = await fetch(address, { method: "POST", headers: headers(), body }).catch(() => {
+    throw new Error("The hub does not answer. Try again in a moment.");
+  });
+  if (reply.status === 204) return reply.headers.get("Location");
+  throw new Error(reply.headers.get("Content-Type")?.startsWith("text/plain") ? await reply.text() : UNEXPLAINED);
+}
+
+document.addEventListener("submit", async (event) => {
+  const form = event.target;
+  if (!form.elements.acting_for || "navigates" in form.dataset) return;
+  event.preventDefault();
+  if (form.ariaBusy) return;
+  form.ariaBusy = "true";
+  const place = !event.submitter || form.contains(event.submitter) ? form : event.submitter.closest(".card");
+  place.querySelector(":scope > .notice")?.remove();
+  try {
+    const address = await submit(form, event.submitter);
+    form.reset(); // or Firefox would fill it in again
+    goTo(address);
+    addEventListener("pageshow", () => (form.ariaBusy = null), { once: true });
+  } catch (error) {
+    place.appendChild(notice("error", error.message)).scrollIntoView({ block: "nearest" });
+    form.ariaBusy = null;
+  }
+});
+
+// A page that answered a POST reloads by GET, so that a reload makes no second token or invitation.
+if ("posted" in document.body.dataset) history.replaceState(null, "");
+
+document.addEventListener("htmx:beforeOnLoad", (event) => {
+  const fields = [...document.querySelectorAll("textarea, input:not([type])")];
+  if (!event.detail.xhr.getResponseHeader("HX-Refresh") || fields.every((field) => field.value === field.defaultValue)) return;
+  event.preventDefault();
+  event.detail.elt.replaceWith(notice("info", "It is ready. Reload the page to see it, once you have sent what you typed."));
+});
+
+document.addEventListener("htmx:responseError", ({ detail: { elt, xhr } }) => {
+  const isSentence = xhr.getResponseHeader("Content-Type")?.startsWith("text/plain");
+  elt.replaceWith(notice("error", isSentence ? xhr.responseText : "This part could not be loaded. Reload the page."));
+});
