@@ -235,7 +235,7 @@ Q_CLUSTER = {
     "ack_failures": True,
     "save_limit": -1,
     "catch_up": False,
-    "recycle": 100_000,  # a new worker spends seconds loading models
+    "recycle": 100_000,  # a new worker starts with empty caches
     "cache": "local",
     "ALT_CLUSTERS": {
         "llm": {"workers": LLM_WORKERS, "timeout": LLM_TIMEOUT_SECONDS + 120, "retry": 5 * (LLM_TIMEOUT_SECONDS + 120)}

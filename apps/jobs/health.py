@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from apps.jobs.models import Job, Lane, Turn
 
-# Longer than a cluster takes to start and load its models.
+# Longer than a hub takes to start and load its models.
 STUCK_AFTER = timedelta(seconds=120)
 
 

@@ -5,7 +5,6 @@ import contextlib
 import click
 from django.conf import settings
 from django.core.management import execute_from_command_line
-from django.db import connections
 
 from apps.core.models import Installation
 from apps.retrieval import spaces
@@ -46,7 +45,6 @@ def worker() -> None:
     supervisor.interrupt_on_signals()
     with contextlib.suppress(KeyboardInterrupt), open_hub() as postgres:
         _fetch_embedding_models()
-        connections.close_all()
         supervisor.supervise(None, postgres, lambda: click.echo("The workers are running."))
     click.echo("Stopped.", err=True)
 
@@ -66,7 +64,6 @@ def _serve(host: str, port: int, whole: bool) -> None:
         url = settings.PUBLIC_URL or f"http://{supervisor.local_address(listener)}"
         link = _adopt(url) if whole else None
         _fetch_embedding_models()
-        connections.close_all()
 
         def announce() -> None:
             click.echo(f"Error Hub is running at {url} with its data in {settings.DATA_DIR}")

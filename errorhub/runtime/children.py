@@ -1,14 +1,19 @@
-"""Processes that the supervisor runs. Each has a process group of its own, so it can be ended with all it forked."""
+"""Processes that the supervisor runs. Each has a process group of its own, so it can be ended with all it forked.
+
+They are forks of the supervisor, so that all of them share one copy of the models, and a restart need not load any.
+"""
 
 import contextlib
+import importlib
 import logging
+import multiprocessing
 import os
 import signal
-import subprocess
-import sys
 import threading
 import time
 from collections.abc import Sequence
+
+from django.db import connections
 
 from apps.core.errors import SetupError
 
@@ -23,34 +28,45 @@ logger = logging.getLogger(__name__)
 
 
 class Child:
+    """Runs `main(*sockets)` of the module in this package that `part` names."""
+
     def __init__(self, name: str, part: str, sockets: Sequence[int] = ()) -> None:
         self.name = name
-        self.command = [sys.executable, "-P", "-m", "errorhub.runtime.child_main", part, *map(str, sockets)]
+        self.part = part
         self.sockets = sockets
         self.quick_deaths = 0
         self._start()
 
     def _start(self) -> None:
+        connections.close_all()  # a fork must not share them
         self.started = time.monotonic()
-        self.process = subprocess.Popen(
-            self.command, stdin=subprocess.PIPE, pass_fds=self.sockets, start_new_session=True
-        )
+        self.process = multiprocessing.get_context("fork").Process(target=self._run, name=self.part)
+        self.process.start()
+
+    def _run(self) -> None:
+        os.setsid()
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            signal.signal(number, signal.SIG_DFL)
+        die_with_supervisor()
+        importlib.import_module(f"errorhub.runtime.{self.part}").main(*self.sockets)
 
     def revive(self) -> None:
-        if self.process.poll() is None:
+        if (code := self.process.exitcode) is None:
             return
         self._kill_group()
-        crashed = self.process.returncode > 0 and time.monotonic() - self.started < QUICK_SECONDS  # not killed
+        crashed = code > 0 and time.monotonic() - self.started < QUICK_SECONDS  # not killed
         self.quick_deaths = self.quick_deaths + 1 if crashed else 0
         if self.quick_deaths == MAX_QUICK_DEATHS:
             raise SetupError(f"The {self.name} keeps stopping as soon as it starts; the log above says why.")
-        logger.warning("The %s stopped with code %d; starting it again.", self.name, self.process.returncode)
+        logger.warning("The %s stopped with code %d; starting it again.", self.name, code)
         self._start()
 
     def _kill_group(self) -> None:
-        with contextlib.suppress(ProcessLookupError, PermissionError):  # macOS says the second of a dead group
-            os.killpg(self.process.pid, signal.SIGKILL)
-        self.process.communicate()
+        self.process.kill()  # it may not have made its group yet
+        if pid := self.process.pid:
+            with contextlib.suppress(ProcessLookupError, PermissionError):  # macOS says the second of a dead group
+                os.killpg(pid, signal.SIGKILL)
+        self.process.join()
 
     @staticmethod
     def stop_all(children: Sequence["Child"]) -> None:
@@ -58,16 +74,16 @@ class Child:
         for child in children:
             child.process.terminate()
         for child in children:
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                child.process.wait(max(0, deadline - time.monotonic()))
+            child.process.join(max(0, deadline - time.monotonic()))
             child._kill_group()
 
 
 def die_with_supervisor() -> None:
-    """Called in a child. Its standard input closes when the supervisor is gone, even by SIGKILL."""
+    """Called in a child. A pipe to it closes when the supervisor is gone, even by SIGKILL."""
 
     def watch() -> None:
-        os.read(sys.stdin.fileno(), 1)
-        os.killpg(os.getpid(), signal.SIGKILL)
+        if supervisor := multiprocessing.parent_process():
+            supervisor.join()
+            os.killpg(os.getpid(), signal.SIGKILL)
 
     threading.Thread(target=watch, daemon=True).start()

@@ -14,6 +14,7 @@ from django.conf import settings
 from apps.core.errors import SetupError
 from errorhub.runtime.children import Child
 from errorhub.runtime.postgres import EmbeddedPostgres
+from errorhub.runtime.warm_up import load_shared_models
 
 CHECK_SECONDS = 1
 
@@ -58,6 +59,7 @@ def supervise(
     workers: bool = True,
 ) -> None:
     """Without a listener there is no web server."""
+    load_shared_models()
     children: list[Child] = []
     try:
         if listener:

@@ -25,20 +25,23 @@ def wait_for_database() -> None:
 
 
 def load_shared_models() -> None:
-    """Run before the fork, so that the workers share its pages. It has one thread, which makes forking safe."""
+    """Run before the fork, so that all processes share their pages. It has one thread, which makes forking safe."""
     os.environ["TOKENIZERS_PARALLELISM"] = "false"
-    with contextlib.suppress(Exception):  # each worker tries again, and reports it
-        embed(spaces.serving().model, ["warm up"])
-        collect_rarely()
+    with contextlib.suppress(Exception):  # each process tries again, and reports it
+        _load()
 
 
 def load_models(**kwargs: Any) -> None:
-    """Run in each new web or worker process, after the fork, so that no request or job waits for a model."""
+    """Run in each new web or worker process, after the fork, since the embedding model may have changed."""
     try:
-        embed(spaces.serving().model, ["warm up"])
-        redactor.warm_up()
-        collect_rarely()
+        _load()
     except Exception:  # the first use will fail in the open: a held upload, or an error in the reply
         logger.exception("Could not load the models.")
     finally:
         connection.close()
+
+
+def _load() -> None:
+    redactor.warm_up()
+    embed(spaces.serving().model, ["warm up"])
+    collect_rarely()

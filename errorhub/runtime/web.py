@@ -22,6 +22,7 @@ class WebServer(BaseApplication):  # type: ignore[misc]
     def load_config(self) -> None:
         options = {
             "bind": f"fd://{self.socket}",
+            "proc_name": "errorhub",
             "workers": settings.WEB_PROCESSES,
             "threads": settings.WEB_THREADS,
             "worker_class": "gthread",

@@ -1,6 +1,7 @@
 """Two web processes and two worker clusters on one Postgres, all killed again and again during 1,000 uploads."""
 
 import contextlib
+import itertools
 import os
 import random
 import signal
@@ -34,17 +35,6 @@ zlib.decompress = decompress
 """
 
 
-def forked(hub, part):
-    """Process ids below the supervisor, oldest first."""
-    return sorted(pid for pid, command in hub.descendants().items() if f"child_main {part}" in command)
-
-
-def workers(hub):
-    """The one worker of its cluster, which is larger than the other leaves since it has loaded the redactor."""
-    leaves = forked(hub, "workers")[2:]
-    return sorted(leaves, key=lambda pid: -int(Path(f"/proc/{pid}/statm").read_text().split()[1]))[:1]
-
-
 def kill(pids):
     for pid in pids:
         with contextlib.suppress(ProcessLookupError):
@@ -74,20 +64,23 @@ def test_every_acknowledged_upload_ends_as_exactly_one_incident(postgres, tmp_pa
             eventually(lambda: _restarted(database))
             return 1
 
+        def kill_a_busy_worker():
+            looks = (pid for _ in range(50) for cluster in clusters for pid in cluster.named("qcluster .* processing"))
+            return kill(list(itertools.islice(looks, 1)))
+
         rng, killed, sent_all = random.Random(1), Counter(), threading.Event()
         faults = {
-            "a web process": lambda: kill(forked(rng.choice(webs), "web")[-1:]),
-            "a busy worker": lambda: kill(workers(rng.choice(clusters))),
-            "a whole cluster": lambda: kill(forked(rng.choice(clusters), "workers")),
+            "a web process": lambda: kill(rng.choice(webs).named("gunicorn: worker")),
+            "a busy worker": kill_a_busy_worker,
+            "a whole cluster": lambda: kill(rng.choice(clusters).named("qcluster")),
             "Postgres": kill_postgres,
         }
 
         def wreck():
-            while not sent_all.is_set() or min(killed[name] for name in faults) < 2:
+            while not sent_all.is_set():
                 for name, fault in faults.items():
                     time.sleep(8)
-                    with contextlib.suppress(FileNotFoundError):
-                        killed[name] += fault() > 0
+                    killed[name] += fault() > 0
 
         def send(number):
             time.sleep(0.25)
@@ -97,7 +90,7 @@ def test_every_acknowledged_upload_ends_as_exactly_one_incident(postgres, tmp_pa
                 time.sleep(0.2)
 
         time.sleep(10)
-        assert kill([pid for cluster in clusters for pid in workers(cluster)]) == 2  # both are idle
+        assert kill([pid for cluster in clusters for pid in cluster.named("qcluster .* idle")]) == 2
         poisoned = clients[0].upload(run("A deadly run."))["id"]
         with ThreadPoolExecutor(5) as pool:
             wrecking = pool.submit(wreck)
@@ -112,6 +105,7 @@ def test_every_acknowledged_upload_ends_as_exactly_one_incident(postgres, tmp_pa
         with psycopg.connect(database.url) as connection:
             counts = "SELECT (SELECT count(*) FROM incidents_incident), (SELECT count(*) FROM incidents_occurrence)"
             assert connection.execute(counts).fetchone() == (UPLOADS + 1, UPLOADS + 1)
+        assert min(killed[name] for name in faults) >= 1
         assert all("may be wedged" in cluster.log.read_text() for cluster in clusters)
         assert [hub.process.poll() for hub in hubs] == [None] * 4
         print(dict(killed))

@@ -34,7 +34,7 @@ def capped(postgres):
     with Hub() as hub:
         token = hub.output("token", "acme/runs")
         hub.start().upload(token, run())
-        web = max(pid for pid, command in hub.descendants().items() if "child_main web" in command)
+        [web] = hub.named("gunicorn: worker")
         allowed = 1024 * int(re.search(r"VmData:\s+(\d+)", Path(f"/proc/{web}/status").read_text())[1]) + HEADROOM
         resource.prlimit(web, resource.RLIMIT_DATA, (allowed, allowed))
         yield hub, token

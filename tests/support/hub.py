@@ -92,6 +92,10 @@ class Hub:
             found, parents = found | children, set(children)
         return found
 
+    def named(self, title):
+        """Process ids by the title that gunicorn or django-q2 gives them, on Linux."""
+        return [pid for pid, command in self.descendants().items() if re.search(title, command)]
+
     def send(self, token, method, path, body=None, headers=None):
         data = as_bytes(body) if isinstance(body, dict | list) else body
         headers = {"Authorization": f"Bearer {token}", **(headers or {})}

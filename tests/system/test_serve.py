@@ -1,5 +1,6 @@
 """`errorhub serve` from its first start to its last stop."""
 
+import contextlib
 import os
 import signal
 import socket
@@ -30,15 +31,16 @@ def external(postgres, request):
         connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
-def test_an_accepted_upload_survives_dead_workers_and_a_restart_and_ctrl_c_stops_everything():
+def test_an_accepted_upload_survives_dead_children_and_a_restart_and_ctrl_c_stops_everything():
     with Hub() as hub:
         token = hub.output("token", "acme/runs")
         assert not (hub.data_dir / "postgres/data/postmaster.pid").exists()
         assert stat.S_IMODE((hub.data_dir / "secret.key").stat().st_mode) == 0o600
 
         processes = hub.start().descendants()
-        for pid in [pid for pid, command in processes.items() if command.endswith(" workers")]:
-            os.kill(pid, signal.SIGKILL)
+        for pid in [pid for pid, command in processes.items() if "postgres" not in command]:
+            with contextlib.suppress(ProcessLookupError):  # the supervisor may have ended its group already
+                os.kill(pid, signal.SIGKILL)
         status, upload = hub.send(token, "POST", "uploads", run("sent while no worker was alive"))
         assert status == 202
         eventually(lambda: "starting it again" in hub.log.read_text())
