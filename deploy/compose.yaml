@@ -22,7 +22,7 @@ services:
   postgres:
     image: pgvector/pgvector:pg18
     # A failed statement would be logged with its values.
-    command: postgres -c shared_buffers=512MB -c jit=off -c log_min_error_statement=panic -c log_error_verbosity=terse
+    command: postgres -c shared_buffers=1GB -c jit=off -c log_min_error_statement=panic -c log_error_verbosity=terse
     environment:
       POSTGRES_USER: errorhub
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD}

@@ -5,6 +5,7 @@ from django.test import Client
 from apps.core import model_files
 from errorhub.runtime.postgres import EmbeddedPostgres
 from tests.support.api import Api
+from tests.support.database import end_other_connections
 from tests.support.people import join
 from tests.support.scripted import Model
 
@@ -25,6 +26,13 @@ def postgres():
 @pytest.fixture(scope="session")
 def django_db_modify_db_settings(postgres):
     """pytest-django asks for this before it creates the test database, which is when Postgres must be up."""
+
+
+@pytest.fixture(scope="session")
+def django_db_setup(django_db_setup, django_db_blocker):
+    yield
+    with django_db_blocker.unblock():
+        end_other_connections()  # those of side queries would keep the database from being dropped
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import TypeVar
 
-from django.db.models import Func, IntegerField, OuterRef, QuerySet, Subquery
+from django.db.models import Func, IntegerField, OuterRef, QuerySet, Subquery, prefetch_related_objects
 
 from apps.core.errors import Conflict
 from apps.fixes import experiments
@@ -31,7 +31,7 @@ class Overview:
 
 
 def overviews(incidents: QuerySet[Incident], team: Team) -> list[Overview]:
-    """Three queries, however many incidents there are."""
+    """Three to five queries, however many incidents there are."""
     occurrences = Occurrence.objects.filter(incident=OuterRef("pk")).values(n=Func("pk", function="count"))
     rows = incidents.select_related("project__team").defer(*HEAVY).annotate(seen=Subquery(occurrences, IntegerField()))
     found = {incident.pk: Overview(incident, [], [], incident.seen) for incident in rows}
@@ -53,7 +53,10 @@ def overview(incident: Incident, team: Team) -> Overview:
 
 
 def _layers(visible: QuerySet[Row], found: dict[int, Overview]) -> list[Row]:
-    layers = list(visible.filter(incident__in=found).select_related("team"))
+    layers = list(visible.filter(incident__in=found))
     for layer in layers:
         layer.incident = found[layer.incident_id].incident
+        if layer.team_id == layer.incident.team_id:
+            layer.team = layer.incident.project.team
+    prefetch_related_objects([layer for layer in layers if layer.team_id != layer.incident.team_id], "team")
     return layers

@@ -46,6 +46,8 @@ class Filters(Strict):
         return conditions
 
     def _on_its_layers(self, team: Team) -> list[Q]:
+        if self.confirmed is None and self.verified_fix is None and self.category is None:
+            return []  # building the subqueries is slow
         diagnoses = Diagnosis.objects.visible_to(team).filter(incident=OuterRef("pk"))
         fixes = Fix.objects.visible_to(team).filter(incident=OuterRef("pk"))
         wanted = [

@@ -62,6 +62,10 @@ class Rarity:
     def size(self) -> int:
         return sum(sample.size for sample in self.samples)
 
+    @property
+    def population(self) -> float:
+        return sum(sample.population for sample in self.samples)
+
     def idf(self, terms: Terms) -> NDArray[np.float64]:
         """BM25's inverse document frequency."""
         holding = self._holding(terms)

@@ -1,11 +1,11 @@
 """Candidates by meaning and behaviour: a scan of the sketches estimates each entry's score."""
 
 import math
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from apps.core import side_queries
 from apps.incidents.visibility import audiences
 from apps.retrieval import fusion, vectors
 from apps.retrieval.embedding import Vectors
@@ -23,9 +23,23 @@ RUN_CANDIDATES = 500
 NEAR_CAUSE = 0.08
 NEAR_RUN = 0.25
 
-# The planner prices a comparison of bits like an addition, so it would leave the second core idle.
+# Among this many runs, thousands are that near by chance, and the candidates are all much nearer.
+MANY_RUNS = 30_000
+NEAR_AMONG_MANY_RUNS = 0.35
+
+# The planner prices a comparison of bits like an addition, so for a run it would leave the second core idle. A text's
+# two scans take a core each.
 PLANNER = "max_parallel_workers_per_gather = 1"
 EAGER_FOR_A_WORKER = "parallel_setup_cost = 10"
+NO_WORKER = "max_parallel_workers_per_gather = 0"
+
+# The first two conditions are checked for every row, and `= ANY` or a narrower integer would take a tenth longer.
+QUERY = """
+    SELECT incident_id, {estimate} AS estimate FROM {table}
+    WHERE (audience = %(own)s::bigint OR audience = %(shared)s::bigint) AND space_id = %(space)s::bigint
+        AND {{only}} AND ({near})
+    ORDER BY estimate DESC LIMIT %(limit)s
+"""
 
 
 class Scan(NamedTuple):
@@ -36,18 +50,16 @@ class Scan(NamedTuple):
     near: str = "true"
 
 
-FOR_TEXT = [
-    Scan(
-        CauseSketch._meta.db_table,
-        "%(cause_top)s - %(cause_slope)s * (main <~> %(cause)s) - (words <#> %(words)s)",
-        near="main <~> %(cause)s < %(cause_near)s",
-    ),
-    Scan(
-        Sketch._meta.db_table,
-        "%(text_top)s - %(text_slope)s * least(main <~> %(text)s, task <~> %(text)s)",
-        near="least(main <~> %(text)s, task <~> %(text)s) < %(text_near)s",
-    ),
-]
+CAUSES_FOR_TEXT = Scan(
+    CauseSketch._meta.db_table,
+    "%(cause_top)s - %(cause_slope)s * (main <~> %(cause)s) - (words <#> %(words)s)",
+    near="main <~> %(cause)s < %(cause_near)s",
+)
+RUNS_FOR_TEXT = Scan(
+    Sketch._meta.db_table,
+    "%(text_top)s - %(text_slope)s * least(main <~> %(text)s, task <~> %(text)s)",
+    near="main <~> %(text)s < %(text_near)s OR task <~> %(text)s < %(text_near)s",
+)
 FOR_RUN = Scan(
     Sketch._meta.db_table,
     """-%(symptom_slope)s * (main <~> %(symptom)s) - %(task_slope)s * (task <~> %(task)s)
@@ -59,15 +71,17 @@ def for_text(scope: Scope, probe: TextProbe) -> set[int]:
     words = scaled(probe.cause_words, fusion.CAUSE_WORDS_WORTH) | scaled(probe.concepts, fusion.CAUSE_CONCEPTS_WORTH)
     cause_worth = fusion.CAUSE_MEANING_WORTH * float(np.linalg.norm(probe.cause_vector))
     floor, worth = fusion.TEXT_FLOOR_AND_WORTH[View.TASK]
+    is_crowded = scope.only is None and probe.rarity.population >= MANY_RUNS
     values = {
         "words": vectors.sparse(words).to_text(),
         **_line("cause", probe.cause_vector, cause_worth, 0, NEAR_CAUSE),
-        **_line("text", probe.vector, worth / (1 - floor), floor, NEAR_RUN),
+        **_line("text", probe.vector, worth / (1 - floor), floor, NEAR_AMONG_MANY_RUNS if is_crowded else NEAR_RUN),
     }
     limit = _limit(scope, TEXT_CANDIDATES)
-    found = _best(scope, FOR_TEXT, values, limit)
+    found = _best_of_both(scope, CAUSES_FOR_TEXT, RUNS_FOR_TEXT, values, limit)
     if len(found) < limit:
-        found = _best(scope, [scan._replace(near="true") for scan in FOR_TEXT], values, limit)
+        causes, runs = CAUSES_FOR_TEXT._replace(near="true"), RUNS_FOR_TEXT._replace(near="true")
+        found = _best_of_both(scope, causes, runs, values, limit)
     return set(found)
 
 
@@ -80,7 +94,8 @@ def for_run(scope: Scope, probe: RunProbe) -> set[int]:
     }
     slopes = {f"{view}_slope": fusion.RUN_SHARES[view] / len(bits) for view, bits in sketches.items()}
     values = {**{view.value: bits for view, bits in sketches.items()}, **slopes}
-    return set(_best(scope, [FOR_RUN], values, _limit(scope, RUN_CANDIDATES)))
+    found = _best(scope, FOR_RUN, values, _limit(scope, RUN_CANDIDATES), PLANNER, EAGER_FOR_A_WORKER)
+    return {incident for incident, _ in found}
 
 
 def _line(name: str, vector: Vectors, worth: float, floor: float, near: float) -> dict[str, Any]:
@@ -97,13 +112,13 @@ def _limit(scope: Scope, candidates: int) -> int:
     return candidates + 4 * scope.extra
 
 
-def _best(scope: Scope, scans: Sequence[Scan], values: dict[str, Any], limit: int) -> list[int]:
-    """One statement, so that Postgres starts its parallel worker once."""
-    selects = (
-        f"""SELECT incident_id, {scan.estimate} AS estimate FROM {scan.table}
-        WHERE audience = ANY(%(audiences)s) AND space_id = %(space)s AND {{only}} AND {scan.near}"""
-        for scan in scans
-    )
-    query = f"{' UNION ALL '.join(selects)} ORDER BY estimate DESC LIMIT %(limit)s"
-    bounds = {"audiences": audiences(scope.team), "space": scope.space.pk, "limit": limit}
-    return scope.incidents(query, values | bounds, PLANNER, EAGER_FOR_A_WORKER)
+def _best_of_both(scope: Scope, one: Scan, other: Scan, values: dict[str, Any], limit: int) -> list[int]:
+    beside = side_queries.start(lambda: _best(scope, one, values, limit, NO_WORKER))
+    found = _best(scope, other, values, limit, NO_WORKER) + beside.result()
+    return [incident for incident, _ in sorted(found, key=lambda row: -row[1])[:limit]]
+
+
+def _best(scope: Scope, scan: Scan, values: dict[str, Any], limit: int, *planner: str) -> list[tuple[int, float]]:
+    own, shared = audiences(scope.team)
+    bounds = {"own": own, "shared": shared, "space": scope.space.pk, "limit": limit}
+    return scope.rows(QUERY.format(**scan._asdict()), values | bounds, *planner)

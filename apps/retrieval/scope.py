@@ -27,9 +27,9 @@ class Scope:
     def extra(self) -> int:
         return max(0, self.k - USUAL_K)
 
-    def incidents(self, query: str, values: dict[str, Any], planner_setting: str, *more_settings: str) -> list[int]:
+    def incidents(self, query: str, values: dict[str, Any], planner_setting: str) -> list[int]:
         """Like `rows`, for SQL that selects `incident_id` first."""
-        return [row[0] for row in self.rows(query, values, planner_setting, *more_settings)]
+        return [row[0] for row in self.rows(query, values, planner_setting)]
 
     def rows(self, query: str, values: dict[str, Any], *planner_settings: str) -> list[tuple[Any, ...]]:
         """Runs SQL on a table with an `incident_id`, with the filters in place of `{only}`."""

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeAlias
 
+from apps.core import side_queries
 from apps.fixes.models import Verdict
 from apps.fixes.overview import Overview, overviews
 from apps.incidents import storage
@@ -77,7 +78,8 @@ def prepare(scope: Scope, query: Query) -> tuple[TextProbe | RunProbe, set[int]]
         embedded = embed_meanwhile(scope.space.model, [probes.text_passage(query)])
         rarities = rarity.seen_by(scope.team, scope.space)
         text = probes.of_text(query, embedded, rarities)
-        return text, lookups.for_text(scope, text, rarities.causes) | scan.for_text(scope, text)
+        looked_up = side_queries.start(lambda: lookups.for_text(scope, text, rarities.causes))
+        return text, scan.for_text(scope, text) | looked_up.result()
     views = run_views.of(storage.read_trajectory(query) if isinstance(query, Incident) else query)
     embedded = embed_meanwhile(scope.space.model, [views.symptom, views.task])
     run = probes.of_run(views, embedded, rarity.seen_by(scope.team, scope.space).runs)

@@ -29,7 +29,7 @@ START_SECONDS = 120
 
 OPTIONS = {
     "listen_addresses": "",
-    "shared_buffers": "512MB",  # taken only as it is used
+    "shared_buffers": "1GB",  # what searches read at 100,000 incidents; taken only as it is used
     "jit": "off",  # compiling takes longer than the hub's queries do
     "log_min_error_statement": "panic",  # a failed statement would be logged with its values
     "log_error_verbosity": "terse",

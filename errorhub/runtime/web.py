@@ -3,10 +3,12 @@
 from wsgiref.types import WSGIApplication
 
 from django.conf import settings
+from django.core.signals import request_finished
 from django.core.wsgi import get_wsgi_application
 from gunicorn.app.base import BaseApplication
 
 from apps.core.bodies import draining
+from apps.core.garbage import collect_between_requests
 from errorhub.runtime.children import STOP_SECONDS
 from errorhub.runtime.warm_up import load_models
 
@@ -36,6 +38,7 @@ class WebServer(BaseApplication):  # type: ignore[misc]
             self.cfg.set(name, value)
 
     def load(self) -> WSGIApplication:
+        request_finished.connect(collect_between_requests)
         return draining(get_wsgi_application())
 
 

@@ -1,6 +1,5 @@
 from django.db import migrations
 
-# Otherwise Postgres packs these short values, and must copy each one out again in every scan.
 COLUMNS = ", ".join(f"ALTER {column} SET STORAGE PLAIN" for column in ("main", "task", "behaviour"))
 
 

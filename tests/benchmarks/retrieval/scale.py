@@ -12,6 +12,7 @@ from pgvector import HalfVector
 from apps.core import model_files
 from apps.incidents.models import Incident
 from apps.incidents.shapes import Trajectory
+from apps.jobs.models import Job
 from apps.retrieval import probes, run_views, spaces
 from apps.retrieval.embedding import embed
 from apps.retrieval.models import Embedding
@@ -103,6 +104,7 @@ def measure(hub, large, small, queries, checked):
     wide, narrow = Client(hub, large), Client(hub, small, scope="own")
     for field, asked in queries.items():
         times = time_queries(wide, field, asked)
+        assert not Job.objects.exists(), "the workers took a core"
         recalls = [fmean(client.recall(field, query) for query in asked[:checked]) for client in (wide, narrow)]
         print_row(f"{Incident.objects.count():,}", field, *(round(ms) for ms in times), times[1] / times[-1], *recalls)
 

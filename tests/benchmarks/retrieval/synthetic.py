@@ -12,6 +12,7 @@ import string
 import numpy as np
 from django.db import connection, transaction
 
+from apps.incidents.groups import Problem, Recurrence
 from apps.incidents.models import Diagnosis, Incident, Step
 from apps.incidents.shapes import Trajectory
 from apps.retrieval import indexing, run_views, spaces
@@ -35,6 +36,20 @@ ERRORS = [
     "HTTPError: 503 Server Error for url: https://{word}.example.com/{number}",
     "Error: {word} {number} was not found",
 ]
+
+
+def give_each_a_problem(incidents):
+    """Or the hub would start to group them, on one of the cores that is being timed."""
+    problems = Problem.objects.bulk_create(
+        Problem(
+            team_id=i.team_id, project_id=i.project_id, first_seen=i.created_at, last_seen=i.created_at, occurrences=1
+        )
+        for i in incidents
+    )
+    Recurrence.objects.bulk_create(
+        Recurrence(incident=incident, problem=problem, outline=incident.uid, changed_values=[])
+        for incident, problem in zip(incidents, problems, strict=True)
+    )
 
 
 class World:
@@ -105,6 +120,7 @@ class World:
                 said = [*rng.sample(self.reasons, 2), rng.choice(self.sentences)]
                 diagnoses.append(Diagnosis(**owner, visibility="hub", method="manual", explanation=" ".join(said)))
                 entries.append((indexing.cause_entry(diagnoses[-1]), [said]))
+        give_each_a_problem([incident for incident, _, _ in runs])
         Step.objects.bulk_create(steps)
         Diagnosis.objects.bulk_create(diagnoses)
         Entry.objects.bulk_create(entry for entry, _ in entries)

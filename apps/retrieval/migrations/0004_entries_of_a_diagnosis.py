@@ -7,7 +7,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
     dependencies = [
         ("incidents", "0003_groups"),
-        ("retrieval", "0004_compact_sketches"),
+        ("retrieval", "0003_cause_sketches"),
     ]
 
     operations = [
