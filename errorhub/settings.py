@@ -1,6 +1,7 @@
 """Django's settings. What an operator may change comes from the environment and is listed in docs/operating.md."""
 
 import os
+from typing import Any
 from urllib.parse import urlsplit
 
 import dj_database_url
@@ -224,7 +225,7 @@ SPECTACULAR_SETTINGS = {
 }
 
 # A django-q2 task only says "look for work". What to do, and how often it was tried, is in apps.jobs.
-Q_CLUSTER = {
+Q_CLUSTER: dict[str, Any] = {
     "name": "errorhub",
     "orm": "default",
     "workers": WORKERS,
