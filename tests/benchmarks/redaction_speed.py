@@ -1,6 +1,7 @@
 """The standard profile against stock Presidio on the same traces, and how its time grows with the input."""
 
 import json
+import logging
 import os
 import random
 import time
@@ -52,6 +53,7 @@ def stock_presidio(model: str) -> Callable[[str], object]:
     from presidio_analyzer import AnalyzerEngine
     from presidio_analyzer.nlp_engine import SpacyNlpEngine
 
+    logging.getLogger("presidio-analyzer").setLevel(logging.ERROR)  # it warns of every label that it has no use for
     engine = AnalyzerEngine(nlp_engine=SpacyNlpEngine([{"lang_code": "en", "model_name": model}]))
     engine.analyze("Ask Ada Lovelace at ada@example.com.", language="en")
     return partial(engine.analyze, language="en")
