@@ -58,5 +58,5 @@ def _layers(visible: QuerySet[Row], found: dict[int, Overview]) -> list[Row]:
         layer.incident = found[layer.incident_id].incident
         if layer.team_id == layer.incident.team_id:
             layer.team = layer.incident.project.team
-    prefetch_related_objects([layer for layer in layers if layer.team_id != layer.incident.team_id], "team")
+    prefetch_related_objects(layers, "team")  # asks only for those that have none yet
     return layers

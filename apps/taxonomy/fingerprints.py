@@ -8,7 +8,7 @@ from apps.core.text import as_text
 from apps.core.types import Json
 from apps.incidents.shapes import Event, Trajectory
 from apps.redaction.placeholders import PLACEHOLDER
-from apps.retrieval import behaviour, error_lines, words
+from apps.retrieval import behaviour, error_lines, run_views, words
 
 # A failure this near the end is what ended the run.
 LAST_STEPS = 2
@@ -22,7 +22,6 @@ VALUE = re.compile(r"[\w.-]+")
 MAX_VALUES = 200
 NUMBER = re.compile(r"\d+")
 
-INSTRUCTORS = ("system", "developer")
 ASKERS = ("user", "human")
 
 
@@ -84,7 +83,7 @@ def _says_enough(error: str) -> bool:
 
 
 def _spoken(events: Sequence[Event]) -> list[Event]:
-    return [e for e in events if (e.input or e.output) and e.agent_name.lower() not in INSTRUCTORS]
+    return [e for e in events if (e.input or e.output) and e.agent_name.lower() not in run_views.PROMPTS]
 
 
 def _changes(trajectory: Trajectory) -> list[behaviour.Call]:
