@@ -1,6 +1,6 @@
 """The way in: redact a whole incident, or hide what slipped through. Models load on first use, not on import."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from apps.core.types import Json
@@ -8,11 +8,13 @@ from apps.redaction.detection import Detector
 from apps.redaction.errors import fail_closed
 from apps.redaction.known import Known
 from apps.redaction.policy import Policy, Profile
+from apps.redaction.reading import Reading
 from apps.redaction.rounds import Rounds
 from apps.redaction.values import named
 from apps.redaction.walk import Field, Walker
+from apps.redaction.words import fold
 
-__all__ = ["Field", "Redacted", "hide", "redact", "warm_up"]
+__all__ = ["Field", "Redacted", "hide", "redact", "term_key", "terms_in", "warm_up"]
 
 _DEFAULT_POLICY = Policy()
 
@@ -52,6 +54,17 @@ def hide(fields: Sequence[Field], texts: Sequence[str], *, key: bytes, known: fr
         return Redacted([field.value for field in hidden], Known(key, known).including(named(texts)))
 
     return fail_closed(work)
+
+
+def terms_in(fields: Sequence[Field], terms: Iterable[str]) -> list[str]:
+    """The terms that `hide` would find in these fields."""
+    values = [field.value for field in fields]
+    return [term for term in terms if hide(fields, [term], key=bytes(32)).values != values]
+
+
+def term_key(term: str) -> str:
+    """The same for two spellings of a term that match the same text."""
+    return fold(Reading(term.strip()).text)
 
 
 def warm_up(profile: Profile = Profile.STANDARD) -> None:
