@@ -9,15 +9,20 @@ import hashlib
 import hmac
 import struct
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from ahocorasick_rs import AhoCorasick
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESSIV
 
+from apps.redaction.batches import SEPARATOR
+from apps.redaction.reading import Reading
+from apps.redaction.scripts import normalize
 from apps.redaction.spans import Entity
-from apps.redaction.values import Reach, Value
+from apps.redaction.terms import canonical
+from apps.redaction.values import Reach, Value, is_term, term
+from apps.redaction.words import fold
 
 # Long enough to rule out most positions of a text, short enough that a text has few distinct ones to hash.
 HEAD = 4
@@ -45,9 +50,21 @@ class Known:
             head, whole, length, reach, entity = _LAYOUT.unpack(plain)
             self._lengths[head].add(length)
             self._values[whole].append(_Entry(Entity(entity.rstrip(b"\0").decode()), Reach(reach)))
+        self.has_terms = any(is_term(*entry) for entries in self._values.values() for entry in entries)
 
-    def recover(self, folded: str) -> Iterator[Value]:
-        """The remembered values that occur in this text."""
+    def recover(self, readings: Collection[Reading]) -> Iterator[Value]:
+        """The remembered values that occur in these texts."""
+        if not self._values:
+            return
+        # Entries from before version 3 of the rules are of text that was decoded, but not normalised.
+        forms = {form for reading in readings for form in (reading.text, reading.decoded)}
+        if self.has_terms:
+            forms |= {canonical(reading.text).text for reading in readings}
+        for text, entity, reach in self._occurring(fold(SEPARATOR.join(forms))):
+            normal = fold(normalize(text)[0])
+            yield term(canonical(normal).text) if is_term(entity, reach) else Value(normal, entity, reach)
+
+    def _occurring(self, folded: str) -> Iterator[Value]:
         sizes = {min(length, HEAD) for lengths in self._lengths.values() for length in lengths}
         grams = {folded[i : i + size] for size in sizes for i in range(len(folded))}
         heads = [(gram, lengths) for gram in grams if (lengths := self._lengths.get(self._hash(gram)))]

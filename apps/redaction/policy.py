@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 # Raise this when a rule or the tagger changes, so that an operator can redact older incidents again.
-RULES_VERSION: int = 2
+RULES_VERSION: int = 3
 
 
 class Profile(StrEnum):
@@ -15,7 +15,7 @@ class Profile(StrEnum):
 
 @dataclass(frozen=True)
 class Policy:
-    """Terms match in any case. Nothing inside an allowed term is hidden, unless it is also denied."""
+    """Terms match in any spelling. Nothing inside an allowed term is hidden, unless it is also denied."""
 
     profile: Profile = Profile.STANDARD
     allow: tuple[str, ...] = ()

@@ -8,11 +8,10 @@ from apps.redaction.detection import Detector
 from apps.redaction.errors import fail_closed
 from apps.redaction.known import Known
 from apps.redaction.policy import Policy, Profile
-from apps.redaction.reading import Reading
 from apps.redaction.rounds import Rounds
-from apps.redaction.values import named
-from apps.redaction.walk import Field, Walker
-from apps.redaction.words import fold
+from apps.redaction.terms import forms_of, term_key
+from apps.redaction.values import term
+from apps.redaction.walk import Field
 
 __all__ = ["Field", "Redacted", "hide", "redact", "term_key", "terms_in", "warm_up"]
 
@@ -37,34 +36,29 @@ def redact(
     def work() -> Redacted:
         memory = Known(key, known)
         rounds = Rounds(key, memory, deny=policy.deny, allow=policy.allow)
-        redacted = rounds.run(fields, Walker(), Detector(policy.profile, fields))
+        redacted = rounds.run(fields, Detector(policy.profile, fields))
         return Redacted([field.value for field in redacted], memory.including(rounds.found))
 
     return fail_closed(work)
 
 
 def hide(fields: Sequence[Field], texts: Sequence[str], *, key: bytes, known: frozenset[str] = frozenset()) -> Redacted:
-    """Hide exactly these texts, in any case and wherever they occur, and remember them for later text."""
+    """Hide exactly these texts, in any spelling and wherever they occur, and remember them for later text."""
 
     def work() -> Redacted:
-        rounds = Rounds(key, Known(key, frozenset()), deny=texts)
-        hidden = rounds.run(fields, Walker())
-        if any(mark in text for text in texts for mark in '",'):  # it may run across the literals of JSON in a string
-            hidden = rounds.run(hidden, Walker(read_json=False))
-        return Redacted([field.value for field in hidden], Known(key, known).including(named(texts)))
+        hidden = Rounds(key, Known(key, frozenset()), deny=texts).run(fields)
+        return Redacted([field.value for field in hidden], Known(key, known).including(map(term, forms_of(texts))))
 
     return fail_closed(work)
 
 
 def terms_in(fields: Sequence[Field], terms: Iterable[str]) -> list[str]:
     """The terms that `hide` would find in these fields."""
-    values = [field.value for field in fields]
-    return [term for term in terms if hide(fields, [term], key=bytes(32)).values != values]
-
-
-def term_key(term: str) -> str:
-    """The same for two spellings of a term that match the same text."""
-    return fold(Reading(term.strip()).text)
+    sought = list(terms)
+    if not sought or hide(fields, sought, key=bytes(32)).values == [field.value for field in fields]:
+        return []
+    half = len(sought) // 2  # few terms occur, so halving takes far fewer passes than one for each
+    return terms_in(fields, sought[:half]) + terms_in(fields, sought[half:]) if half else sought
 
 
 def warm_up(profile: Profile = Profile.STANDARD) -> None:

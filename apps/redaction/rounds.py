@@ -8,17 +8,18 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain
 
-from apps.redaction.batches import SEPARATOR, find_in_each
+from apps.redaction.batches import find_in_each
 from apps.redaction.detection import Detector
 from apps.redaction.known import Known
 from apps.redaction.placeholders import placeholder
 from apps.redaction.reading import MASK, Reading
+from apps.redaction.scripts import without_gaps
 from apps.redaction.shapes import outside_uuids
 from apps.redaction.spans import Entity, Regions, Span, merge
 from apps.redaction.spread import Spread, mentioning
-from apps.redaction.values import Value, named, to_spread
+from apps.redaction.terms import Terms, canonical, forms_of
+from apps.redaction.values import Value, is_term, term, to_spread
 from apps.redaction.walk import Field, Leaf, Walker
-from apps.redaction.words import fold
 
 # Real runs settle in two to five rounds. In a long list the tagger can take a few more words each round, so its
 # guesses stop counting after a while, and text that still changes long after that is refused.
@@ -26,6 +27,7 @@ GUESSING_ROUNDS = 8
 MAX_ROUNDS = 24
 
 _UNMASKED = re.compile(rf"[^{MASK}\s](?:[^{MASK}]*[^{MASK}\s])?")
+_JSON_MARK = re.compile('[",]')
 
 
 class Unsettled(Exception):
@@ -37,14 +39,37 @@ class Rounds:
         self.found: set[Value] = set()
         self._key = key
         self._known = known
-        self._given = set(named(deny))
-        self._allow = Spread(named(allow))
+        self._given = set(map(term, forms_of(deny)))
+        self._allow = Terms(forms_of(allow))
         self._readings: dict[str, Reading] = {}
         self._sought: set[Value] = set()
         self._spread = Spread(self._sought)
         self._clean: set[str] = set()
 
-    def run(self, fields: Sequence[Field], walker: Walker, detector: Detector | None = None) -> list[Field]:
+    def run(self, fields: Sequence[Field], detector: Detector | None = None) -> list[Field]:
+        current = self._settle(fields, Walker(), detector)
+        while (whole := self._hide_across_json(current)) != current:
+            current = self._settle(whole, Walker(), detector)
+        return current
+
+    def _hide_across_json(self, fields: list[Field]) -> list[Field]:
+        """A term such as `"room": 7` runs across the literals of JSON in a string, which are read one by one."""
+        if not self._known.has_terms and not self._terms_across_json():
+            return fields
+        walker = Walker(read_json=False)
+        readings = self._read({leaf for field in fields for leaf in walker.leaves(field)})
+        found = find_in_each({reading.text for reading in readings.values()}, Terms(self._terms_across_json()).find)
+        changes = {
+            leaf: self._replace(reading, merge(self._permitted(reading.text, found[reading.text])))
+            for leaf, reading in readings.items()
+            if reading.text in found
+        }
+        return [walker.rewrite(field, changes) for field in fields] if changes else fields
+
+    def _terms_across_json(self) -> list[str]:
+        return [text for text, entity, reach in self._given if is_term(entity, reach) and _JSON_MARK.search(text)]
+
+    def _settle(self, fields: Sequence[Field], walker: Walker, detector: Detector | None) -> list[Field]:
         current = list(fields)
         leaves = [walker.leaves(field) for field in current]
         for number in range(MAX_ROUNDS):
@@ -62,17 +87,14 @@ class Rounds:
     def _read(self, leaves: Collection[Leaf]) -> dict[Leaf, Reading]:
         new = {leaf.text: Reading(leaf.text) for leaf in leaves if leaf.text not in self._readings}
         self._readings |= new
-        self._recall(new.values())
+        self._given.update(self._known.recover(new.values()))
         return {leaf: self._readings[leaf.text] for leaf in leaves}
 
     def _read_literally(self, readings: dict[Leaf, Reading]) -> dict[Leaf, Reading]:
         """What looked like an escape may not be one, as in `CORP\\nina`."""
         literal = {leaf: Reading(leaf.text, literally=True) for leaf, reading in readings.items() if reading.unescaped}
-        self._recall(literal.values())
+        self._given.update(self._known.recover(literal.values()))
         return literal
-
-    def _recall(self, readings: Iterable[Reading]) -> None:
-        self._given.update(self._known.recover(fold(SEPARATOR.join(reading.text for reading in readings))))
 
     def _detect(self, readings: dict[Leaf, Reading], detector: Detector, *, guessing: bool) -> dict[Leaf, list[Span]]:
         detected = {}
@@ -111,7 +133,8 @@ class Rounds:
         pieces, done = [], 0
         for span in spans:
             start, end = reading.locate(span.start, span.end)
-            value = reading.text[span.start : span.end]
+            read = reading.text[span.start : span.end]
+            value = (canonical if span.entity is Entity.HIDDEN else without_gaps)(read).text
             pieces += [reading.original[done:start], placeholder(span.entity, value, self._key)]
             done = end
         return "".join([*pieces, reading.original[done:]])

@@ -1,13 +1,14 @@
 """Find the other occurrences of values that were found once."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from ahocorasick_rs import AhoCorasick, MatchKind
 
 from apps.redaction.lexicon import Trait, traits
 from apps.redaction.spans import PRECEDENCE, Entity, Span
-from apps.redaction.values import Reach, Value
+from apps.redaction.terms import Terms, canonical
+from apps.redaction.values import Reach, Value, is_term
 from apps.redaction.words import fold, is_inside_random_id, is_word_edge
 
 _MONTHS = {"jan", "mar", "april", "may", "june", "july", "august"}
@@ -18,8 +19,10 @@ _NEARBY = 12  # characters read before an occurrence
 
 
 class Spread:
-    def __init__(self, values: Iterable[Value]) -> None:
-        ranked = sorted(values, key=lambda value: (value.reach, -PRECEDENCE[value.entity]))
+    def __init__(self, values: Collection[Value]) -> None:
+        terms = {value for value in values if is_term(value.entity, value.reach)}
+        self._terms = Terms(value.text for value in terms)
+        ranked = sorted(set(values) - terms, key=lambda value: (value.reach, -PRECEDENCE[value.entity]))
         widest = {value.text: value for value in ranked if value.text}.values()
         self._anywhere = [value for value in widest if value.reach is Reach.ANYWHERE]
         self._words = [value for value in widest if value.reach is not Reach.ANYWHERE]
@@ -27,6 +30,7 @@ class Spread:
         self._find_words = AhoCorasick([value.text for value in self._words])
 
     def find(self, text: str) -> Iterator[Span]:
+        yield from self._terms.find(text)
         if not self._anywhere and not self._words:
             return
         folded = fold(text)
@@ -45,10 +49,11 @@ class Spread:
                 yield Span(start, end, value.entity)
 
 
-def mentioning(texts: Iterable[str], values: Iterable[Value]) -> Iterator[str]:
+def mentioning(texts: Iterable[str], values: Collection[Value]) -> Iterator[str]:
     """The texts that hold any of the values, as a word or not."""
     search = AhoCorasick([value.text for value in values if value.text]).find_matches_as_indexes
-    return (text for text in texts if search(fold(text)))
+    has_terms = any(is_term(value.entity, value.reach) for value in values)
+    return (text for text in texts if search(fold(text)) or (has_terms and search(canonical(text).text)))
 
 
 def _stands_alone(text: str, start: int, end: int) -> bool:

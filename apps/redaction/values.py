@@ -1,12 +1,10 @@
 """How far a value that was found once is hidden elsewhere. A password `test` must not take every test with it."""
 
-import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from enum import IntEnum
 from typing import NamedTuple
 
 from apps.redaction.lexicon import Trait, traits
-from apps.redaction.reading import Reading
 from apps.redaction.spans import Entity
 from apps.redaction.words import fold
 
@@ -29,11 +27,13 @@ class Value(NamedTuple):
     reach: Reach
 
 
-def named(texts: Iterable[str]) -> Iterator[Value]:
-    """Texts that a person named, in each form that they may take."""
-    for text in filter(None, map(str.strip, texts)):
-        forms = Reading(text), Reading(text, literally=True), Reading(json.dumps(text, ensure_ascii=False)[1:-1])
-        yield from {Value(fold(form.text), Entity.HIDDEN, Reach.ANYWHERE) for form in forms}
+def term(form: str) -> Value:
+    """A text that a person named, in its canonical form."""
+    return Value(form, Entity.HIDDEN, Reach.ANYWHERE)
+
+
+def is_term(entity: Entity, reach: Reach) -> bool:
+    return entity is Entity.HIDDEN and reach is Reach.ANYWHERE
 
 
 def to_spread(text: str, entity: Entity, guessed: bool) -> Iterator[Value]:

@@ -2,6 +2,8 @@
 
 import re
 
+from apps.redaction.scripts import UNSPACED_LETTER
+
 # Letters, with the combining accents and Indic vowel signs that `\w` leaves out.
 LETTER = r"(?:[^\W\d_]|[\u0300-\u036f\u0900-\u0dff])"
 WORD = re.compile(rf"{LETTER}++(?:['’]{LETTER}{{2,}}+)?")
@@ -11,7 +13,6 @@ _RUN = re.compile(r"[A-Za-z0-9]*")
 _CASE_OR_DIGIT_CHANGE = re.compile(r"[a-z][A-Z0-9]|[0-9][A-Za-z]|[A-Z][0-9]")
 _RUN_LENGTH = 12  # characters read on either side
 _MAX_CHANGES = 3  # `getMiaLi2` has three; a hash that happens to spell a name has more
-_UNSPACED_SCRIPTS = "\u0e00"  # Thai, Chinese, Japanese and others from here on put no spaces between words
 
 
 def fold(text: str) -> str:
@@ -32,7 +33,7 @@ def is_word_edge(text: str, index: int) -> bool:
     if before.isdigit() and after.isdigit():
         return False
     if before.isalpha() and after.isalpha():
-        return (before.islower() and after.isupper()) or max(before, after) >= _UNSPACED_SCRIPTS
+        return (before.islower() and after.isupper()) or bool(UNSPACED_LETTER.search(before + after))
     return True
 
 
