@@ -106,6 +106,8 @@ function setUpSearch(form) {
 function setUpUpload(form) {
   const limit = Number(form.dataset.limitMb);
   let unsent = 0;
+  const { project, shared } = form.elements;
+  project.addEventListener("change", () => (shared.checked = "shares" in project.selectedOptions[0].dataset));
   addEventListener("beforeunload", (event) => unsent && event.preventDefault());
   onFiles(form, async (files) => {
     const options = optionsOf(form);

@@ -1,4 +1,5 @@
 // Keeps what a person typed: a refusal appears in its form, and finished work reloads no page under a draft.
+import { draftsBeside, reloadKeeping } from "./drafts.js";
 
 export const UNEXPLAINED = "The hub could not do that. Try again, or reload the page.";
 
@@ -21,8 +22,10 @@ export function headers() {
   };
 }
 
-function goTo(address) {
+async function goTo(address, form) {
   const there = new URL(address, location.href);
+  const drafts = draftsBeside(form);
+  if (drafts.length && (there.pathname === location.pathname || "samePage" in form.dataset)) return reloadKeeping(drafts, there);
   if (!there.hash || there.pathname + there.search !== location.pathname + location.search) return location.assign(there);
   location.replace(there); // to a browser, this alone is a jump within the page
   location.reload();
@@ -51,7 +54,7 @@ document.addEventListener("submit", async (event) => {
   try {
     const address = await submit(form, event.submitter);
     form.reset(); // or Firefox would fill it in again
-    goTo(address);
+    await goTo(address, form);
     addEventListener("pageshow", () => (form.ariaBusy = null), { once: true });
   } catch (error) {
     place.appendChild(notice("error", error.message)).scrollIntoView({ block: "nearest" });

@@ -46,5 +46,22 @@ document.addEventListener("selectionchange", () => {
   }
 });
 
+// Text that is selected but not hidden yet would be published, so sharing asks first.
+document.addEventListener("click", (event) => {
+  const question = document.querySelector("#pending");
+  if (event.target.closest("[data-closes]")) question.close();
+  const { text, everywhere } = document.querySelector("form.hide")?.elements ?? {};
+  if (!event.target.closest("[data-shares]") || !text.value.trim()) return;
+  event.preventDefault();
+  const answer = question.querySelector("form").elements;
+  question.querySelector("blockquote").textContent = answer.text.value = text.value;
+  answer.everywhere.value = everywhere.checked ? "true" : "";
+  question.showModal();
+});
+
 // Nobody can check what is folded away.
-for (const fold of document.querySelectorAll("[data-selectable] details")) fold.open = true;
+function unfold() {
+  for (const fold of document.querySelectorAll("[data-selectable] details")) fold.open = true;
+}
+unfold();
+document.addEventListener("reloaded", unfold);

@@ -4,19 +4,13 @@ import json
 import re
 
 import pytest
-from django.apps import apps
 from django.test import Client
-from django.urls import URLResolver, get_resolver
 
-from apps.diagnosis.models import Analysis
-from tests.support import exports
-from tests.support.api import Api, run_all_jobs
-from tests.support.causes import upload_kinds
-from tests.support.people import join
-from tests.support.runs import report, run
-from tests.support.trials import WORKS
+from tests.support import exports, people
+from tests.support.api import Api
+from tests.support.routes import PRIVATE, everything, filled_paths, name_of, routes
+from tests.support.runs import run
 
-PRIVATE = "zebra"
 METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE"]
 
 # Anyone may call these. They hold nothing of a team's.
@@ -25,6 +19,7 @@ PUBLIC = "healthz api/schema api/docs api/ ^hf/ ^otlp/ sign-in sign-out join/{} 
 OWN = """metrics password otlp/v1/traces
     api/v1/uploads api/v1/convert api/v1/incidents api/v1/categories api/v1/inductions api/v1/trends api/v1/problems
     api/v1/redaction/policy api/v1/redaction/preview api/v1/retrieve api/v1/locate api/v1/status
+    api/v1/project api/v1/tokens api/v1/audit
     (home) similar overview problems problems/merge taxonomy inductions uploads uploads/list uploads/new
     settings/members settings/projects settings/tokens settings/audit"""
 # These name something, which another team must not find.
@@ -41,7 +36,7 @@ OF_A_TEAM = """
     incidents/{}/share incidents/{}/visibility incidents/{}/delete incidents/{}/blame incidents/{}/diagnoses
     incidents/{}/analyses incidents/{}/fixes incidents/{}/notes incidents/{}/category analyses/{} diagnoses/{} fixes/{}
     notes/{}/delete problems/{} problems/{}/change inductions/{} categories/{} categories/{}/review uploads/{}/retry
-    settings/projects/{} teams/{}/switch"""
+    settings/projects/{} settings/members/{}/remove api/v1/tokens/{} teams/{}/switch"""
 RULES = {
     route: rule
     for rule, listed in {"PUBLIC": PUBLIC, "OWN": OWN, "OF_A_TEAM": OF_A_TEAM}.items()
@@ -52,66 +47,10 @@ RULES = {
 FORM = {"q": PRIVATE + "1", "text": "jammed", "position": 0, "explanation": "x", "summary": "x", "method": "rules"}
 FORM |= {"state": "rejected", "visibility": "hub", "name": "x", "project": "runs", "role": "owner"}
 
-# Tables that reading may change.
-BOOKKEEPING = {"Traffic", "Token", "Session", "User"}
-
-
-def routes(patterns=None, prefix=""):
-    for entry in get_resolver().url_patterns if patterns is None else patterns:
-        if isinstance(entry, URLResolver):
-            yield from routes(entry.url_patterns, prefix + str(entry.pattern))
-        else:
-            yield prefix + str(entry.pattern)
-
-
-def name_of(route):
-    return re.sub("<[^>]+>", "{}", route) or "(home)"
-
-
-def everything():
-    models = [model for model in apps.get_models() if model.__name__ not in BOOKKEEPING]
-    return {model.__name__: repr(list(model.objects.order_by("pk").values_list())) for model in models}
-
 
 @pytest.fixture
 def paths(ours):
-    """A path for each route, naming private things of the team acme."""
-    upload_kinds(ours, wordings={"zebra": ["The zebra valve jammed again in the {}."]}, numbers=range(8))
-    induction = ours.post("inductions", {})["id"]
-    upload = ours.ingest(
-        run(PRIVATE, goal=PRIVATE, framework=PRIVATE, report=report(PRIVATE, suggestions=[PRIVATE])), "?confirmed=true"
-    )
-    run_all_jobs()
-    incident = ours.get(f"incidents/{upload['incidents'][0]}")
-    ours.post(f"fixes/{incident['fixes'][0]['id']}/experiments", WORKS)
-    ours.post(f"incidents/{incident['id']}/diagnoses", {"method": "rules"})
-    ids = {
-        **dict.fromkeys(["incidents", "compare"], incident["id"]),
-        "uploads": upload["id"],
-        "diagnoses": incident["diagnosis"]["id"],
-        "fixes": incident["fixes"][0]["id"],
-        "notes": ours.post(f"incidents/{incident['id']}/notes", {"text": PRIVATE})["id"],
-        "analyses": Analysis.objects.get().uid,
-        "problems": incident["problem"],
-        "categories": ours.listed("categories")[-1]["id"],
-        "inductions": induction,
-        "projects": "runs",
-        "teams": "acme",
-        "datasets": "acme",
-        "acme": "runs",
-        "join": "x",
-        "oidc": "sso",
-        **dict.fromkeys(["preupload", "commit", "revision", "tree", "resolve"], "main"),
-        "main": f"bundles/bundle_{incident['id']}/trajectory.json",
-    }
-
-    def filled(route):
-        parts = [""]
-        for part in route.removeprefix("^").split("/"):
-            parts.append(ids[parts[-1]] if part.startswith("<") else part)
-        return "/".join(parts)
-
-    return {name_of(route): filled(route) for route in routes()}
+    return filled_paths(ours)
 
 
 def attempts(client, paths):
@@ -129,9 +68,7 @@ def attempts(client, paths):
 
 
 def signed_in(team, role):
-    client = Client()
-    client.force_login(join(team, f"{role}@{team}.example.com", role))
-    return client
+    return people.signed_in(people.join(team, f"{role}@{team}.example.com", role))
 
 
 def test_every_route_has_a_rule():

@@ -1,8 +1,12 @@
+import secrets
+
 from django.core.management import call_command
 from django.db import connection
 
 from apps.retrieval.models import CauseSketch, Sketch
-from tests.support.api import Api
+from apps.teams.models import Project, Token
+from apps.usecases import projects
+from tests.support.api import Api, run_all_jobs
 from tests.support.runs import report, run
 
 
@@ -26,3 +30,17 @@ def test_an_index_with_runs_and_causes_in_one_table_answers_the_same_after_migra
 
     assert (Sketch.objects.count(), CauseSketch.objects.count()) == (1, 1)
     assert [ours.post("retrieve", query) for query in queries] == before
+
+
+def test_old_tokens_keep_their_rights_and_lose_the_secrets_in_their_names(transactional_db):
+    ours, doomed = Api("acme/runs"), Api("acme/doomed")
+    Token.objects.update(name=f"ci ghp_{secrets.token_hex(18)}")
+    projects.delete(doomed.actor, doomed.project)
+    call_command("migrate", "teams", "0003", verbosity=0)
+    call_command("migrate", verbosity=0)
+
+    assert Project.objects.exclude(deleted_at=None).get() == doomed.project
+    assert ours.call("PATCH", "redaction/policy", {"profile": "secrets"})["profile"] == "secrets"
+    run_all_jobs()
+    token = ours.get("status")["token"]
+    assert (token["kind"], token["maker"], token["name"][:11]) == ("legacy", None, "ci <SECRET_")

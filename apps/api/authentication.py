@@ -7,6 +7,7 @@ from rest_framework.request import Request
 
 from apps.teams import throttle, tokens
 from apps.teams.access import Actor
+from apps.teams.rights import Right
 
 
 class BearerToken(BaseAuthentication):
@@ -14,11 +15,11 @@ class BearerToken(BaseAuthentication):
         header = request.headers.get("Authorization")
         if not header:
             raise AuthenticationFailed("Send a token in the header `Authorization: Bearer TOKEN`.")
-        token = tokens.from_header(header)
-        if token is None:
-            raise AuthenticationFailed("The token is wrong or has been revoked, or it has expired.")
-        throttle.count_request(token.project.team)
-        return None, Actor.of_token(token)
+        actor = tokens.authenticate(header)
+        if actor is None:
+            raise AuthenticationFailed(tokens.REFUSAL)
+        throttle.count_request(actor.team)
+        return None, actor
 
     def authenticate_header(self, request: Request) -> str:
         return "Bearer"
@@ -29,5 +30,5 @@ class TokenScope(BasePermission):
 
     def has_permission(self, request: Request, view: Any) -> bool:
         if request.method not in SAFE_METHODS and view.writes:
-            view.actor.require_write()
+            view.actor.require(Right.WRITE)
         return True

@@ -1,6 +1,7 @@
 """What all endpoints share."""
 
 import re
+from collections.abc import Iterable
 from typing import Any, TypeVar, cast
 
 from django.core.exceptions import ValidationError
@@ -23,6 +24,8 @@ from apps.teams.access import Actor
 from apps.teams.models import Project
 
 Row = TypeVar("Row", bound=Model)
+
+PAGING = ("cursor", "limit")
 
 
 class NewestFirst(CursorPagination):
@@ -77,14 +80,16 @@ class Endpoint(GenericAPIView[Any]):
         return validated(shape, bodies.read_json(self.request._request, max_kb), bodies.BODY)
 
     def query(self, shape: type[Shape]) -> Shape:
-        return validated(shape, self.request.query_params.dict(), "The query string")
+        paging = PAGING if self.pagination_class and self.request.method == "GET" else ()
+        given = {name: value for name, value in self.request.query_params.dict().items() if name not in paging}
+        return validated(shape, given, "The query string")
 
     def reply(self, serializer: type[BaseSerializer[Any]], value: Any, status: int = 200) -> Response:
         return Response(serializer(value, context=self.get_serializer_context()).data, status=status)
 
-    def page(self, rows: QuerySet[Row] | list[Row]) -> list[Row]:
-        filters = getattr(getattr(self, "filterset_class", None), "base_filters", {})
-        if unknown := self.request.query_params.keys() - {"cursor", "limit", *filters}:
+    def page(self, rows: QuerySet[Row] | list[Row], filters: Iterable[str] = ()) -> list[Row]:
+        filters = filters or getattr(getattr(self, "filterset_class", None), "base_filters", {})
+        if unknown := self.request.query_params.keys() - {*PAGING, *filters}:
             raise Invalid(f"The query string: {min(unknown)[:60]} is not a known field.")
         if not re.fullmatch("[1-9][0-9]{0,8}", self.request.query_params.get("limit", "1")):
             raise Invalid("The query string: limit must be a whole number above zero.")

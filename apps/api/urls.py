@@ -3,6 +3,7 @@ from django.urls import include, path, re_path
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
 
 from apps.api.endpoints import (
+    audit,
     categories,
     diagnoses,
     experiments,
@@ -11,9 +12,11 @@ from apps.api.endpoints import (
     locate,
     notes,
     problems,
+    project,
     redaction,
     retrieve,
     status,
+    tokens,
     uploads,
 )
 from apps.api.errors import no_such_route
@@ -55,6 +58,10 @@ v1 = [
     path("redaction/preview", redaction.RedactionPreview.as_view()),
     path("retrieve", retrieve.Retrieve.as_view()),
     path("locate", locate.Locate.as_view()),
+    path("project", project.OwnProject.as_view()),
+    path("tokens", tokens.Tokens.as_view()),
+    path("tokens/<slug:id>", tokens.OneToken.as_view()),
+    path("audit", audit.AuditLog.as_view()),
     path("status", status.Status.as_view()),
 ]
 

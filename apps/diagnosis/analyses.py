@@ -178,7 +178,7 @@ def _save(analysis: Analysis, work: Work) -> None:
 
 def _store(analysis: Analysis, draft: DiagnosisDraft, fix: FixDraft | None) -> None:
     """The caller holds the incident's lock. What is made without a model holds only text that was redacted before."""
-    actor = Actor(analysis.team, analysis.author, can_write=True, only_project=analysis.project)
+    actor = Actor.of_job(analysis.team, analysis.author, analysis.project)
     incident, visibility = analysis.incident, Visibility(analysis.visibility)
     if fix:
         privacy.stub_binary([draft, fix])

@@ -1,13 +1,15 @@
 """Adding and changing fixes."""
 
 from django.db import transaction
+from django.utils import timezone
 
+from apps.fixes import experiments
 from apps.fixes.drafts import FixDraft
 from apps.fixes.models import Fix
 from apps.incidents import changes, privacy
 from apps.incidents.models import Diagnosis, Incident
 from apps.teams.access import Actor
-from apps.teams.models import Visibility
+from apps.teams.models import Team, Visibility
 
 
 @transaction.atomic
@@ -39,3 +41,17 @@ def set_visibility(actor: Actor, fix: Fix, visibility: Visibility) -> None:
     fix.visibility = visibility
     fix.save(update_fields=["visibility", "updated_at"])
     actor.record("fix.visibility", fix.uid, visibility=visibility)
+
+
+@transaction.atomic
+def delete(actor: Actor, fix: Fix) -> None:
+    """Its own team's experiments go with it. Each other team keeps its own, under a private fix without its text."""
+    changes.require_author(actor, fix, fix.incident)
+    changes.lock(fix.incident)
+    for team in Team.objects.filter(pk__in=fix.experiments.values("team")).exclude(pk=fix.team_id):
+        summary = f"A fix by {actor.team} that we tested, and that they deleted on {timezone.now():%-d %b %Y}."
+        kept = fix.incident.fixes.create(team=team, visibility=Visibility.TEAM, author=str(actor.team), summary=summary)
+        fix.experiments.filter(team=team).update(fix=kept, replicator=None, visibility=Visibility.HUB)
+        experiments.reassess(kept)
+        Actor.of_job(team, f"team {actor.team}").record("fix.experiments_kept", kept.uid)
+    changes.delete_layer(actor, fix, fix.incident)

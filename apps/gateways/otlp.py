@@ -18,7 +18,7 @@ from apps.ingest.formats.reading import Reading
 from apps.ingest.formats.spans import otlp
 from apps.ingest.formats.spans.traces import spans_in
 from apps.teams import throttle, tokens
-from apps.teams.access import Actor
+from apps.teams.rights import Right
 
 PROTOBUF, JSON = "application/x-protobuf", "application/json"
 
@@ -34,16 +34,16 @@ def traces(request: HttpRequest) -> HttpResponse:
 
 
 def _receive(request: HttpRequest) -> HttpResponse:
-    token = tokens.from_header(request.headers.get("Authorization", ""))
-    if token is None:
+    actor = tokens.authenticate(request.headers.get("Authorization", ""))
+    if actor is None or actor.only_project is None:
         return _reply(request, Status(message="Send a token of this hub as `Authorization: Bearer TOKEN`."), 401)
-    actor, reading = Actor.of_token(token), Reading()
+    reading = Reading()
     try:
         throttle.count_request(actor.team)
-        actor.require_write()
+        actor.require(Right.WRITE)
         document = _document(request)
         spans = list(spans_in(document, bodies.BODY, reading)) if otlp.recognises(document) else []
-        turned_away = open_traces.receive(actor, token.project, spans)
+        turned_away = open_traces.receive(actor, actor.only_project, spans)
     except Refusal as refusal:
         status = 400 if isinstance(refusal, Invalid) else refusal.status
         return _reply(request, Status(message=refusal.detail), status, refusal.headers)

@@ -7,6 +7,7 @@ from apps.incidents import hooks
 from apps.incidents.models import Incident, Layer
 from apps.teams.access import Actor
 from apps.teams.models import Visibility
+from apps.teams.rights import Right
 
 
 def lock(incident: Incident) -> Incident:
@@ -19,7 +20,7 @@ def lock(incident: Incident) -> Incident:
 
 @transaction.atomic
 def set_visibility(actor: Actor, incident: Incident, visibility: Visibility) -> None:
-    actor.require_write_to(incident.project)
+    actor.require(Right.WRITE, incident.project)
     if lock(incident).visibility != visibility:
         incident.visibility = visibility
         incident.save(update_fields=["visibility", "updated_at"])
@@ -29,11 +30,16 @@ def set_visibility(actor: Actor, incident: Incident, visibility: Visibility) -> 
 
 @transaction.atomic
 def delete(actor: Actor, incident: Incident) -> None:
-    actor.require_write_to(incident.project)
+    actor.require(Right.WRITE, incident.project)
+    erase(incident)
+    actor.record("incident.deleted", incident.uid)
+
+
+@transaction.atomic
+def erase(incident: Incident) -> None:
     locked = lock(incident)
     hooks.deleting.send(Incident, incident=locked, layer=None)
     locked.delete()
-    actor.record("incident.deleted", incident.uid)
 
 
 @transaction.atomic
@@ -51,13 +57,13 @@ def default_layer_visibility(actor: Actor, incident: Incident) -> Visibility:
 
 def require_may_add(actor: Actor, incident: Incident) -> None:
     """Any writer may add to another team's incident. Within its own team, a token keeps to its project."""
-    actor.require_write()
+    actor.require(Right.WRITE)
     if incident.team_id == actor.team.pk:
-        actor.require_write_to(incident.project)
+        actor.require(Right.WRITE, incident.project)
 
 
 def require_author(actor: Actor, layer: Layer, incident: Incident) -> None:
-    actor.require_write()
+    actor.require(Right.WRITE)
     if layer.team_id != actor.team.pk:
         raise Forbidden("Another team wrote this, and only that team can change it.")
     require_may_add(actor, incident)

@@ -7,6 +7,7 @@ from apps.incidents.drafts import Strict, Words
 from apps.incidents.models import Incident, Note
 from apps.teams.access import Actor
 from apps.teams.models import Visibility
+from apps.teams.rights import Right
 
 
 class NoteDraft(Strict):
@@ -21,3 +22,10 @@ def add(actor: Actor, incident: Incident, draft: NoteDraft, visibility: Visibili
     privacy.stub_binary([draft])
     privacy.redact([draft], incident, actor)
     return incident.notes.create(team=actor.team, author=actor.name, visibility=visibility, text=draft.text)
+
+
+def delete(actor: Actor, note: Note) -> None:
+    changes.require_author(actor, note, note.incident)
+    if note.author != actor.name:
+        actor.require(Right.DELETE_ANY_NOTE)
+    changes.delete_layer(actor, note, note.incident)

@@ -1,6 +1,8 @@
 """Passes runs, and whatever is written about them later, through the redactor."""
 
+import secrets
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from enum import Enum
 from functools import partial
 from typing import Any
@@ -10,10 +12,12 @@ from pydantic import BaseModel
 from apps.core import keys
 from apps.core.binary import Stubber
 from apps.incidents.models import Incident
-from apps.incidents.policies import policy_of
+from apps.incidents.policies import policy_of, team_deny_terms
 from apps.redaction import redactor
+from apps.redaction.policy import Policy
+from apps.teams import projects
 from apps.teams.access import Actor
-from apps.teams.models import Team
+from apps.teams.models import Project, Team
 
 
 def stub_binary(shapes: Sequence[BaseModel]) -> int:
@@ -30,8 +34,39 @@ def redact(shapes: Sequence[BaseModel], incident: Incident, actor: Actor) -> Non
     Another team gets its own key and none of the owner's values or terms. Otherwise it could write a guess, and
     learn from the placeholder whether the guess was right.
     """
-    project = incident.project if actor.team.pk == incident.team_id else actor.only_project
-    _apply(partial(redactor.redact, policy=policy_of(project)), shapes, incident, actor.team)
+    is_owner = actor.team.pk == incident.team_id
+    policy = policy_of(incident.project) if is_owner else policy_outside_projects(actor.team, actor.only_project)
+    _apply(partial(redactor.redact, policy=policy), shapes, incident, actor.team)
+
+
+def redact_new(shapes: Sequence[BaseModel], incident: Incident, actor: Actor) -> None:
+    """For an incident that is not saved yet, which a change of policy cannot find. It leaves the project locked.
+
+    The lock comes after the slow part, so that hiding a word need not wait for that.
+    """
+    redact(shapes, incident, actor)
+    applied, incident.project = policy_of(incident.project), projects.lock(incident.project, shared=True)
+    if policy_of(incident.project) != applied:
+        redact(shapes, incident, actor)
+
+
+def policy_outside_projects(team: Team, like: Project | None = None) -> Policy:
+    """For what a team writes on another's incident or on a category: none of its deny terms may appear there."""
+    return replace(policy_of(like) if like else Policy(), deny=team_deny_terms(team))
+
+
+def redact_texts(texts: Sequence[str], policy: Policy) -> list[str]:
+    """For text that belongs to no incident. The key is used once, so its placeholders can be linked to nothing."""
+    return redactor.redact(_prose(texts), key=secrets.token_bytes(32), policy=policy).values
+
+
+def hide_texts(texts: Sequence[str], terms: Sequence[str]) -> list[str]:
+    return redactor.hide(_prose(texts), terms, key=secrets.token_bytes(32)).values
+
+
+def _prose(texts: Sequence[str]) -> list[redactor.Field]:
+    """Under a field such as `name`, the redactor would take the text for a person's."""
+    return [redactor.Field("summary", text) for text in texts]
 
 
 def hide(shapes: Sequence[BaseModel], incident: Incident, writer: Team, texts: Sequence[str]) -> None:

@@ -7,11 +7,11 @@ from functools import partial
 from pydantic import BaseModel
 
 from apps.fixes.drafts import Certificate, FixDraft
-from apps.fixes.models import Experiment
+from apps.fixes.models import Experiment, Fix
 from apps.incidents import diagnoses
-from apps.incidents.models import Incident, Layer
+from apps.incidents.models import Diagnosis, Incident, Layer, Note
 from apps.incidents.notes import NoteDraft
-from apps.teams.models import Visibility
+from apps.teams.models import Team, Visibility
 
 
 class ExperimentText(BaseModel):
@@ -39,6 +39,15 @@ def of(incident: Incident) -> list[LayerText]:
     for note in incident.notes.select_related("team"):
         texts.append(_plain(NoteDraft.model_construct(text=note.text), note))
     return texts
+
+
+def other_teams_incidents_written_on(team: Team) -> list[int]:
+    written = {Diagnosis: "incident", Fix: "incident", Note: "incident", Experiment: "fix__incident"}
+    rows = (
+        model.objects.filter(team=team).exclude(**{f"{path}__team": team}).values_list(path, flat=True)
+        for model, path in written.items()
+    )
+    return sorted({incident for incidents in rows for incident in incidents})
 
 
 def _plain(shape: BaseModel, layer: Layer, *within: Layer) -> LayerText:

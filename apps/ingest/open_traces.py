@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 
 from django.db import transaction
 from django.utils import timezone
@@ -15,8 +16,10 @@ from apps.ingest.formats.spans import traces
 from apps.ingest.formats.spans.span import Span
 from apps.ingest.models import OpenTrace, SpanBatch
 from apps.jobs.queue import JobKind
+from apps.teams import projects
 from apps.teams.access import Actor
 from apps.teams.models import Project
+from apps.teams.rights import Right
 
 NAME = "A failed trace"
 TOO_LARGE = f"A trace is held to {limits.MAX_SPANS:,} spans and {limits.MAX_INFLATED_MB} MB."
@@ -26,14 +29,16 @@ _batch = TypeAdapter(list[Span])
 
 def receive(actor: Actor, project: Project, spans: Iterable[Span]) -> int:
     """Returns how many spans were turned away because their trace is full."""
-    actor.require_write_to(project)
+    actor.require(Right.WRITE, project)
     by_digest: dict[str, list[Span]] = defaultdict(list)
     for span in spans:
         by_digest[keys.keyed_digest(span.trace_id.encode(), "trace", project.pk)].append(span)
     if len(by_digest) > limits.MAX_ARCHIVE_MEMBERS:
         raise TooLarge(f"The request holds more traces than the limit of {limits.MAX_ARCHIVE_MEMBERS:,}.")
     uploads.require_room(actor.team, len(by_digest))
-    with transaction.atomic():  # in one order, so that two requests cannot wait for each other's locks
+    with transaction.atomic():
+        projects.lock(project, shared=True)
+        # In one order, so that two requests cannot wait for each other's locks.
         return sum(len(batch) for digest, batch in sorted(by_digest.items()) if not _add(actor, project, digest, batch))
 
 
@@ -82,9 +87,8 @@ def _give_up(trace_id: int) -> None:
 def _upload(trace: OpenTrace, reading: Reading) -> None:
     """The exporter has long had its answer, so the list of uploads is where a fault can be seen."""
     project = trace.project
-    uploads.accept(
-        Actor(project.team, trace.author, can_write=True, only_project=project), project, reading, was_counted=True
-    )
+    with suppress(projects.ProjectDeleted):  # the trace goes with it
+        uploads.accept(Actor.of_job(project.team, trace.author, project), project, reading, was_counted=True)
 
 
 CLOSE = JobKind("close_trace", close_if_idle, _give_up)

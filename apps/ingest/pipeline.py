@@ -21,6 +21,7 @@ from apps.redaction.errors import RedactionFailed
 from apps.redaction.policy import RULES_VERSION
 from apps.teams.access import Actor
 from apps.teams.models import Visibility
+from apps.teams.projects import ProjectDeleted
 
 logger = logging.getLogger(__name__)
 
@@ -33,6 +34,8 @@ def ingest(piece_id: int) -> None:
     try:
         with transaction.atomic():
             piece.incident, piece.warnings = _store(run, piece.upload)
+    except ProjectDeleted:  # while the run was being redacted, and its upload went with it
+        return
     except RedactionFailed as error:
         logger.error("%s is held. %s", piece.upload, error)
         _hold(piece_id, "could not be redacted")
@@ -54,7 +57,7 @@ INGEST = JobKind("ingest", ingest, give_up=lambda piece_id: _hold(piece_id, "fai
 
 
 def _store(run: Run, upload: Upload) -> tuple[Incident, list[str]]:
-    actor = Actor(upload.project.team, upload.author, can_write=True, only_project=upload.project)
+    actor = Actor.of_job(upload.project.team, upload.author, upload.project)
     bundle, sent_path = run.bundle, bundle_names.path_of(run)
     digest = duplicates.digest(bundle.trajectory, upload.project)
     incident = duplicates.find_and_lock(digest, upload.project)
@@ -70,7 +73,7 @@ def _store(run: Run, upload: Upload) -> tuple[Incident, list[str]]:
             visibility=upload.visibility,
             rules_version=RULES_VERSION,
         )
-        privacy.redact([run], incident, actor)
+        privacy.redact_new([run], incident, actor)
         storage.write(incident, bundle.trajectory, bundle.manifest)
         duplicates.remember(incident, digest, duplicates.digest(bundle.trajectory, upload.project))
         if incident.visibility == Visibility.HUB:

@@ -13,6 +13,7 @@ from apps.redaction.placeholders import count_placeholders
 from apps.redaction.policy import Profile
 from apps.teams.access import Actor
 from apps.teams.models import Project
+from apps.teams.rights import Right
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Preview:
 
 
 def preview(actor: Actor, project: Project, reading: Reading) -> Preview:
-    actor.require_write_to(project)  # it shows the effect of the project's deny terms
+    actor.require(Right.WRITE, project)  # it shows the effect of the project's deny terms
     strict = policies.policy_of(project).profile == Profile.STRICT
     limit = limits.MAX_PREVIEW_KB // (limits.STRICT_SLOWDOWN if strict else 1)
     if sum(len(run.bundle.model_dump_json(exclude_defaults=True)) for run in reading.runs) > limit * 1024:

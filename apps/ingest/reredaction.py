@@ -2,15 +2,13 @@
 
 from collections.abc import Callable, Sequence
 
-from django.db import transaction
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
-from apps.core.text import as_text
-from apps.incidents import changes, policies, privacy, storage
-from apps.incidents.drafts import Strict
+from apps.incidents import policies, privacy, storage
 from apps.incidents.models import Incident
-from apps.ingest import duplicates, layer_texts
+from apps.ingest import duplicates, labels, layer_texts
 from apps.jobs.queue import JobKind
+from apps.redaction import redactor
 from apps.redaction.policy import RULES_VERSION
 from apps.teams.access import Actor
 from apps.teams.models import Project, Team
@@ -26,37 +24,16 @@ class Names(BaseModel):
     path: list[str]
 
 
-class Hide(Strict):
-    text: policies.Term = Field(description="Matched in any case, also inside longer words.")
-    everywhere: bool = Field(False, description="Also deny it in the project, and redact its other incidents again.")
-
-
-@transaction.atomic
-def hide(actor: Actor, incident: Incident, asked: Hide) -> bool:
-    """Returns whether the incident held the text."""
-    actor.require_write_to(incident.project)
-    if asked.everywhere:
-        policies.change(actor, incident.project, policies.PolicyChange(), also_deny=[asked.text])
-        queue_project(actor, incident.project)
-    incident = changes.lock(incident)
+def hide(incident: Incident, text: str) -> bool:
+    """In a locked incident. Returns whether it held the text."""
     stored = Stored(incident)
-    exposed = stored.exposed([asked.text])
+    exposed = stored.exposed([text])
 
     def change(shapes: Sequence[BaseModel], team: Team) -> None:
-        privacy.hide(shapes, incident, team, [asked.text] if team.pk == incident.team_id else exposed)
+        privacy.hide(shapes, incident, team, [text] if team.pk == incident.team_id else exposed)
 
-    found = stored.rewrite(change)
-    actor.record("incident.text_hidden", incident.uid, found=found, everywhere=asked.everywhere)
-    return found
-
-
-@transaction.atomic
-def queue_project(actor: Actor, project: Project) -> int:
-    actor.require_write_to(project)
-    incidents = list(project.incidents.order_by("-pk").values_list("pk", flat=True))
-    REDACT_AGAIN.enqueue(project.team_id, incidents)
-    actor.record("project.redacted_again", project.slug, incidents=len(incidents), rules_version=RULES_VERSION)
-    return len(incidents)
+    labels.hide_in_category_names(incident, [text], exposed)
+    return stored.rewrite(change)
 
 
 def redact_again(incident_id: int) -> None:
@@ -71,12 +48,40 @@ def redact_again(incident_id: int) -> None:
         if exposed and team.pk != incident.team_id:
             privacy.hide(shapes, incident, team, exposed)
 
+    labels.hide_in_category_names(incident, [], exposed)
     stored.rewrite(change)
     incident.rules_version = RULES_VERSION
     incident.save(update_fields=["rules_version", "updated_at"])
 
 
+def redact_outside_incidents(project_id: int) -> None:
+    """The rest of what the project's team wrote: its labels, and its layers on other teams' incidents."""
+    project = Project.objects.filter(pk=project_id).first()
+    if project is None:
+        return
+    team = project.team
+    policies.lock_team_terms(team, shared=False)
+    labels.redact_again(project)
+    if policies.policy_of(project).deny:
+        REDACT_GUEST_LAYERS.enqueue(team.pk, layer_texts.other_teams_incidents_written_on(team))
+
+
+def redact_guest_layers(incident_id: int) -> None:
+    """Hides each team's deny terms in what it added to another's incident."""
+    incident = Incident.objects.select_for_update().filter(pk=incident_id).first()
+    if incident is None:
+        return
+
+    def change(shapes: Sequence[BaseModel], team: Team) -> None:
+        if team.pk != incident.team_id:
+            privacy.hide(shapes, incident, team, policies.team_deny_terms(team))
+
+    Stored(incident).rewrite(change)
+
+
 REDACT_AGAIN = JobKind("redact_again", redact_again, background=True)
+REDACT_OUTSIDE = JobKind("redact_outside_incidents", redact_outside_incidents, background=True)
+REDACT_GUEST_LAYERS = JobKind("redact_guest_layers", redact_guest_layers, background=True)
 
 
 class Stored:
@@ -96,9 +101,8 @@ class Stored:
         """
         if not terms:
             return []
-        shown = [getattr(shape, name) for shape, name in privacy.free_fields([*self.run, *self.shared])]
-        text = as_text(shown).casefold()
-        return [term for term in terms if as_text([term])[2:-2].casefold() in text]
+        shown = privacy.free_fields([*self.run, *self.shared])
+        return redactor.terms_in([redactor.Field(name, getattr(shape, name)) for shape, name in shown], terms)
 
     def rewrite(self, change: Change) -> bool:
         """Writes back what changed; the hooks rebuild what was drawn from it. Returns whether the owner sees that."""

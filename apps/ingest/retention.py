@@ -10,10 +10,11 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from apps.fixes import fixes
+from apps.fixes.models import Fix
 from apps.incidents import changes
 from apps.incidents.models import Diagnosis, Incident
 from apps.jobs.queue import JobKind
-from apps.teams import tokens
 from apps.teams.access import Actor
 from apps.teams.models import Project, Team
 
@@ -38,25 +39,15 @@ def enforce() -> None:
 
 def expire(project_id: int) -> None:
     project = Project.objects.filter(pk=project_id).first()
-    if project and _delete(project.team, expired(project)[:BATCH]):
+    if project and (incidents := list(expired(project)[:BATCH])):
+        for incident in incidents:
+            changes.delete(Actor.of_job(project.team, "retention"), incident)
         EXPIRE.enqueue(project.team_id, [project.pk])
-
-
-@transaction.atomic
-def delete_project(actor: Actor, project: Project) -> None:
-    """Its tokens stop at once, and its incidents go in the background."""
-    actor.require_owner()
-    actor.require_write_to(project)
-    for token in project.tokens.all():
-        tokens.revoke(actor, token)
-    project.uploads.all().delete()
-    actor.record("project.deleted", project.slug)
-    EMPTY.enqueue(project.team_id, [project.pk])
 
 
 def empty(project_id: int) -> None:
     project = Project.objects.filter(pk=project_id).first()
-    if project and _delete(project.team, project.incidents.all()[:BATCH]):
+    if project and _erase(project.incidents.all()[:BATCH]):
         EMPTY.enqueue(project.team_id, [project.pk])
     elif project:
         project.delete()
@@ -69,18 +60,20 @@ def delete_team(team: Team) -> None:
         for project in team.projects.all():
             project.tokens.all().delete()
             project.uploads.all().delete()
-    while _delete(team, team.incidents.all()[:BATCH]):
+    while _erase(team.incidents.all()[:BATCH]):
         pass
     for diagnosis in Diagnosis.objects.filter(team=team):  # on other teams' incidents
         changes.delete_layer(Actor.operator(team), diagnosis, diagnosis.incident)
+    for fix in Fix.objects.filter(team=team):
+        fixes.delete(Actor.operator(team), fix)
     team.delete()
 
 
-def _delete(team: Team, incidents: Iterable[Incident]) -> bool:
-    """Whether there were any."""
+def _erase(incidents: Iterable[Incident]) -> bool:
+    """Whether there were any. The audit log has the deletion of their project, and needs no line for each."""
     chosen = list(incidents)
     for incident in chosen:
-        changes.delete(Actor(team, "retention", can_write=True), incident)
+        changes.erase(incident)
     return bool(chosen)
 
 

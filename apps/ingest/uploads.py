@@ -10,19 +10,19 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Exists, F, OuterRef
 from django.utils import timezone
-from pydantic import BaseModel
 
 from apps.core import keys, limits, waiting
 from apps.core.errors import Conflict, TooLarge, TooMany
 from apps.incidents import policies, privacy
-from apps.incidents.models import Incident
 from apps.ingest.formats.reading import Reading, tallied
 from apps.ingest.models import Piece, Upload
 from apps.ingest.pipeline import INGEST
 from apps.jobs.models import Job, Lane
 from apps.redaction.policy import Profile
+from apps.teams import projects
 from apps.teams.access import Actor
 from apps.teams.models import Project, Team, Visibility
+from apps.teams.rights import Right
 
 # Keeps one INSERT's parameters, which are whole runs, to a modest size.
 BATCH_PIECES = 50
@@ -47,10 +47,6 @@ class Progress:
     redactions: dict[str, int]
 
 
-class LeftOut(BaseModel):
-    sentences: list[str]
-
-
 def accept(
     actor: Actor,
     project: Project,
@@ -61,7 +57,7 @@ def accept(
     was_counted: bool = False,
 ) -> Upload:
     """Once this returns, the runs and their jobs are committed together, and cannot be lost."""
-    actor.require_write_to(project)
+    actor.require(Right.WRITE, project)
     if not was_counted:
         require_room(actor.team, len(reading.runs))
     strict = policies.policy_of(project).profile == Profile.STRICT
@@ -70,17 +66,16 @@ def accept(
         if strict and len(payload) > limits.MAX_STRICT_KB * 1024:
             raise TooLarge(f"Under the strict profile, a run is held to a limit of {limits.MAX_STRICT_KB:,} KB.")
         sealed.append(keys.seal(payload))
-    left_out = LeftOut(sentences=reading.left_out)
-    if left_out.sentences:
-        privacy.redact([left_out], Incident(team=actor.team, project=project), actor)
     with transaction.atomic():
+        project = projects.lock(project, shared=True)
+        left_out = reading.left_out and privacy.redact_texts(reading.left_out, policies.policy_of(project))
         upload = Upload.objects.create(
             team=actor.team,
             project=project,
             author=actor.name,
             visibility=visibility or project.default_visibility,
             confirmed=confirmed,
-            warnings=left_out.sentences + reading.warnings,
+            warnings=left_out + reading.warnings,
             skipped_runs=reading.skipped,
             refused_records=len(reading.refusals),
         )
@@ -136,7 +131,7 @@ def _progress(upload: Upload, pieces: list[Any]) -> Progress:
 
 @transaction.atomic
 def retry(actor: Actor, upload: Upload) -> None:
-    actor.require_write_to(upload.project)
+    actor.require(Right.WRITE, upload.project)
     held = list(upload.pieces.filter(state=Piece.State.HELD).select_for_update().values_list("pk", flat=True))
     if not held:
         raise Conflict("This upload has no held run to retry; a purged run must be uploaded again.")

@@ -39,8 +39,7 @@ class Filters(Strict):
         }
         conditions = [Q((lookup, value)) for lookup, value in values.items() if value is not None]
         if self.project is not None:
-            team_slug, slug = projects.split_name(self.project)
-            conditions.append(Q(project__team__slug=team_slug, project__slug=slug))
+            conditions.append(Q(project=projects.find(self.project, team)))
         if self.scope:
             conditions.append(Q(team=team) if self.scope == "own" else ~Q(team=team))
         return conditions

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from django.db import connection, transaction
 from django.db.models import QuerySet
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from apps.core.errors import Conflict, Forbidden, Invalid
 from apps.incidents import changes, privacy, seeds
@@ -22,6 +22,7 @@ from apps.taxonomy.causes import Cause
 from apps.taxonomy.models import Decision
 from apps.teams.access import Actor
 from apps.teams.models import Team
+from apps.teams.rights import Right
 
 How, State = Placement.How, Category.State
 
@@ -34,13 +35,6 @@ class Review(Strict):
     description: Words | None = Field(None, max_length=1000)
     parent: str | None = Field(None, description="The id of a family.")
     merge_into: str | None = Field(None, description="The id of the category that takes its incidents.")
-
-
-class Wording(BaseModel):
-    """Under these field names, the redactor does not take the text for a person's name."""
-
-    summary: str
-    description: str
 
 
 def plant_seeds(**kwargs: Any) -> None:
@@ -96,19 +90,13 @@ def name_again(category: Category, without: Sequence[int]) -> None:
     name_from(category, group, others)
 
 
-def redacted(wording: Wording, actor: Actor) -> Wording:
-    project = actor.only_project or actor.team.projects.first()
-    privacy.redact([wording], Incident(team=actor.team, project=project) if project else Incident(team_id=0), actor)
-    return wording
-
-
 @transaction.atomic
 def review(actor: Actor, category: Category, asked: Review) -> None:
-    actor.require_write()
+    actor.require(Right.WRITE)
     if category.is_seed:
         raise Forbidden("A seed category cannot be changed.")
-    if category.team_id is None and not actor.administers_hub:
-        raise Forbidden("This category is the whole hub's, so only its administrator can review it.")
+    if category.team_id is None:
+        actor.require(Right.REVIEW_HUB_CATEGORIES)
     hold(category.team)
     if not Category.objects.filter(pk=category.pk).exclude(state=State.MERGED).exists():
         raise Conflict("This category has been merged into another, or dropped by a later induction.")
@@ -117,15 +105,17 @@ def review(actor: Actor, category: Category, asked: Review) -> None:
         return
     Decision.objects.get_or_create(category=category)
     if asked.name or asked.description:
-        said = redacted(Wording(summary=asked.name or "", description=asked.description or ""), actor)
-        category.given_name = " ".join(said.summary.split()) or category.given_name
-        category.given_description = said.description or category.given_description
+        policy = privacy.policy_outside_projects(actor.team, actor.only_project or actor.team.projects.first())
+        name, description = privacy.redact_texts([asked.name or "", asked.description or ""], policy)
+        category.given_name = " ".join(name.split()) or category.given_name
+        category.given_description = description or category.given_description
     if asked.parent:
         category.parent = _find(asked.parent, category.team, is_family=True)
     category.state = asked.state or category.state
     if asked.merge_into:
         _merge(category, _find(asked.merge_into, category.team, is_family=False))
-    category.save()
+    typed = [f"given_{field}" for field in ("name", "description") if field in changed]
+    category.save(update_fields=["parent", "state", "merged_into", *typed])  # a word may just have left the rest
     actor.record("category.reviewed", category.key, changed=changed)
 
 

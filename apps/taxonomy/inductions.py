@@ -13,6 +13,7 @@ from pydantic import BaseModel
 from apps.core import keys
 from apps.core.errors import Refusal
 from apps.core.types import Json
+from apps.incidents import privacy
 from apps.incidents.groups import Category
 from apps.jobs.models import UNFINISHED, Lane, Status
 from apps.jobs.queue import JobKind, take_turns
@@ -24,6 +25,7 @@ from apps.taxonomy import categories, causes, inducing, naming, questions
 from apps.taxonomy.models import Induction
 from apps.teams.access import Actor
 from apps.teams.models import Team
+from apps.teams.rights import Right
 
 MIN_CAUSES = 8
 MAX_ABSTRACTS = 300
@@ -58,7 +60,7 @@ class Work(BaseModel):
 @transaction.atomic
 def start(actor: Actor, for_hub: bool = False, uses_model: bool = True) -> Induction:
     """Asking while one is waiting to begin returns that one."""
-    actor.require_write()
+    actor.require(Right.WRITE)
     take_turns("inductions", actor.team.pk)
     asked = {"for_hub": for_hub, "uses_model": uses_model and bool(settings.LLM_MODEL)}
     for waiting in actor.team.inductions.filter(**asked, status=Status.QUEUED):
@@ -161,9 +163,9 @@ def _name(induction: Induction, work: Work) -> None:
         category = Category.objects.filter(pk=pk).first()
         # Unless its readers have since lost some of what the model read.
         if category and causes.pinned(induction.scope, texts) == texts.keys():
-            wording = categories.Wording(summary=answer["name"], description=answer["description"])
-            categories.redacted(wording, Actor.operator(induction.team))
-            categories.give_name(category, naming.Naming(wording.summary, wording.description, set(texts)))
+            policy = privacy.policy_outside_projects(induction.team)
+            name, description = privacy.redact_texts([answer["name"], answer["description"]], policy)
+            categories.give_name(category, naming.Naming(name, description, set(texts)))
 
 
 def _work(induction: Induction) -> Work | None:

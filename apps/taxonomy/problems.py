@@ -16,6 +16,7 @@ from apps.jobs.queue import take_turns
 from apps.taxonomy.models import Resolution
 from apps.teams.access import Actor
 from apps.teams.models import Team
+from apps.teams.rights import Right
 
 # When a run happened. A sender's clock can be wrong, but no run happens after its upload.
 SEEN_AT = Least(Coalesce("started_at", "created_at"), "created_at")
@@ -115,7 +116,7 @@ def split(actor: Actor, problem: Problem, incidents: Sequence[str]) -> Problem:
 
 
 def _lock(actor: Actor, problem: Problem) -> None:
-    actor.require_write_to(problem.project)
+    actor.require(Right.WRITE, problem.project)
     hold(problem.project_id)
     try:
         problem.refresh_from_db()

@@ -1,4 +1,5 @@
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
 from apps.core.fields import Identified
@@ -13,6 +14,13 @@ class Role(models.TextChoices):
     OWNER = "owner"
     MEMBER = "member"
     VIEWER = "viewer"
+
+
+class TokenKind(models.TextChoices):
+    PERSONAL = "personal"  # it acts for its maker, and ends when they leave
+    PROJECT = "project"  # the team's own, for CI
+    OPERATOR = "operator"  # from `errorhub token`
+    LEGACY = "legacy"  # made before tokens knew their makers
 
 
 class User(AbstractBaseUser):
@@ -42,6 +50,7 @@ class Membership(models.Model):
     team = models.ForeignKey(Team, models.CASCADE, related_name="memberships")
     user = models.ForeignKey(User, models.CASCADE, related_name="memberships")
     role = models.CharField(max_length=10, choices=Role)
+    last_upload_project = models.ForeignKey("Project", models.SET_NULL, null=True, related_name="+")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["team", "user"], name="one_membership_per_team")]
@@ -53,11 +62,13 @@ class Membership(models.Model):
 class Project(models.Model):
     team = models.ForeignKey(Team, models.CASCADE, related_name="projects")
     slug = models.SlugField()
+    former_names = ArrayField(models.CharField(max_length=32), default=list)  # keyed digests
     default_visibility = models.CharField(max_length=10, choices=Visibility, default=Visibility.TEAM)
     # Sealed, because a deny term is exactly the text that may not be in a table. Empty means the default policy.
     sealed_policy = models.BinaryField(default=b"")
     retention_days = models.PositiveIntegerField(null=True)
     created_at = models.DateTimeField(auto_now_add=True)
+    deleted_at = models.DateTimeField(null=True)  # the row goes once a job has deleted its incidents
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["team", "slug"], name="one_project_per_name")]
@@ -68,6 +79,8 @@ class Project(models.Model):
 
 class Token(Identified):
     project = models.ForeignKey(Project, models.CASCADE, related_name="tokens")
+    kind = models.CharField(max_length=10, choices=TokenKind, default=TokenKind.LEGACY)
+    maker = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
     name = models.TextField(blank=True)
     digest = models.CharField(max_length=64, unique=True)
     read_only = models.BooleanField(default=False)

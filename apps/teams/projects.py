@@ -3,14 +3,24 @@
 import re
 
 from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.utils.text import slugify
 
-from apps.core.errors import Invalid
-from apps.teams.access import Actor
-from apps.teams.models import Membership, Project, Role, Team, User, Visibility
+from apps.core import keys, locks
+from apps.core.errors import Conflict, Invalid
+from apps.teams.models import Membership, Project, Role, Team, User
 
 # Hugging Face's clients refuse other names, and TEAM/PROJECT is their repository id.
 SLUG = re.compile(r"(?!.*--)[a-z0-9]([a-z0-9_-]{0,46}[a-z0-9])?")
 SLUG_RULE = "up to 48 letters and digits, with single hyphens or underscores between them"
+
+# A shorter term counts only as a whole word of a name: `run` is not what `runs` shows.
+MIN_PART_OF_WORD = 5
+
+
+class ProjectDeleted(Conflict):
+    def __init__(self, project: Project) -> None:
+        super().__init__(f"The project {project} is being deleted, so it takes nothing new.")
 
 
 def slug(name: str) -> str:
@@ -26,9 +36,31 @@ def split_name(name: str) -> tuple[str, str]:
     return slug(team), slug(project)
 
 
-def find(name: str) -> Project | None:
+def without_term(name: str, term: str) -> str:
+    """A project's name with `hidden` in place of the term, as `blue-heron` or `blueheron` spell `Blue Heron`."""
+    words = re.findall("[a-z0-9]+", slugify(re.sub(r"\\[nrt]|[^\w'’]", " ", term)))
+    pattern, length = "[-_]*".join(words), sum(map(len, words))
+    if length < MIN_PART_OF_WORD:
+        pattern = f"(?<![a-z0-9]){pattern}(?![a-z0-9])"
+    return re.sub(pattern, "hidden", name) if length > 1 else name
+
+
+def name_digest(team: str, project: str) -> str:
+    """A former name is kept only in this form, since it may be the very word that was hidden."""
+    return keys.keyed_digest(project.encode(), "project name", team)[:32]
+
+
+def live(team: Team) -> QuerySet[Project]:
+    return team.projects.filter(deleted_at=None).order_by("slug")
+
+
+def find(name: str, reader: Team | None = None) -> Project | None:
+    """By a former name too, but only for its own team. Without a reader, it is the operator who asks."""
     team, project = split_name(name)
-    return Project.objects.select_related("team").filter(team__slug=team, slug=project).first()
+    named = Q(slug=project)
+    if reader is None or reader.slug == team:
+        named |= Q(former_names__contains=[name_digest(team, project)])
+    return Project.objects.select_related("team").filter(named, team__slug=team).first()
 
 
 def get(name: str) -> Project:
@@ -37,19 +69,12 @@ def get(name: str) -> Project:
     raise Invalid(f"There is no project {name}; `errorhub token {name}` creates it.")
 
 
-def set_default_visibility(actor: Actor, project: Project, visibility: Visibility) -> None:
-    actor.require_write_to(project)
-    project.default_visibility = visibility
-    project.save(update_fields=["default_visibility"])
-    actor.record("project.visibility", project.slug, visibility=visibility)
-
-
-def set_retention(actor: Actor, project: Project, days: int | None) -> None:
-    actor.require_write_to(project)
-    if project.retention_days != days:
-        project.retention_days = days
-        project.save(update_fields=["retention_days"])
-        actor.record("project.retention", project.slug, days=days)
+def lock(project: Project, *, shared: bool = False) -> Project:
+    """The current row. A change to a project locks it alone, and whatever adds to it shares the lock."""
+    locks.lock("project", project.pk, shared=shared)
+    if current := Project.objects.select_related("team").filter(pk=project.pk, deleted_at=None).first():
+        return current
+    raise ProjectDeleted(project)
 
 
 @transaction.atomic
@@ -64,4 +89,4 @@ def ensure_team(name: str) -> Team:
 
 def ensure_project(name: str) -> Project:
     team, project = split_name(name)
-    return Project.objects.get_or_create(team=ensure_team(team), slug=project)[0]
+    return find(name) or Project.objects.get_or_create(team=ensure_team(team), slug=project)[0]

@@ -1,10 +1,14 @@
+"""Finding tokens, and who is behind one."""
+
 from datetime import timedelta
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from apps.teams import secrets
 from apps.teams.access import Actor
-from apps.teams.models import Project, Token
+from apps.teams.models import Team, Token, TokenKind, User
+from apps.teams.rights import Right
 
 # Lets secret scanners, the hub's own included, recognise a token.
 PREFIX = "ehub_"
@@ -12,32 +16,48 @@ PREFIX = "ehub_"
 # Otherwise every read would be a write.
 LAST_USE_PRECISION = timedelta(minutes=1)
 
-
-def issue(actor: Actor, project: Project, *, name: str = "", read_only: bool = False, days: int | None = None) -> str:
-    """Returns the token's secret, which is not stored and cannot be shown again."""
-    secret = secrets.new_secret(PREFIX)
-    expires_at = timezone.now() + timedelta(days) if days else None
-    token = Token.objects.create(
-        project=project, name=name, read_only=read_only, digest=secrets.digest(secret), expires_at=expires_at
-    )
-    actor.record("token.issued", token.uid, project=project.slug, read_only=read_only)
-    return secret
+ISSUED = "token.issued"
+REFUSAL = "The token is wrong or has been revoked, or it has expired, or its maker has left the team."
 
 
-def revoke(actor: Actor, token: Token) -> None:
-    if Token.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=timezone.now()):
-        actor.record("token.revoked", token.uid)
+def unrevoked(team: Team) -> QuerySet[Token]:
+    return Token.objects.filter(project__team=team, revoked_at=None).select_related("project__team", "maker")
 
 
-def from_header(authorization: str) -> Token | None:
+def personal(team: Team, user: User | None) -> QuerySet[Token]:
+    return unrevoked(team).filter(kind=TokenKind.PERSONAL, maker__isnull=False, maker=user)
+
+
+def may_revoke(actor: Actor, token: Token) -> bool:
+    is_own = token.kind == TokenKind.PERSONAL and token.maker is not None and token.maker == actor.user
+    return is_own or Right.MANAGE_TOKENS in actor.rights
+
+
+def outliving(team: Team, user: User) -> list[tuple[Token, bool]]:
+    """The tokens that this person may know and that work on without them, each with whether they made it.
+
+    An old token has no maker, but the audit log may say who issued it.
+    """
+    issued = set(team.audit_events.filter(action=ISSUED, actor=user.email).values_list("target", flat=True))
+    working = unrevoked(team).exclude(expires_at__lte=timezone.now()).exclude(kind=TokenKind.PERSONAL).order_by("pk")
+    return [(token, token.uid in issued) for token in working if token.uid in issued or token.kind == TokenKind.LEGACY]
+
+
+def by_secret(secret: str) -> Token | None:
+    return Token.objects.select_related("project__team").filter(digest=secrets.digest(secret.strip())).first()
+
+
+def authenticate(authorization: str) -> Actor | None:
+    """Takes the header's value. The maker's role is read anew each time, so a change holds from the next request."""
     scheme, _, secret = authorization.strip().partition(" ")
-    if scheme.lower() != "bearer":
+    token, now = by_secret(secret) if scheme.lower() == "bearer" else None, timezone.now()
+    if token is None or token.revoked_at or (token.expires_at and token.expires_at <= now):
         return None
-    now = timezone.now()
-    live = Token.objects.filter(revoked_at=None).select_related("project__team")
-    token = live.filter(digest=secrets.digest(secret.strip())).first()
-    if token is None or (token.expires_at and token.expires_at <= now):
-        return None
+    maker = None
+    if token.kind == TokenKind.PERSONAL:
+        makers = token.project.team.memberships.filter(user=token.maker_id, user__is_active=True)
+        if (maker := makers.select_related("user").first()) is None:
+            return None
     if not (token.last_used_at and now - token.last_used_at < LAST_USE_PRECISION):
         Token.objects.filter(pk=token.pk).update(last_used_at=now)
-    return token
+    return Actor.of_token(token, maker)

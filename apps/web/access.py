@@ -11,12 +11,13 @@ from django.shortcuts import get_object_or_404, render
 from django.template.response import TemplateResponse
 from django.views.decorators.cache import never_cache
 
-from apps.core.errors import Refusal
+from apps.core.errors import Invalid, Refusal
 from apps.incidents.models import Incident
 from apps.redaction.errors import RedactionFailed
 from apps.teams import projects, throttle
 from apps.teams.access import Actor
 from apps.teams.models import Membership, Project, Team, User
+from apps.teams.rights import Right
 
 View = Callable[..., HttpResponse]
 
@@ -64,10 +65,12 @@ def visible_incident(actor: Actor, uid: str) -> Incident:
 
 
 def chosen_project(actor: Actor, slug: str) -> Project:
-    actor.require_write()
+    actor.require(Right.WRITE)
     if slug == FIRST_PROJECT and not actor.team.projects.exists():
         projects.ensure_project(f"{actor.team}/{FIRST_PROJECT}")
-    return get_object_or_404(actor.team.projects, slug=slug)
+    if not (projects.SLUG.fullmatch(slug) and (project := projects.find(f"{actor.team}/{slug}"))):
+        raise Invalid("Your team has no such project. It may have been deleted; reload the page.")
+    return project
 
 
 def refused_page(request: HttpRequest, detail: str, status: int) -> HttpResponse:

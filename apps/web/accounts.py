@@ -6,7 +6,7 @@ from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
 from django.conf import settings
 from django.http import HttpRequest
 
-from apps.teams import members
+from apps.usecases import members
 from apps.web.access import refused_page
 
 # In the session, while its holder is at the provider.

@@ -10,6 +10,8 @@ from apps.core.json_text import mend_text
 from apps.core.types import Json
 from apps.core.validation import Shape, validated
 
+NOTHING_CHANGED = "You changed nothing, so nothing was saved."
+
 
 def text(sent: QueryDict, name: str) -> str:
     return verbatim(sent, name).strip()
@@ -36,6 +38,11 @@ def form(sent: QueryDict, shape: type[Shape], **fixed: Json) -> Shape:
     """A field that was left empty is absent."""
     given = {name: value for name in shape.model_fields if (value := text(sent, name))}
     return validated(shape, {name: value for name, value in (given | fixed).items() if value is not None}, "The form")
+
+
+def was_edited(sent: QueryDict, name: str) -> bool:
+    """A form says in `was_NAME` what it showed, so that saving it in an old tab changes only what its user changed."""
+    return name in sent and (f"was_{name}" not in sent or text(sent, name) != text(sent, f"was_{name}"))
 
 
 def back(request: HttpRequest, otherwise: str) -> HttpResponse:

@@ -11,12 +11,12 @@ from apps.web.views import (
     overview,
     problems,
     search,
-    settings,
     sharing,
     signing_in,
     taxonomy,
     uploading,
 )
+from apps.web.views.settings import audit, members, projects, tokens
 
 urlpatterns = [
     path("", search.search, name="search"),
@@ -54,11 +54,12 @@ urlpatterns = [
     path("uploads/list", uploading.listing, name="upload_list"),
     path("uploads/new", uploading.receive, name="receive_upload"),
     path("uploads/<slug:id>/retry", uploading.retry, name="retry_upload"),
-    path("settings/members", settings.members_page, name="members"),
-    path("settings/projects", settings.projects_page, name="projects"),
-    path("settings/projects/<slug:slug>", settings.project_page, name="project"),
-    path("settings/tokens", settings.tokens_page, name="tokens"),
-    path("settings/audit", settings.audit_page, name="audit"),
+    path("settings/members", members.listing, name="members"),
+    path("settings/members/<int:id>/remove", members.removal, name="remove_member"),
+    path("settings/projects", projects.listing, name="projects"),
+    path("settings/projects/<slug:slug>", projects.project, name="project"),
+    path("settings/tokens", tokens.listing, name="tokens"),
+    path("settings/audit", audit.listing, name="audit"),
     path("join/<slug:code>", joining.join, name="join"),
     path("teams/<slug:slug>/switch", joining.switch_team, name="switch_team"),
     # Only these of allauth's pages: the others sign people up or send mail, and the hub does neither.

@@ -15,6 +15,7 @@ from errorhub_client.shapes import (
     DetailedDiagnosis,
     Diagnosis,
     Fix,
+    Hidden,
     Incident,
     Json,
     JsonObject,
@@ -23,6 +24,7 @@ from errorhub_client.shapes import (
     Retrieval,
     Status,
     Step,
+    Token,
     Trial,
     Upload,
     Visibility,
@@ -153,6 +155,19 @@ class Client:
             control=list(control), treatment=list(treatment), **design
         )
         return cast(Recorded, self.request("POST", f"fixes/{_id(fix)}/experiments", body))
+
+    def hide(self, incident: str, text: str, *, everywhere: bool = False) -> Hidden:
+        """Hides text that slipped through. It cannot be undone."""
+        body = {"text": text, "everywhere": everywhere}
+        return cast(Hidden, self.request("POST", f"incidents/{_id(incident)}/hide", body))
+
+    def tokens(self) -> Iterator[Token]:
+        """Your personal tokens, or for an owner all of the team's."""
+        return self._pages("tokens")
+
+    def revoke(self, token: str) -> None:
+        """By its id."""
+        self.request("DELETE", f"tokens/{_id(token)}")
 
     @functools.cached_property
     def _max_request_bytes(self) -> int:

@@ -14,9 +14,28 @@ class Llm(TypedDict):
     cost: float | None
 
 
+class Token(TypedDict):
+    id: str
+    name: str
+    kind: Literal["personal", "project", "operator", "legacy"]
+    maker: str | None
+    project: str
+    read_only: bool
+    created_at: str
+    expires_at: str | None
+    last_used_at: str | None
+
+
+class Hidden(TypedDict):
+    found: bool
+    renamed_to: str | None
+
+
 class Status(TypedDict):
     project: str
     read_only: bool
+    token: Token
+    rights: list[str]
     pending_jobs: int
     held_runs: int
     max_request_bytes: int
@@ -26,6 +45,7 @@ class Status(TypedDict):
 class Upload(TypedDict):
     id: str
     status: Literal["queued", "running", "ready", "held"]
+    visibility: Visibility
     runs: int
     skipped_runs: int
     refused_records: int

@@ -3,11 +3,16 @@
 import click
 from django.conf import settings
 
+from apps.audit import log
 from apps.core.errors import Invalid
 from apps.core.models import Installation
-from apps.teams import members, projects, tokens
+from apps.core.validation import validated
+from apps.teams import projects, tokens
 from apps.teams.access import Actor
 from apps.teams.models import Role, Team, Token, Visibility
+from apps.usecases import members
+from apps.usecases import projects as project_changes
+from apps.usecases import tokens as token_changes
 from errorhub.commands.output import print_table
 from errorhub.runtime.database import open_hub
 
@@ -29,7 +34,7 @@ def token(project: str, name: str, read_only: bool, days: int | None) -> None:
     """Print a new token. The team and the project are created if needed."""
     with open_hub():
         found = projects.ensure_project(project)
-        click.echo(tokens.issue(operator_of(found.team.slug), found, name=name, read_only=read_only, days=days))
+        click.echo(token_changes.issue(operator_of(found.team.slug), found, name=name, read_only=read_only, days=days))
 
 
 @click.command("tokens")
@@ -37,18 +42,15 @@ def token(project: str, name: str, read_only: bool, days: int | None) -> None:
 def list_tokens(team: str) -> None:
     """List a team's live tokens."""
     with open_hub():
-        live = Token.objects.filter(project__team=operator_of(team).team, revoked_at=None).order_by("pk")
         print_table(
-            ["id", "project", "access", "created", "expires", "last used", "name"],
+            ["id", "project", "access", "created", "expires", "last used", "name", "kind", "maker"],
             [
                 [
-                    t.uid,
-                    t.project,
-                    "read" if t.read_only else "write",
+                    *(t.uid, t.project, "read" if t.read_only else "write"),
                     *(at.date() if at else "never" for at in (t.created_at, t.expires_at, t.last_used_at)),
-                    t.name,
+                    *(t.name, t.kind, t.maker or ""),
                 ]
-                for t in live
+                for t in tokens.unrevoked(operator_of(team).team).order_by("pk")
             ],
         )
 
@@ -58,10 +60,10 @@ def list_tokens(team: str) -> None:
 def revoke(token: str) -> None:
     """Revoke a token, given as itself or by its id."""
     with open_hub():
-        found = Token.objects.filter(uid=token).first() or tokens.from_header(f"Bearer {token}")
+        found = Token.objects.filter(uid=token).first() or tokens.by_secret(token)
         if found is None:
             raise Invalid("There is no such token; `errorhub tokens TEAM` lists their ids.")
-        tokens.revoke(operator_of(found.project.team.slug), found)
+        token_changes.revoke(operator_of(found.project.team.slug), found)
         click.echo(f"Revoked {found} of {found.project}.")
 
 
@@ -85,8 +87,12 @@ def list_members(team: str, change: tuple[str, str] | None, remove: str | None) 
         actor = operator_of(team)
         if change:
             members.change_role(actor, change[0], Role(change[1]))
-        if remove:
-            members.change_role(actor, remove, None)
+        if remove and (left := tokens.outliving(actor.team, members.remove(actor, remove))):
+            click.echo("They may have a copy of these tokens, which work until you `errorhub revoke` them:", err=True)
+            for token, made_it in left:
+                click.echo(
+                    f"  {token.uid}  {token.project}  {'they made it' if made_it else 'no known maker'}", err=True
+                )
         print_table(["member", "role"], [[m.user, m.role] for m in actor.team.memberships.order_by("pk")])
 
 
@@ -96,14 +102,14 @@ def list_members(team: str, change: tuple[str, str] | None, remove: str | None) 
 @click.option(
     "--retention-days", type=click.IntRange(0, 36_500), help="After an incident last occurred. 0 is for good."
 )
-def configure_project(name: str, visibility: str | None, retention_days: int | None) -> None:
+@click.option("--rename", metavar="NAME", help="The old name keeps working, for its team only.")
+def configure_project(name: str, visibility: str | None, retention_days: int | None, rename: str | None) -> None:
     """Show or change a project's settings."""
+    given = {"name": rename, "visibility": visibility, "retention_days": retention_days}
+    change = {field: value or None for field, value in given.items() if value is not None}
     with open_hub():
         project = projects.get(name)
-        if visibility:
-            projects.set_default_visibility(operator_of(project.team.slug), project, Visibility(visibility))
-        if retention_days is not None:
-            projects.set_retention(operator_of(project.team.slug), project, retention_days or None)
+        project = project_changes.change(Actor.operator(project.team), project, project_changes.ProjectChange(**change))
         shown = [project, project.default_visibility, project.retention_days or "for good"]
         print_table(["project", "default visibility", "days kept"], [shown])
 
@@ -111,13 +117,29 @@ def configure_project(name: str, visibility: str | None, retention_days: int | N
 @click.command()
 @click.argument("team")
 @click.option("--last", type=click.IntRange(1), default=50, show_default=True, help="How many events to show.")
-def audit(team: str, last: int) -> None:
+@click.option("--who", help="Part of an e-mail address or of a token's name.")
+@click.option("--subject", type=click.Choice(log.SUBJECTS), help="The kind of thing that was acted on.")
+@click.option("--target", metavar="ID")
+@click.option("--since", metavar="DATE")
+@click.option("--before", metavar="DATE")
+def audit(team: str, last: int, **filters: str | None) -> None:
     """Show who shared, deleted, hid or changed what in a team, newest first."""
+    asked = validated(log.AuditFilter, filters, "The filter")
     with open_hub():
-        events = operator_of(team).team.audit_events.order_by("-pk")[:last]
+        actor = operator_of(team)
         print_table(
-            ["time (UTC)", "who", "did", "to", "details"],
-            [[f"{e.created_at:%Y-%m-%d %H:%M}", e.actor, e.action, e.target, e.details or ""] for e in events],
+            ["time (UTC)", "who", "did", "to", "details", "name"],
+            [
+                [
+                    f"{e.created_at:%Y-%m-%d %H:%M}",
+                    e.actor,
+                    e.action,
+                    e.target,
+                    e.details or "",
+                    e.name.text if e.name else "",
+                ]
+                for e in log.entries(actor.team, list(log.events(actor, asked)[:last]))
+            ],
         )
 
 

@@ -9,19 +9,17 @@ from apps.core import json_text
 from apps.core.text import counted
 from apps.core.validation import validated
 from apps.incidents import policies
-from apps.ingest import reredaction
 from apps.redaction.policy import Profile
 from apps.teams import projects
 from apps.teams.access import Actor
 from apps.teams.models import Project
+from apps.usecases.redaction import change_policy, redact_project
 from errorhub.commands.output import fetch_model, print_table
 from errorhub.runtime.database import open_hub
 
 
-def read_terms(file: BinaryIO | None) -> list[str] | None:
+def read_terms(file: BinaryIO) -> list[str]:
     """Terms come from files, because a command line ends up in the shell's history."""
-    if file is None:
-        return None
     return [line for line in json_text.decode(file.read(), "The file of terms").splitlines() if line.strip()]
 
 
@@ -30,16 +28,19 @@ def read_terms(file: BinaryIO | None) -> list[str] | None:
 @click.option("--profile", type=click.Choice([profile.value for profile in Profile]))
 @click.option("--allow", type=click.File("rb"), help="A file of terms that are never hidden, one a line.")
 @click.option("--deny", type=click.File("rb"), help="A file of terms that are always hidden; - reads standard input.")
-def redaction(name: str, profile: str | None, allow: BinaryIO | None, deny: BinaryIO | None) -> None:
-    """Show or change how a project is redacted. A file replaces the terms before it."""
-    sent = {"profile": profile, "allow": read_terms(allow), "deny": read_terms(deny)}
+@click.option("--add-deny", type=click.File("rb"), help="Like --deny, but the terms are added to the list.")
+@click.option("--remove-deny", type=click.File("rb"), help="Like --deny, but the terms are taken off the list.")
+def redaction(name: str, profile: str | None, **files: BinaryIO | None) -> None:
+    """Show or change how a project is redacted. --allow and --deny replace the terms before them."""
+    sent = {"profile": profile} | {field: read_terms(file) for field, file in files.items() if file}
     asked = validated(policies.PolicyChange, sent, "The policy")
     with open_hub():
         project = projects.get(name)
         if profile == Profile.STRICT:
             fetch_model(settings.NAME_TRANSFORMER)
-        if profile or allow or deny:
-            policies.change(Actor.operator(project.team), project, asked)
+        if profile or any(files.values()):
+            change_policy(Actor.operator(project.team), project, asked)
+            project.refresh_from_db()
         policy = policies.policy_of(project)
         print_table(
             ["project", "profile", "denied", "allowed"],
@@ -52,8 +53,8 @@ def redaction(name: str, profile: str | None, allow: BinaryIO | None, deny: Bina
 def redact_again(name: str | None) -> None:
     """Redact every stored incident, or one project's, under today's rules and terms."""
     with open_hub():
-        chosen = [projects.get(name)] if name else Project.objects.select_related("team")
-        total = sum(reredaction.queue_project(Actor.operator(project.team), project) for project in chosen)
+        chosen = [projects.get(name)] if name else Project.objects.filter(deleted_at=None).select_related("team")
+        total = sum(redact_project(Actor.operator(project.team), project) for project in chosen)
         click.echo(f"Queued {counted(total, 'incident')}. The workers go through them while the hub is running.")
 
 

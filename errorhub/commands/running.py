@@ -9,7 +9,8 @@ from django.core.management import execute_from_command_line
 from apps.core.models import Installation
 from apps.retrieval import spaces
 from apps.retrieval.models import Space
-from apps.teams import members, projects
+from apps.teams import projects
+from apps.usecases import members
 from errorhub.commands.output import fetch_model
 from errorhub.demo import loading
 from errorhub.runtime import supervisor

@@ -20,6 +20,7 @@ from apps.llm.errors import Failed
 from apps.redaction import redactor
 from apps.retrieval.embedding import embed
 from apps.teams import projects
+from apps.usecases.projects import delete as delete_project
 from errorhub import paths
 from errorhub.commands.access import operator_of
 from errorhub.runtime import backups
@@ -125,7 +126,7 @@ def delete(name: str) -> None:
     with open_hub():
         if "/" in name:
             project = projects.get(name)
-            retention.delete_project(operator_of(project.team.slug), project)
+            delete_project(operator_of(project.team.slug), project)
             click.echo(
                 f"The tokens of {project} are revoked, and the workers delete the rest while the hub is running."
             )

@@ -1,8 +1,8 @@
 import pytest
 from django.test import Client
 
-from apps.teams import tokens
 from apps.teams.models import Token
+from apps.usecases import tokens
 from tests.support.api import Api
 from tests.support.runs import run
 

@@ -9,6 +9,7 @@ from apps.incidents.models import Incident
 from apps.ingest import reredaction
 from apps.redaction.tagger import Tagger
 from apps.teams.models import AuditEvent
+from apps.usecases.redaction import redact_project
 from tests.support.api import Api, run_jobs
 from tests.support.runs import fake_key, finding, report, run, trajectory, zipped
 
@@ -143,7 +144,7 @@ def test_hiding_tells_nothing_of_another_teams_private_text(ours, theirs, leaky)
 def test_a_deny_term_is_not_revealed_to_a_team_that_guessed_it(ours, theirs, leaky):
     guess = theirs.post(f"incidents/{leaky}/diagnoses", {"explanation": "is it zanzibar or timbuktu?"})
     set_policy(ours, deny=["zanzibar"])
-    reredaction.queue_project(ours.actor, ours.project)
+    redact_project(ours.actor, ours.project)
     run_jobs()
     assert theirs.get(f"diagnoses/{guess['id']}") == guess
 
@@ -160,7 +161,7 @@ def test_redacting_again_applies_todays_rules_and_keeps_the_old_placeholders(our
     set_policy(ours, profile="standard")
     monkeypatch.setattr(reredaction, "RULES_VERSION", 99)
 
-    assert reredaction.queue_project(ours.actor, ours.project) == ours.get("status")["pending_jobs"] == 1
+    assert redact_project(ours.actor, ours.project) == 1
     run_jobs()
     assert re.fullmatch(rf"{secret} of <EMAIL_\w+>", first_output(ours, incident))
     assert "ana@example.org" not in str(tables())
@@ -172,7 +173,7 @@ def test_redacting_again_under_the_same_rules_changes_nothing(ours):
     sent = run({"output": {"first_name": "Marta", "password": "tr0ub4dor9x"}}, "Thanks, Marta!", report=report())
     incident = ours.upload(sent)
     before = ours.bundle(incident)
-    reredaction.queue_project(ours.actor, ours.project)
+    redact_project(ours.actor, ours.project)
     run_jobs()
     assert ours.bundle(incident) == before
 

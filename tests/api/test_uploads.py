@@ -15,7 +15,7 @@ from apps.ingest.models import Piece, Upload
 from apps.jobs import runner
 from apps.jobs.models import Job
 from apps.retrieval import spaces
-from apps.teams import projects
+from apps.usecases import projects
 from tests.support.api import run_jobs
 from tests.support.runs import as_bytes, fake_key, heuristic_report, png, report, run, trajectory, zipped
 
@@ -98,7 +98,7 @@ def test_the_heuristic_report_leaves_an_incident_undiagnosed_even_when_confirmed
 
 
 def test_a_project_can_share_by_default_and_an_upload_can_say_otherwise(ours, theirs):
-    projects.set_default_visibility(ours.actor, ours.project, "hub")
+    projects.change(ours.actor, ours.project, projects.ProjectChange(visibility="hub"))
     shared = ours.upload(run("a"))
     ours.upload(run("b"), "?visibility=team")
     assert [incident["id"] for incident in theirs.listed("incidents")] == [shared]

@@ -5,8 +5,9 @@ from django.utils import timezone
 
 from apps.jobs import runner
 from apps.jobs.models import Job
-from apps.teams import projects, tokens
+from apps.teams import projects
 from apps.teams.access import Actor
+from apps.usecases import tokens
 
 
 def run_jobs():
@@ -23,11 +24,13 @@ def run_all_jobs():
 class Api:
     """The REST API as one token sees it. Jobs run in the test's own process, when it asks for them."""
 
-    def __init__(self, name, read_only=False):
+    def __init__(self, name, read_only=False, maker=None, for_team=False):
+        """With a maker, who is a user, the token is theirs or the project's. Otherwise it is the operator's."""
         self.project = projects.ensure_project(name)
         self.team = self.project.team
         self.actor = Actor.operator(self.team)
-        self.token = tokens.issue(self.actor, self.project, read_only=read_only)
+        issuer = Actor.of_member(maker.memberships.get(team=self.team)) if maker else self.actor
+        self.token = tokens.issue(issuer, self.project, read_only=read_only, for_team=for_team)
         self.client = Client(headers={"Authorization": f"Bearer {self.token}"})
 
     def send(self, method, path, body=None, content_type="application/json", **options):

@@ -13,8 +13,10 @@ import urllib.error
 import urllib.request
 from pathlib import Path
 
+import httpx
 from django.conf import settings
 
+from tests.support.people import PASSWORD
 from tests.support.runs import as_bytes
 
 BIN = Path(sys.executable).parent
@@ -82,6 +84,18 @@ class Hub:
             self.process.send_signal(signal.SIGINT)
             return self.process.wait(PATIENCE_SECONDS)
         return None
+
+    def personal_token(self, project, role):
+        """Of a new member, who joins and makes it on the pages."""
+        team, _, slug = project.partition("/")
+        with httpx.Client(base_url=self.url, trust_env=False) as browser:
+
+            def post(path, **form):
+                browser.get(path)
+                return browser.post(path, data=form | {"csrfmiddlewaretoken": browser.cookies["csrftoken"]})
+
+            post(self.output("invite", team, "--role", role), email=f"{role}@{team}.example.com", password=PASSWORD)
+            return re.search(r"ehub_\w+", post("/settings/tokens", project=slug).text)[0]
 
     def descendants(self):
         """The command line of every process below `serve`, by process id."""

@@ -1,3 +1,5 @@
+from django.test import Client
+
 from apps.teams import projects
 from apps.teams.models import Membership, Role, User
 
@@ -10,3 +12,9 @@ def join(team, email, role=Role.MEMBER):
     user.save()
     Membership.objects.create(team=projects.ensure_team(team), user=user, role=role)
     return user
+
+
+def signed_in(user):
+    client = Client()
+    client.force_login(user)
+    return client

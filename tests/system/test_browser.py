@@ -1,62 +1,14 @@
-import os
 import re
-import shutil
 
-import pytest
-from axe_playwright_python.sync_playwright import Axe
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from errorhub_client import Client
 from tests.support import exports
+from tests.support.browser import accessible, as_file, joined
 from tests.support.causes import KINDS, case
 from tests.support.people import PASSWORD
-from tests.support.runs import as_bytes, report, run
+from tests.support.runs import report, run
 from tests.support.trials import WORKS
-
-BROWSERS = [
-    "chromium",
-    "chromium-browser",
-    "google-chrome",
-    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
-]
-
-# A browser logs every refusal as an error, and one test asks for this one.
-PROVOKED = "status of 413"
-
-
-@pytest.fixture
-def page(hub):
-    """Fails the test on any console error, and on any request that leaves the hub."""
-    program = next(filter(None, map(shutil.which, BROWSERS)), None)
-    if program is None and not os.environ.get("CI"):
-        pytest.skip("install Chromium or Chrome to run the browser tests")
-    problems = []
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=program).new_page(base_url=hub.url)
-        page.on("console", lambda m: m.type == "error" and PROVOKED not in m.text and problems.append(m.text))
-        page.on("pageerror", problems.append)
-        page.on("request", lambda request: request.url.startswith((hub.url, "data:")) or problems.append(request.url))
-        yield page
-    assert problems == []
-
-
-def accessible(page):
-    page.wait_for_load_state("networkidle")
-    for scheme in ("dark", "light"):
-        page.emulate_media(color_scheme=scheme)
-        found = Axe().run(page).response["violations"]
-        assert [(v["id"], v["nodes"][0]["html"]) for v in found if v["impact"] in ("serious", "critical")] == []
-
-
-def joined(page, hub, project):
-    page.goto(hub.output("invite", project.partition("/")[0], "--role", "owner"))
-    page.get_by_label("Email").fill(f"{project.partition('/')[0]}@example.com")
-    page.get_by_label("Password").fill(PASSWORD)
-    page.get_by_role("button", name="Create account").click()
-
-
-def as_file(name, content):
-    return {"name": name, "mimeType": "application/json", "buffer": as_bytes(content)}
 
 
 def test_from_the_first_link_and_a_pasted_error_to_the_guilty_step_and_its_fix(hub, page):

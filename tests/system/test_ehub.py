@@ -66,3 +66,24 @@ def test_a_report_is_attached_to_its_run_in_a_store(ehub):
 
     ehub.write("stray.json", report(trace_id="t9"))
     assert "no runs with the trace id 't9'" in ehub("push", "store.jsonl", "--report", "stray.json", code=1).stderr
+
+
+def test_hiding_and_settings_follow_the_tokens_rights(hub, ehub, project):
+    incident = ehub.push(run("Launch the Blue\nHeron, then the redwing."))
+    assert "The text is hidden." in ehub("hide", incident, "--everywhere", stdin="blue heron\n").stdout
+    assert "Heron" not in ehub("show", incident, "--steps").stdout
+    assert ehub.json("redaction", "--add-deny", "-", stdin="\ufeffredwing\r\n\r\n")["deny_count"] == 2
+    assert "denies 1 term," in ehub("redaction", "--remove-deny", "-", stdin="Redwing").stdout
+    assert "seen by your team, and kept for good" in ehub("project").stdout
+    for command in (["project", "--rename", "birds"], ["audit"]):
+        assert "an owner's personal token" in ehub(*command, code=1).stderr
+
+    team = project.partition("/")[0]
+    ehub.environment["ERRORHUB_TOKEN"] = hub.personal_token(project, "owner")
+    assert ehub.json("project", "--rename", "birds", "--visibility", "hub")["name"] == "birds"
+    assert "shared with every team" in ehub("push", ehub.write("new.json", run("New."))).stderr
+    assert f"owner@{team}.example.com renamed a project to birds" in ehub("audit", "--subject", "project").stdout
+    operators = ehub.json("tokens")[-1]["id"]
+    ehub("tokens", "--revoke", operators)
+    assert operators not in ehub("tokens").stdout
+    assert "birds" in hub.output("audit", team, "--who", "owner@", "--subject", "project")

@@ -4,9 +4,11 @@ import pytest
 from django.utils import timezone
 
 from apps.core.errors import Conflict, Forbidden, Invalid
-from apps.teams import members, projects
+from apps.teams import projects
 from apps.teams.access import Actor
 from apps.teams.models import Invitation, Role, User
+from apps.teams.rights import Right
+from apps.usecases import members
 from tests.support.people import join
 
 
@@ -37,13 +39,17 @@ def test_an_invitation_expires(ours):
     assert members.lock_invitation(code) is None
 
 
+def change(actor, email, role):
+    members.change_role(actor, email, role) if role else members.remove(actor, email)
+
+
 @pytest.mark.parametrize("role", [Role.MEMBER, None])
 def test_a_team_keeps_its_last_owner(ours, role):
     join("acme", "ana@example.com", Role.OWNER)
     with pytest.raises(Conflict, match="only owner"):
-        members.change_role(ours.actor, "ana@example.com", role)
+        change(ours.actor, "ana@example.com", role)
     join("acme", "ben@example.com", Role.OWNER)
-    members.change_role(ours.actor, "Ana@example.com", role)
+    change(ours.actor, "Ana@example.com", role)
     assert ours.team.memberships.filter(role=Role.OWNER).get().user.email == "ben@example.com"
 
 
@@ -51,11 +57,11 @@ def test_members_write_to_every_project_of_their_team_and_viewers_to_none(ours, 
     member, viewer = (
         join("acme", f"{role}@example.com", role).memberships.get() for role in (Role.MEMBER, Role.VIEWER)
     )
-    Actor.of_member(member).require_write_to(projects.ensure_project("acme/other"))
+    Actor.of_member(member).require(Right.WRITE, projects.ensure_project("acme/other"))
     with pytest.raises(Forbidden, match="another team"):
-        Actor.of_member(member).require_write_to(theirs.project)
+        Actor.of_member(member).require(Right.WRITE, theirs.project)
     with pytest.raises(Forbidden, match="Viewers"):
-        Actor.of_member(viewer).require_write_to(ours.project)
+        Actor.of_member(viewer).require(Right.WRITE, ours.project)
 
 
 @pytest.mark.parametrize("name", ["acme", "a/b/c", "acme/", "ac me/runs", "acme/-runs", "acme/a--b", "é/runs", "a\n/b"])
@@ -72,5 +78,5 @@ def test_project_names_ignore_case(db):
 def test_a_former_owners_links_stop_working(ours, role):
     ana, ben = (Actor.of_member(join("acme", f"{n}@example.com", Role.OWNER).memberships.get()) for n in ("ana", "ben"))
     codes = [members.invite(owner, Role.OWNER) for owner in (ana, ben)]
-    members.change_role(ben, ana.name, role)
+    change(ben, ana.name, role)
     assert [bool(members.lock_invitation(code)) for code in codes] == [False, True]

@@ -1,8 +1,8 @@
 import pytest
 from django.test import Client
 
-from apps.teams import members
 from apps.teams.models import Role, User
+from apps.usecases import members
 from tests.support.people import PASSWORD, join
 
 
@@ -67,7 +67,7 @@ def test_a_person_can_change_their_password(member):
 
 
 def test_a_removed_member_loses_access_at_once(ours, member):
-    members.change_role(ours.actor, "ana@example.com", None)
+    members.remove(ours.actor, "ana@example.com")
     assert member.get("/").status_code == 403
 
 
@@ -89,4 +89,4 @@ def test_someone_with_an_account_becomes_the_administrator_but_not_of_anothers_t
     join("globex", "olga@example.com", Role.OWNER)
     link = f"/join/{members.invite_first_administrator()}"
     assert "has an owner already" in member.post(link, {"team": "globex"}).text
-    assert member.post(link, {"team": "acme"}, follow=True).context["actor"].administers_hub
+    assert member.post(link, {"team": "acme"}, follow=True).context["actor"].user.is_administrator

@@ -4,7 +4,8 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from apps.incidents.models import Incident
-from apps.teams import projects, tokens
+from apps.teams import projects
+from apps.usecases import tokens
 from errorhub.demo import loading
 from tests.support.api import run_all_jobs
 from tests.support.causes import upload_kinds

@@ -1,3 +1,4 @@
+import html
 import re
 from datetime import timedelta
 
@@ -43,8 +44,12 @@ def test_a_token_is_shown_once_records_its_use_and_expires(owner):
     assert "expired" in api.get("/api/v1/status").json()["detail"]
 
 
-def test_deny_terms_add_up_unless_forgotten_and_are_never_shown(owner):
-    for terms, expected in [({"deny": "bluebird"}, 1), ({"deny": "redwing\r\n"}, 2), ({"forget": "on"}, 0)]:
+def test_deny_terms_add_up_unless_removed_and_are_never_shown(owner):
+    for terms, expected in [
+        ({"deny": "bluebird"}, 1),
+        ({"deny": "redwing\r\n"}, 2),
+        ({"action": "remove_all_terms", "denied": 2}, 0),
+    ]:
         page = owner.post(
             "/settings/projects/runs", {"action": "redaction", "profile": "standard", **terms}, follow=True
         )
@@ -107,3 +112,31 @@ def test_a_project_is_made_once_and_the_log_says_so(owner):
     owner.post("/settings/projects/bot", {"visibility": "team"})
     log = owner.get("/settings/audit").text
     assert (log.count("project.created"), "project.visibility" in log) == (1, False)
+
+
+def test_an_old_tab_changes_only_what_its_user_changed(owner, ours):
+    def shown(path, heading):
+        form = next(form for form in owner.get(path).text.split("<form") if heading in form)
+        was = {name: html.unescape(value) for name, value in re.findall(r'name="was_(\w+)" value="([^"]*)"', form)}
+        return was | {f"was_{name}": value for name, value in was.items()}
+
+    path, ben = "/settings/projects/runs", join("acme", "ben@example.com", "owner")
+    owner.post(path, {"visibility": "hub"})
+    ours.call("PATCH", "redaction/policy", {"profile": "secrets", "allow": ["kept", "dropped", "risky"]})
+    settings, rules, role = shown(path, "seen by"), shown(path, "Never hide"), shown("/settings/members", ben.email)
+    owner.post(path, {"visibility": "team"})
+    ours.call("PATCH", "redaction/policy", {"profile": "standard", "remove_allow": ["risky"], "add_allow": ["new"]})
+    owner.post("/settings/members", {"email": ben.email, "role": "viewer"})
+
+    owner.post(path, settings | {"retention_days": "30"})
+    owner.post(path, rules | {"action": "redaction", "allow": "kept\r\nrisky\r\nmine"})
+    owner.post("/settings/members", role | {"email": ben.email})
+    assert ours.get("project") == {"team": "acme", "name": "runs", "visibility": "team", "retention_days": 30}
+    assert ours.get("redaction/policy") == {"profile": "standard", "allow": ["kept", "new", "mine"], "deny_count": 0}
+    assert ben.memberships.get().role == "viewer"
+
+
+def test_an_old_tab_cannot_remove_deny_terms_that_it_did_not_count(owner, ours):
+    ours.call("PATCH", "redaction/policy", {"deny": ["bluebird", "redwing"]})
+    assert owner.post("/settings/projects/runs", {"action": "remove_all_terms", "denied": 1}).status_code == 409
+    assert ours.get("redaction/policy")["deny_count"] == 2

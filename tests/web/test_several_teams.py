@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from apps.teams import members
+from apps.usecases import members
 from tests.support.people import join
 from tests.support.runs import as_bytes, report, run
 
@@ -37,7 +37,7 @@ def test_polling_does_not_switch_teams(switched):
 
 def test_a_page_of_a_team_that_one_has_left_acts_for_no_other(switched, ours, theirs):
     join("acme", "ben@example.com", "owner")
-    members.change_role(ours.actor, "olga@example.com", None)
+    members.remove(ours.actor, "olga@example.com")
     assert switched.post("/settings/members", {"action": "invite", "acting_for": "acme"}).status_code == 403
     assert not theirs.team.invitations.exists()
 

@@ -5,8 +5,8 @@ import pytest
 from django.test import Client
 from oidc_provider_mock import run_server_in_thread
 
-from apps.teams import members
 from apps.teams.models import User
+from apps.usecases import members
 from tests.support.people import join
 
 

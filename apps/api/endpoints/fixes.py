@@ -8,7 +8,6 @@ from apps.api.endpoints.incidents import LAYER_VISIBILITY, VisibilityChange
 from apps.api.serializers import FixSerializer
 from apps.fixes import fixes
 from apps.fixes.drafts import FixDraft
-from apps.incidents import changes
 from apps.teams.models import Visibility
 
 
@@ -47,7 +46,6 @@ class OneFix(Endpoint):
 
     @extend_schema(responses={204: None})
     def delete(self, request: Request, id: str) -> Response:
-        """Delete a fix that your team wrote."""
-        fix = self.fix(id)
-        changes.delete_layer(self.actor, fix, fix.incident)
+        """Delete a fix that your team wrote, with your experiments on it. Other teams keep theirs."""
+        fixes.delete(self.actor, self.fix(id))
         return Response(status=204)

@@ -46,7 +46,7 @@ class IncidentFilter(django_filters.FilterSet):  # type: ignore[misc]
         fields = ["visibility", "framework", "trace_id"]
 
     def in_project(self, incidents: QuerySet[Incident], name: str, value: str) -> QuerySet[Incident]:
-        return incidents.filter(project=projects.find(value))
+        return incidents.filter(project=projects.find(value, self.request.auth.team))
 
 
 class InOrder(NewestFirst):

@@ -5,7 +5,7 @@ from rest_framework.response import Response
 
 from apps.api.base import Endpoint, NewestFirst
 from apps.api.serializers import LayerSerializer
-from apps.incidents import changes, notes
+from apps.incidents import notes
 from apps.incidents.models import Note
 from apps.teams.models import Visibility
 
@@ -39,7 +39,6 @@ class Notes(Endpoint):
 class OneNote(Endpoint):
     @extend_schema(responses={204: None})
     def delete(self, request: Request, id: str) -> Response:
-        """Delete a note that your team wrote."""
-        note = get_object_or_404(Note.objects.visible_to(self.actor.team), uid=id)
-        changes.delete_layer(self.actor, note, note.incident)
+        """Delete a note that you wrote. An owner may delete any of the team's."""
+        notes.delete(self.actor, get_object_or_404(Note.objects.visible_to(self.actor.team), uid=id))
         return Response(status=204)

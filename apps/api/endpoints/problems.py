@@ -61,7 +61,7 @@ class ProblemFilter(django_filters.FilterSet):  # type: ignore[misc]
         fields = ["state"]
 
     def in_project(self, rows: Any, name: str, value: str) -> Any:
-        return rows.filter(project=projects.find(value))
+        return rows.filter(project=projects.find(value, self.request.auth.team))
 
 
 class LastSeenFirst(NewestFirst):

@@ -8,8 +8,9 @@ from rest_framework.response import Response
 from apps.api.base import Endpoint
 from apps.api.endpoints.uploads import FILES, read_runs
 from apps.incidents import policies
-from apps.ingest import preview, reredaction
+from apps.ingest import preview
 from apps.redaction.policy import Policy, Profile
+from apps.usecases import redaction
 
 
 class PolicySerializer(serializers.Serializer[Any]):
@@ -29,6 +30,7 @@ class PreviewSerializer(serializers.Serializer[Any]):
 
 class HiddenSerializer(serializers.Serializer[Any]):
     found = serializers.BooleanField(help_text="Whether the incident held the text. Your team's later text is covered.")
+    renamed_to = serializers.CharField(allow_null=True, help_text="The project's new name, if its old one showed it.")
 
 
 class RedactionPolicy(Endpoint):
@@ -40,7 +42,7 @@ class RedactionPolicy(Endpoint):
     @extend_schema(request=policies.PolicyChange, responses=PolicySerializer)
     def patch(self, request: Request) -> Response:
         """Change the project's profile or terms."""
-        policy = policies.change(self.actor, self.project, self.body(policies.PolicyChange))
+        policy = redaction.change_policy(self.actor, self.project, self.body(policies.PolicyChange))
         return self.reply(PolicySerializer, policy)
 
 
@@ -52,8 +54,7 @@ class RedactionPreview(Endpoint):
 
 
 class HideText(Endpoint):
-    @extend_schema(request=reredaction.Hide, responses=HiddenSerializer)
+    @extend_schema(request=redaction.Hide, responses=HiddenSerializer)
     def post(self, request: Request, id: str) -> Response:
         """Hide text that slipped through: in the steps, diagnoses, fixes, indexes and exports. It cannot be undone."""
-        found = reredaction.hide(self.actor, self.incident(id), self.body(reredaction.Hide))
-        return self.reply(HiddenSerializer, {"found": found})
+        return self.reply(HiddenSerializer, redaction.hide(self.actor, self.incident(id), self.body(redaction.Hide)))

@@ -7,10 +7,12 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.api.base import Endpoint
+from apps.api.endpoints.tokens import TokenSerializer
 from apps.core import limits
 from apps.ingest.models import Piece
 from apps.llm import budgets
 from apps.retrieval import spaces
+from apps.teams.rights import Right
 
 
 class ReindexingSerializer(serializers.Serializer[Any]):
@@ -28,6 +30,8 @@ class LlmSerializer(serializers.Serializer[Any]):
 class StatusSerializer(serializers.Serializer[Any]):
     project = serializers.CharField()
     read_only = serializers.BooleanField()  # type: ignore[assignment]
+    token = TokenSerializer()
+    rights = serializers.ListField(child=serializers.ChoiceField(list(Right)), help_text="Besides reading.")
     pending_jobs = serializers.IntegerField(help_text="Your team's background work that is queued or running.")
     held_runs = serializers.IntegerField()
     max_request_bytes = serializers.IntegerField(help_text="So that a client can split a large upload beforehand.")
@@ -43,6 +47,8 @@ class Status(Endpoint):
         status = {
             "project": self.project,
             "read_only": not self.actor.can_write,
+            "token": self.actor.token,
+            "rights": [right for right in Right if right in self.actor.rights],
             "pending_jobs": team.jobs.count(),
             "held_runs": Piece.objects.filter(team=team, state=Piece.State.HELD).count(),
             "max_request_bytes": limits.MAX_REQUEST_MB * limits.MB,

@@ -45,6 +45,7 @@ class ConvertOptions(Strict):
 class UploadSerializer(serializers.Serializer[Any]):
     id = serializers.CharField(source="upload.uid")
     status = serializers.ChoiceField(list(uploads.Status))
+    visibility = serializers.ChoiceField(Visibility.choices, source="upload.visibility", help_text="Of new incidents.")
     runs = serializers.IntegerField()
     skipped_runs = serializers.IntegerField(source="upload.skipped_runs", help_text="That their file marks as passed.")
     refused_records = serializers.IntegerField(source="upload.refused_records", help_text="`warnings` says where.")

@@ -20,6 +20,7 @@ from apps.ingest import uploads
 from apps.ingest.formats import detect
 from apps.teams import projects, throttle, tokens
 from apps.teams.access import Actor
+from apps.teams.rights import Right
 
 View = Callable[..., HttpResponse]
 
@@ -49,21 +50,20 @@ def route(*methods: str, hides_errors: bool = False) -> Callable[[View], View]:
         def guarded(request: HttpRequest, team: str, project: str, revision: str, **path: Any) -> HttpResponse:
             if request.method not in methods:
                 return error(405, f"This route takes {', '.join(methods)}.")
-            token = tokens.from_header(request.headers.get("Authorization", ""))
-            if token is None:
+            actor = tokens.authenticate(request.headers.get("Authorization", ""))
+            if actor is None:
                 text = "HF_TOKEN must be a token of this hub; this one is missing, wrong or revoked."
                 return error(403, text, "RevisionNotFound") if hides_errors else error(401, text)
-            actor = Actor.of_token(token)
             try:
                 throttle.count_request(actor.team)
                 repository = _repository(actor, f"{team}/{project}")
                 if repository is None:
-                    text = f"Your team can see no project {team}/{project}; this token is for {token.project}."
+                    text = f"Your team can see no project {team}/{project}; this token is for {actor.only_project}."
                     return error(404, text, "RevisionNotFound" if hides_errors else "RepoNotFound")
                 if revision != "main" and not SHA.fullmatch(revision):
                     return error(404, "The hub keeps no branches; use main.", "RevisionNotFound")
                 if request.method == "POST":
-                    actor.require_write_to(repository.project)
+                    actor.require(Right.WRITE, repository.project)
                 return view(request, actor, repository, revision, **path)
             except Refusal as refusal:
                 return error(
@@ -76,7 +76,7 @@ def route(*methods: str, hides_errors: bool = False) -> Callable[[View], View]:
 
 
 def _repository(actor: Actor, name: str) -> Repository | None:
-    project = projects.find(name)
+    project = projects.find(name, actor.team)
     if project is None:
         return None
     repository = Repository(project, actor.team)

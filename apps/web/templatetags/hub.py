@@ -5,13 +5,14 @@ from django.utils.safestring import SafeString
 
 from apps.core.addresses import absolute_url
 from apps.core.json_text import embedded
-from apps.core.text import as_text, one_line, readable
+from apps.core.text import as_text, counted, one_line, readable
 from apps.core.types import Json
 from apps.fixes import experiments, statistics
 from apps.fixes.models import Fix
 from apps.fixes.verdicts import Assessment
 from apps.incidents import seeds
 from apps.retrieval.context import WARNINGS, WORTH_TRYING
+from apps.teams import projects
 from apps.web import marking, steps
 from apps.web.access import FIRST_PROJECT
 
@@ -61,6 +62,14 @@ def best_first(fixes: Sequence[Fix]) -> list[Fix]:
 
 
 @register.filter
+def deletion_warning(fix: Fix) -> str:
+    """It is the same whether or not another team has tested the fix, since that may be private."""
+    count = experiments.assessment_of(fix).experiments
+    own = f"Your team's {counted(count, 'experiment')} on it will be deleted too. " if count else ""
+    return f"{own}Any other team that tested it keeps its own experiments, without the fix's text."
+
+
+@register.filter
 def duration(milliseconds: float) -> str:
     return f"{milliseconds:,.0f} ms" if milliseconds < 1000 else f"{milliseconds / 1000:,.1f} s"
 
@@ -84,7 +93,7 @@ def brief(context: template.Context, text: str, length: int, marks: marking.Mark
 @register.inclusion_tag("web/_ways_in.html", takes_context=True)
 def ways_in(context: template.Context) -> dict[str, object]:
     team = context["team"]
-    project = team.projects.order_by("slug").first() or f"{team}/{FIRST_PROJECT}"
+    project = projects.live(team).first() or f"{team}/{FIRST_PROJECT}"
     return {"hub_url": absolute_url(context["request"], "/").rstrip("/"), "project": project}
 
 

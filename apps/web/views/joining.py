@@ -10,9 +10,10 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from apps.teams import members, projects
+from apps.teams import projects
 from apps.teams.access import Actor
 from apps.teams.models import Role, Team, User
+from apps.usecases import members
 from apps.web.access import activate, member_page, refused_page
 from apps.web.accounts import INVITATION
 from apps.web.forms import AccountForm, AdministratorForm, TeamForm

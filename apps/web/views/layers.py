@@ -26,6 +26,7 @@ from apps.jobs.models import Status
 from apps.taxonomy import categories
 from apps.teams.access import Actor
 from apps.teams.models import Visibility
+from apps.teams.rights import Right
 from apps.web import posts, steps
 from apps.web.access import member_page, visible_incident
 
@@ -45,7 +46,7 @@ class Choice(BaseModel):
 def blame(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     """One click. It confirms a diagnosis that names the step, or moves the best one there, or makes a bare one."""
     incident = visible_incident(actor, id)
-    actor.require_write_to(incident.project)
+    actor.require(Right.WRITE, incident.project)
     correction = posts.form(request.POST, Correction, position=posts.number(request.POST, "position"))
     if correction.position is None:
         raise Invalid("The form: position is required.")
@@ -85,7 +86,7 @@ def change_diagnosis(request: HttpRequest, actor: Actor, id: str) -> HttpRespons
         get_object_or_404(Diagnosis.objects.visible_to(actor.team), uid=id),
         posts.form(request.POST, Change),
     )
-    actor.require_write()
+    actor.require(Right.WRITE)
     if asked.state:
         diagnoses.review(actor, diagnosis, asked.state)
     if asked.visibility:
@@ -125,11 +126,11 @@ def add_fix(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
 @member_page
 def change_fix(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     fix, asked = get_object_or_404(Fix.objects.visible_to(actor.team), uid=id), posts.form(request.POST, Change)
-    actor.require_write()
+    actor.require(Right.WRITE)
     if asked.visibility:
         fixes.set_visibility(actor, fix, asked.visibility)
     if asked.action:
-        changes.delete_layer(actor, fix, fix.incident)
+        fixes.delete(actor, fix)
     return posts.back(request, f"{fix.incident.get_absolute_url()}#fixes")
 
 
@@ -145,7 +146,7 @@ def add_note(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
 @member_page
 def delete_note(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     note = get_object_or_404(Note.objects.visible_to(actor.team), uid=id)
-    changes.delete_layer(actor, note, note.incident)
+    notes.delete(actor, note)
     return _to(note.incident, "notes")
 
 

@@ -15,6 +15,7 @@ from apps.retrieval.context import WORTH_TRYING
 from apps.taxonomy import problems
 from apps.taxonomy.models import Resolution
 from apps.teams.access import Actor
+from apps.teams.rights import Right
 from apps.web import posts
 from apps.web.access import member_page
 
@@ -75,7 +76,7 @@ def change(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
 @require_POST
 @member_page
 def merge(request: HttpRequest, actor: Actor) -> HttpResponse:
-    actor.require_write()
+    actor.require(Right.WRITE)
     chosen = list(actor.team.problems.filter(uid__in=posts.texts(request.POST, "problem")).order_by("first_seen"))
     if len(chosen) < 2:
         raise Invalid("Tick two or more problems to merge.")

@@ -7,13 +7,14 @@ from django.template.response import TemplateResponse
 from django.views.decorators.http import require_POST
 from pydantic import BaseModel
 
-from apps.core.errors import Forbidden
+from apps.core.errors import Conflict, Forbidden
 from apps.fixes.models import Experiment
 from apps.incidents import changes, diagnoses
 from apps.teams.access import Actor
 from apps.teams.models import Visibility
 from apps.web import posts, steps
 from apps.web.access import member_page, visible_incident
+from apps.web.views.hiding import hide_as_asked
 
 
 class Sharing(BaseModel):
@@ -50,6 +51,8 @@ def preview(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
 @member_page
 def set_visibility(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     incident, visibility = visible_incident(actor, id), posts.form(request.POST, Sharing).visibility
+    if "text" in request.POST and not hide_as_asked(request, actor, incident):
+        raise Conflict("The incident does not hold the selected text as one piece, so it was not shared. Select less.")
     changes.set_visibility(actor, incident, visibility)
     taken_back = "Only your team can see it now. Copies that others downloaded cannot be recalled."
     messages.success(request, "Every team on this hub can see it now." if visibility == Visibility.HUB else taken_back)

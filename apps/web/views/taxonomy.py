@@ -14,6 +14,7 @@ from apps.jobs.models import UNFINISHED
 from apps.taxonomy import categories, inductions, profiles, trends
 from apps.taxonomy.profiles import Profile
 from apps.teams.access import Actor
+from apps.teams.rights import Right
 from apps.web import posts
 from apps.web.access import member_page
 
@@ -82,8 +83,8 @@ def category(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
 @member_page
 def review(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     found = get_object_or_404(Category.objects.visible_to(actor.team), key=id)
-    asked = posts.form(request.POST, categories.Review)
-    asked.name = None if asked.name == found.title else asked.name  # or untouched words would pass for a reviewer's
+    untouched = {name: None for name in ("name", "description", "parent") if not posts.was_edited(request.POST, name)}
+    asked = posts.form(request.POST, categories.Review, **untouched)
     categories.review(actor, found, asked)
     messages.success(request, f"The category is {found.state}." if asked.state or asked.merge_into else "It is saved.")
     return posts.back(request, reverse("category", args=[found.key]))
@@ -113,4 +114,4 @@ def _waiting(actor: Actor, found: Sequence[Profile]) -> list[Profile]:
 
 
 def _may_review(actor: Actor, category: Category) -> bool:
-    return actor.can_write and not category.is_seed and (category.team_id is not None or actor.administers_hub)
+    return not category.is_seed and (Right.WRITE if category.team_id else Right.REVIEW_HUB_CATEGORIES) in actor.rights

@@ -13,7 +13,9 @@ from apps.ingest import uploads
 from apps.ingest.formats import detect
 from apps.ingest.models import Piece
 from apps.ingest.uploads import Status
+from apps.teams import projects
 from apps.teams.access import Actor
+from apps.teams.models import Visibility
 from apps.web import posts
 from apps.web.access import FIRST_PROJECT, chosen_project, member_page
 
@@ -23,12 +25,15 @@ RECENT = 15
 class Options(BaseModel):
     project: str = FIRST_PROJECT
     confirmed: bool = False
+    shared: bool = False  # as the page showed it, whatever the project's default has become since
 
 
 @member_page
 def page(request: HttpRequest, actor: Actor) -> HttpResponse:
+    choices, last = list(projects.live(actor.team)), actor.team.memberships.get(user=actor.user).last_upload_project_id
     context = {
-        "projects": actor.team.projects.order_by("slug"),
+        "projects": choices,
+        "chosen": min(choices, key=lambda p: (p.pk != last, p.default_visibility == Visibility.HUB), default=None),
         "limit_mb": limits.MAX_REQUEST_MB,
         "first_project": FIRST_PROJECT,
     }
@@ -51,7 +56,9 @@ def receive(request: HttpRequest, actor: Actor) -> HttpResponse:
     except Refusal as refusal:
         refusal.detail = refusal.detail.replace(bodies.BODY, "The file")
         raise
-    uploads.accept(actor, project, reading, confirmed=options.confirmed)
+    visibility = Visibility.HUB if options.shared else Visibility.TEAM
+    uploads.accept(actor, project, reading, visibility=visibility, confirmed=options.confirmed)
+    actor.team.memberships.filter(user=actor.user).update(last_upload_project=project)
     return HttpResponse(status=202)
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from errorhub_client.cli import access, diagnosing, finding, output, transfer, verifying
+from errorhub_client.cli import access, diagnosing, finding, output, privacy, transfer, verifying
 from errorhub_client.errors import HubError
 
 INTERRUPTED = 130
@@ -42,5 +42,6 @@ for command in (
     *(transfer.push, transfer.pull, transfer.export),
     *(finding.search, finding.similar, finding.show, diagnosing.diagnose),
     *(verifying.propose, verifying.verify),
+    *(privacy.hide, privacy.redaction, privacy.project, privacy.tokens, privacy.audit),
 ):
     ehub.add_command(command)

@@ -87,6 +87,8 @@ def _report(url: str, sent: Sequence[Sent]) -> None:
     runs = sum(upload["runs"] for upload in uploads)
     rest = "".join(f"; {number:,} {what}" for what, number in tallies.items() if number)
     output.show(f"Pushed {counted(runs, 'run')} from {counted(len(uploads), 'file')}{rest}.")
+    if any(upload.get("visibility") == "hub" for upload in uploads):
+        output.note("New incidents among them are shared with every team on this hub.", "yellow")
 
 
 @click.command()

@@ -16,8 +16,9 @@ from apps.jobs.models import Job
 from apps.retrieval import probes, run_views, spaces
 from apps.retrieval.embedding import embed
 from apps.retrieval.models import Embedding
-from apps.teams import projects, tokens
+from apps.teams import projects
 from apps.teams.access import Actor
+from apps.usecases import tokens
 from errorhub.runtime.database import open_hub
 from tests.benchmarks.retrieval.common import arguments, exact_ranking, print_row
 from tests.benchmarks.retrieval.synthetic import World

@@ -1,14 +1,17 @@
 """How people get in: by a one-time link and in no other way."""
 
+from collections.abc import Collection
 from datetime import timedelta
 
 from django.db import transaction
 from django.utils import timezone
 
 from apps.core.errors import Conflict, Invalid
-from apps.teams import secrets
+from apps.teams import secrets, tokens
 from apps.teams.access import Actor
 from apps.teams.models import Invitation, Membership, Role, Team, User
+from apps.teams.rights import Right
+from apps.usecases.tokens import revoke
 
 INVITATION_DAYS = 7
 INVITED = "member.invited"
@@ -16,12 +19,14 @@ INVITED = "member.invited"
 
 @transaction.atomic
 def invite(actor: Actor, role: Role) -> str:
+    actor.require(Right.MANAGE_TEAM)
     invitation, code = _new_invitation(actor.team, role)
     actor.record(INVITED, actor.team.slug, role=role, invitation=invitation.pk)
     return code
 
 
 def withdraw(actor: Actor, invitation: int) -> None:
+    actor.require(Right.MANAGE_TEAM)
     if actor.team.invitations.filter(pk=invitation).delete()[0]:
         actor.record("member.uninvited", actor.team.slug, invitation=invitation)
 
@@ -57,23 +62,40 @@ def accept(invitation: Invitation, user: User) -> None:
 
 
 @transaction.atomic
-def change_role(actor: Actor, email: str, role: Role | None) -> None:
-    """No role removes the member. A team that has an owner keeps one."""
+def change_role(actor: Actor, email: str, role: Role) -> None:
+    """Their personal tokens follow the new role from the next request on."""
+    membership = _lock_member(actor, email, role)
+    if role != membership.role:
+        membership.role = role
+        membership.save(update_fields=["role"])
+        actor.record("member.changed", membership.user.email, role=role)
+
+
+@transaction.atomic
+def remove(actor: Actor, email: str, also_revoke: Collection[str] = ()) -> User:
+    """Their personal tokens are revoked, so that joining again revives none. `also_revoke` names others by id."""
+    membership = _lock_member(actor, email, None)
+    for token in tokens.personal(actor.team, membership.user) | tokens.unrevoked(actor.team).filter(
+        uid__in=also_revoke
+    ):
+        revoke(actor, token)
+    membership.delete()
+    actor.record("member.removed", membership.user.email)
+    return membership.user
+
+
+def _lock_member(actor: Actor, email: str, new_role: Role | None) -> Membership:
+    """A team that has an owner keeps one."""
     memberships = list(actor.team.memberships.select_for_update(of=["self"]).select_related("user"))
+    actor.require(Right.MANAGE_TEAM)
     membership = next((m for m in memberships if m.user.email == email.lower()), None)
     if membership is None:
         raise Invalid(f"{email} is not a member of {actor.team}.")
-    if role != Role.OWNER and [m for m in memberships if m.role == Role.OWNER] == [membership]:
-        raise Conflict(f"{email} is the only owner of {actor.team}; make another member an owner first.")
-    if role != Role.OWNER:
+    if new_role != Role.OWNER:
+        if [m for m in memberships if m.role == Role.OWNER] == [membership]:
+            raise Conflict(f"{email} is the only owner of {actor.team}; make another member an owner first.")
         _withdraw_links_of(actor, membership.user)
-    if role is None:
-        membership.delete()
-        actor.record("member.removed", membership.user.email)
-    elif role != membership.role:
-        membership.role = role
-        membership.save()
-        actor.record("member.changed", membership.user.email, role=role)
+    return membership
 
 
 def _withdraw_links_of(actor: Actor, user: User) -> None:

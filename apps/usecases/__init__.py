@@ -1,0 +1,1 @@
+"""Every change that a person or a program can ask for, one file for each subject."""

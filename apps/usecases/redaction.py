@@ -1,0 +1,79 @@
+"""Changing a project's redaction policy, and hiding text that slipped through."""
+
+from dataclasses import dataclass
+
+from django.db import transaction
+from pydantic import Field
+
+from apps.incidents import changes, policies
+from apps.incidents.drafts import Strict
+from apps.incidents.models import Incident
+from apps.incidents.policies import PolicyChange
+from apps.ingest import reredaction
+from apps.redaction.policy import RULES_VERSION, Policy
+from apps.teams import projects
+from apps.teams.access import Actor
+from apps.teams.models import Project
+from apps.teams.rights import Right
+from apps.usecases.projects import hide_in_name
+
+
+class Hide(Strict):
+    text: policies.Term = Field(description="Matched in any case and spacing, also inside longer words.")
+    everywhere: bool = Field(False, description="Also deny it in the project, and redact its other incidents again.")
+
+
+@dataclass(frozen=True)
+class Hidden:
+    found: bool
+    renamed_to: Project | None
+
+
+@transaction.atomic
+def change_policy(actor: Actor, project: Project, asked: PolicyChange) -> Policy:
+    project = projects.lock(project)
+    actor.require(Right.CHANGE_REDACTION, project)
+    return _change_policy(actor, project, asked)
+
+
+@transaction.atomic
+def redact_project(actor: Actor, project: Project) -> int:
+    """Queues all that is stored to be redacted under today's rules. Returns the number of incidents."""
+    project = projects.lock(project)
+    actor.require(Right.CHANGE_REDACTION, project)
+    hide_in_name(actor, project, policies.policy_of(project).deny)
+    return _queue_project(actor, project)
+
+
+@transaction.atomic
+def hide(actor: Actor, incident: Incident, asked: Hide) -> Hidden:
+    """Any writer may, everywhere too, since it only makes things more private."""
+    project = projects.lock(incident.project)
+    incident = changes.lock(incident)
+    actor.require(Right.WRITE, project)
+    was_renamed = hide_in_name(actor, project, [asked.text])
+    if asked.everywhere:
+        _change_policy(actor, project, PolicyChange(add_deny=[asked.text]))
+        _queue_project(actor, project)
+    found = reredaction.hide(incident, asked.text)
+    actor.record("incident.text_hidden", incident.uid, found=found, everywhere=asked.everywhere)
+    return Hidden(found, project if was_renamed else None)
+
+
+def _change_policy(actor: Actor, project: Project, asked: PolicyChange) -> Policy:
+    old = policies.policy_of(project)
+    policy = asked.applied_to(old)
+    if policy != old:
+        policies.store(project, policy)
+        hide_in_name(actor, project, [term for term in policy.deny if term not in old.deny])
+        counts = {"allow": len(policy.allow), "deny": len(policy.deny)}
+        actor.record("policy.changed", project.slug, profile=policy.profile, **counts)
+    return policy
+
+
+def _queue_project(actor: Actor, project: Project) -> int:
+    incidents = list(project.incidents.order_by("-pk").values_list("pk", flat=True))
+    reredaction.REDACT_OUTSIDE.enqueue(project.team_id, [project.pk])
+    reredaction.REDACT_AGAIN.enqueue(project.team_id, incidents)
+    actor.record("project.redacted_again", project.slug, incidents=len(incidents), rules_version=RULES_VERSION)
+    return len(incidents)

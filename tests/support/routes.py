@@ -1,0 +1,79 @@
+"""Every route of the hub, with real ids filled in."""
+
+import re
+
+from django.apps import apps
+from django.urls import URLResolver, get_resolver
+
+from apps.diagnosis.models import Analysis
+from apps.teams import secrets
+from apps.teams.models import Token
+from tests.support.api import Api, run_all_jobs
+from tests.support.causes import upload_kinds
+from tests.support.people import join
+from tests.support.runs import report, run
+from tests.support.trials import WORKS
+
+PRIVATE = "zebra"
+
+# Tables that reading may change.
+BOOKKEEPING = {"Traffic", "Token", "Session", "User"}
+
+
+def routes(patterns=None, prefix=""):
+    for entry in get_resolver().url_patterns if patterns is None else patterns:
+        if isinstance(entry, URLResolver):
+            yield from routes(entry.url_patterns, prefix + str(entry.pattern))
+        else:
+            yield prefix + str(entry.pattern)
+
+
+def name_of(route):
+    return re.sub("<[^>]+>", "{}", route) or "(home)"
+
+
+def everything():
+    models = [model for model in apps.get_models() if model.__name__ not in BOOKKEEPING]
+    return {model.__name__: repr(list(model.objects.order_by("pk").values_list())) for model in models}
+
+
+def filled_paths(ours):
+    """A path for each route, naming private things of the team acme."""
+    upload_kinds(ours, wordings={"zebra": ["The zebra valve jammed again in the {}."]}, numbers=range(8))
+    induction = ours.post("inductions", {})["id"]
+    upload = ours.ingest(
+        run(PRIVATE, goal=PRIVATE, framework=PRIVATE, report=report(PRIVATE, suggestions=[PRIVATE])), "?confirmed=true"
+    )
+    run_all_jobs()
+    incident = ours.get(f"incidents/{upload['incidents'][0]}")
+    ours.post(f"fixes/{incident['fixes'][0]['id']}/experiments", WORKS)
+    ours.post(f"incidents/{incident['id']}/diagnoses", {"method": "rules"})
+    ids = {
+        **dict.fromkeys(["incidents", "compare"], incident["id"]),
+        "uploads": upload["id"],
+        "diagnoses": incident["diagnosis"]["id"],
+        "fixes": incident["fixes"][0]["id"],
+        "notes": ours.post(f"incidents/{incident['id']}/notes", {"text": PRIVATE})["id"],
+        "analyses": Analysis.objects.get().uid,
+        "problems": incident["problem"],
+        "categories": ours.listed("categories")[-1]["id"],
+        "inductions": induction,
+        "members": str(join("acme", "leaver@example.com").memberships.get().pk),
+        "tokens": Token.objects.get(digest=secrets.digest(Api("acme/runs").token)).uid,
+        "projects": "runs",
+        "teams": "acme",
+        "datasets": "acme",
+        "acme": "runs",
+        "join": "x",
+        "oidc": "sso",
+        **dict.fromkeys(["preupload", "commit", "revision", "tree", "resolve"], "main"),
+        "main": f"bundles/bundle_{incident['id']}/trajectory.json",
+    }
+
+    def filled(route):
+        parts = [""]
+        for part in route.removeprefix("^").split("/"):
+            parts.append(ids[parts[-1]] if part.startswith("<") else part)
+        return "/".join(parts)
+
+    return {name_of(route): filled(route) for route in routes()}

@@ -1,0 +1,201 @@
+"""Calls every route as each role and each kind of token, and holds the answer to the manual's table."""
+
+import base64
+import json
+from pathlib import Path
+
+import pytest
+from django.db import transaction
+
+from apps.ingest.models import Piece
+from apps.teams import secrets
+from apps.teams.models import Invitation, Membership, Role, Token, TokenKind
+from apps.teams.rights import Right
+from apps.usecases import members
+from tests.support import exports
+from tests.support.api import Api
+from tests.support.people import join, signed_in
+from tests.support.routes import everything, filled_paths, name_of, routes
+from tests.support.runs import run
+from tests.support.trials import WORKS
+
+MANUAL = Path(__file__).parents[2] / "docs" / "access.md"
+READ = None
+
+# These act for no team.
+OUTSIDE = """healthz metrics api/schema api/docs api/ ^hf/ ^otlp/ sign-in sign-out password join/{} oidc/{}/login/
+    oidc/{}/login/callback/ teams/{}/switch"""
+
+
+def documented(column):
+    rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in MANUAL.read_text().splitlines()]
+    index = next(row for row in rows if row[:1] == ["Right"]).index(column)
+    return {row[0].strip("`") for row in rows if len(row) > index and row[0].startswith("`") and row[index]}
+
+
+def requests(ours, paths):
+    """(route, method, body, the right that it needs)"""
+    problem = paths["problems/{}"].rpartition("/")[2]
+    other_problem = next(p["id"] for p in ours.listed("problems") if p["id"] != problem)
+    extra = ours.get(f"incidents/{ours.upload(run('One more.', goal='Another task.'))}")
+    ours.post(f"problems/{problem}/merge", {"problems": [extra["problem"]]})
+    Piece.objects.filter(upload__uid=paths["api/v1/uploads/{}"].rpartition("/")[2]).update(state=Piece.State.HELD)
+    members.invite(ours.actor, Role.MEMBER)
+    trace, leaver = run("Something new."), "leaver@example.com"
+    file = {"key": "file", "value": {"path": "bundles/b/trajectory.json", "encoding": "base64"}}
+    file["value"]["content"] = base64.b64encode(json.dumps(trace["trajectory"]).encode()).decode()
+    pages = """(home) overview incidents/{} incidents/{}/leads incidents/{}/similar incidents/{}/bundle
+        incidents/{}/compare/{} incidents/{}/share analyses/{} problems problems/{} taxonomy inductions/{} categories/{}
+        uploads uploads/list settings/members settings/projects settings/projects/{} settings/tokens"""
+    api = """uploads uploads/{} incidents incidents/{} incidents/{}/steps incidents/{}/bundle incidents/{}/diagnoses
+        incidents/{}/comparison incidents/{}/suspects incidents/{}/fixes incidents/{}/category incidents/{}/notes
+        incidents/{}/compare/{} diagnoses/{} fixes/{} fixes/{}/experiments fixes/{}/replications categories
+        categories/{} inductions/{} trends problems problems/{} redaction/policy status project tokens"""
+    gateway = "hf/api/datasets/{}/{}/revision/{} hf/api/datasets/{}/{}/tree/{} hf/datasets/{}/{}/resolve/{}/{}"
+    reads = [*pages.split(), *(f"api/v1/{route}" for route in api.split()), *gateway.split()]
+    through_api = [
+        ("convert", "POST", trace, READ),
+        ("retrieve", "POST", {"text": "valve"}, READ),
+        ("locate", "POST", {"trajectory": trace["trajectory"]}, READ),
+        ("uploads", "POST", trace, "write"),
+        ("uploads/{}/retry", "POST", None, "write"),
+        ("incidents/{}", "PATCH", {"visibility": "hub"}, "write"),
+        ("incidents/{}", "DELETE", None, "write"),
+        ("incidents/{}/diagnoses", "POST", {"explanation": "It guessed."}, "write"),
+        ("incidents/{}/fixes", "POST", {"summary": "Check."}, "write"),
+        ("incidents/{}/notes", "POST", {"text": "Seen."}, "write"),
+        ("incidents/{}/hide", "POST", {"text": "valve", "everywhere": True}, "write"),
+        ("incidents/{}/category", "PUT", {"category": None}, "write"),
+        ("diagnoses/{}", "PATCH", {"state": "rejected"}, "write"),
+        ("diagnoses/{}", "DELETE", None, "write"),
+        ("diagnoses/{}/correction", "POST", {"explanation": "It guessed."}, "write"),
+        ("fixes/{}", "PATCH", {"visibility": "team"}, "write"),
+        ("fixes/{}", "DELETE", None, "write"),
+        ("fixes/{}/experiments", "POST", WORKS, "write"),
+        ("fixes/{}/replications", "PATCH", {"visibility": "hub"}, "write"),
+        ("categories/{}", "PATCH", {"state": "accepted"}, "write"),
+        ("inductions", "POST", {}, "write"),
+        ("problems/{}", "PATCH", {"state": "resolved"}, "write"),
+        ("problems/{}/merge", "POST", {"problems": [other_problem]}, "write"),
+        ("problems/{}/split", "POST", {"incidents": [extra["id"]]}, "write"),
+        ("redaction/preview", "POST", trace, "write"),
+        ("notes/{}", "DELETE", None, "delete_any_note"),
+        ("redaction/policy", "PATCH", {"profile": "secrets"}, "change_redaction"),
+        ("project", "PATCH", {"name": "bot"}, "change_project"),
+        ("tokens/{}", "DELETE", None, "manage_tokens"),
+        ("audit", "GET", None, "read_audit_log"),
+    ]
+    forms = [
+        ("(home)", {"q": "valve"}, READ),
+        ("similar", json.dumps(trace), READ),
+        ("uploads/new", json.dumps(trace), "write"),
+        ("uploads/{}/retry", {}, "write"),
+        ("incidents/{}/hide", {"text": "valve", "everywhere": "on"}, "write"),
+        ("incidents/{}/visibility", {"visibility": "hub"}, "write"),
+        ("incidents/{}/delete", {}, "write"),
+        ("incidents/{}/blame", {"position": 0}, "write"),
+        ("incidents/{}/diagnoses", {"explanation": "It guessed."}, "write"),
+        ("incidents/{}/analyses", {"method": "memory"}, "write"),
+        ("incidents/{}/fixes", {"summary": "Check."}, "write"),
+        ("incidents/{}/notes", {"text": "Seen."}, "write"),
+        ("incidents/{}/category", {}, "write"),
+        ("diagnoses/{}", {"action": "delete"}, "write"),
+        ("fixes/{}", {"action": "delete"}, "write"),
+        ("problems/merge", {"problem": [problem, other_problem]}, "write"),
+        ("problems/{}/change", {}, "write"),
+        ("inductions", {}, "write"),
+        ("categories/{}/review", {"state": "accepted"}, "write"),
+        ("settings/tokens", {"project": "runs"}, "make_own_tokens"),
+        ("notes/{}/delete", {}, "delete_any_note"),
+        ("settings/projects/{}", {"action": "redaction", "profile": "secrets"}, "change_redaction"),
+        ("settings/projects/{}", {"action": "again"}, "change_redaction"),
+        ("settings/projects/{}", {"action": "remove_all_terms", "denied": 0}, "change_redaction"),
+        ("settings/projects/{}", {"visibility": "hub"}, "change_project"),
+        ("settings/tokens", {"revoke": paths["api/v1/tokens/{}"].rpartition("/")[2]}, "manage_tokens"),
+        ("settings/tokens", {"project": "runs", "kind": "project"}, "manage_team"),
+        ("settings/projects", {"name": "bot"}, "manage_team"),
+        ("settings/projects/{}", {"action": "delete", "name": "runs"}, "manage_team"),
+        ("settings/members", {"action": "invite"}, "manage_team"),
+        ("settings/members", {"action": "withdraw", "invitation": Invitation.objects.get().pk}, "manage_team"),
+        ("settings/members", {"email": leaver, "role": "owner"}, "manage_team"),
+        ("settings/members", {"email": leaver, "action": "remove"}, "manage_team"),
+    ]
+    return [
+        *((route, "GET", None, READ) for route in reads),
+        *((f"api/v1/{route}", *rest) for route, *rest in through_api),
+        *((route, "POST", *rest) for route, *rest in forms),
+        ("settings/audit", "GET", None, "read_audit_log"),
+        ("settings/members/{}/remove", "GET", None, "manage_team"),
+        ("otlp/v1/traces", "POST", exports.otlp(exports.otlp_spans(exports.gen_ai())), "write"),
+        ("hf/api/datasets/{}/{}/preupload/{}", "POST", {"files": []}, "write"),
+        ("hf/api/datasets/{}/{}/commit/{}", "POST", file, "write"),
+    ]
+
+
+def callers():
+    """By name: a client, and what the manual says that it may do."""
+    people = {role: join("acme", f"{role}@example.com", role) for role in Role.values}
+    demoted = join("acme", "demoted@example.com", Role.OWNER)
+    tokens = {
+        "an owner's": (Api("acme/runs", maker=people["owner"]), documented("Owner") & documented("Personal token")),
+        "a member's": (Api("acme/runs", maker=people["member"]), documented("Member") & documented("Personal token")),
+        "now a viewer's": (Api("acme/runs", maker=demoted), documented("Viewer")),
+        "read-only": (Api("acme/runs", read_only=True, maker=people["owner"]), set()),
+        "project": (Api("acme/runs", maker=demoted, for_team=True), documented("Project token")),
+        "operator": (Api("acme/runs"), documented("Operator token")),
+        "legacy": (legacy := Api("acme/runs"), documented("Operator token")),
+    }
+    Token.objects.filter(digest=secrets.digest(legacy.token)).update(kind=TokenKind.LEGACY)
+    Membership.objects.filter(user=demoted).update(role=Role.VIEWER)
+    for api, rights in tokens.values():
+        assert set(api.get("status")["rights"]) == rights
+    return (
+        {role: (signed_in(user), documented(role.capitalize())) for role, user in people.items()},
+        {name: (api.client, rights) for name, (api, rights) in tokens.items()},
+    )
+
+
+def send(client, method, path, body, takes_a_token):
+    if method == "GET":
+        return client.get(path)
+    if takes_a_token or isinstance(body, str):
+        return client.generic(method, path, body if isinstance(body, str) else json.dumps(body), "application/json")
+    return client.post(path, body)
+
+
+@pytest.fixture
+def paths(ours, theirs, monkeypatch):
+    monkeypatch.setattr("apps.gateways.hf.views.COMMIT_WAIT_SECONDS", 0)  # no worker runs here
+    fix = theirs.post(f"incidents/{theirs.upload(run('Theirs.'), '?visibility=hub')}/fixes", {"summary": "Wait."})
+    return filled_paths(ours) | {"api/v1/fixes/{}/replications": f"/api/v1/fixes/{fix['id']}/replications"}
+
+
+def test_the_manual_has_every_right_of_a_team():
+    assert documented("Right") == set(Right) - {Right.REVIEW_HUB_CATEGORIES}
+
+
+def test_each_role_and_each_kind_of_token_may_do_what_the_manual_says_and_no_more(ours, paths):
+    cases, (people, tokens), wrong = requests(ours, paths), callers(), []
+    assert {route for route, *_ in cases} | set(OUTSIDE.split()) == set(map(name_of, routes()))
+    in_schema = ours.get("/api/schema")["paths"]
+    methods = {
+        (path[1:].replace("{id}", "{}").replace("{other}", "{}"), m.upper())
+        for path in in_schema
+        for m in in_schema[path]
+    }
+    assert methods - {(route, method) for route, method, *_ in cases} == set()
+
+    before = everything()
+    for route, method, body, right in cases:
+        takes_a_token = route.startswith(("api/", "hf/", "otlp/"))
+        for name, (client, rights) in (tokens if takes_a_token else people).items():
+            with transaction.atomic():
+                status = send(client, method, paths[route], body, takes_a_token).status_code
+                if right is READ or right in rights:
+                    is_right = status < 400
+                else:
+                    is_right = status == 403 and everything() == before
+                if not is_right:
+                    wrong.append((name, method, route, body, status))
+                transaction.set_rollback(True)
+    assert wrong == []
