@@ -5,7 +5,9 @@ from collections.abc import Callable
 
 from apps.redaction.lexicon import Trait, traits
 from apps.redaction.people import is_clearly_a_person
+from apps.redaction.scripts import UNSPACED_LETTER
 from apps.redaction.secrecy import MIN_RANDOM_LENGTH, is_wording, looks_random
+from apps.redaction.versions import is_version
 from apps.redaction.words import LETTER, WORD
 
 _NAME = re.compile(rf"{LETTER}{{1,40}}(?:[ ,._'’-]{{1,2}}{LETTER}{{1,40}}){{0,5}}\.?")
@@ -38,16 +40,20 @@ def is_password(value: str) -> bool:
     return not is_sentence and not is_count
 
 
+def is_password_of_no_package(value: str) -> bool:
+    return is_password(value) and not is_version(value)
+
+
 def is_token(value: str) -> bool:
     """Unlike a language model's token, or a count of them."""
-    if " " in value or len(value) < 6 or _NUMBER.fullmatch(value):
+    if " " in value or len(value) < 6 or _NUMBER.fullmatch(value) or is_version(value):
         return False
     return looks_random(value, 8) or any(map(str.isdigit, value))
 
 
 def is_random_key(value: str, min_length: int = MIN_RANDOM_LENGTH) -> bool:
     """Unlike the key of a file in a bucket, or of an entry in a cache."""
-    return looks_random(value, min_length) and not _STORAGE_KEY.search(value)
+    return looks_random(value, min_length) and not _STORAGE_KEY.search(value) and not is_version(value)
 
 
 def is_session_cookie(value: str) -> bool:
@@ -68,8 +74,10 @@ def is_name_of_no_thing(value: str) -> bool:
 
 
 def is_street(value: str) -> bool:
-    if len(value) > 200 or " " not in value or _MACHINE_ADDRESS.search(value):
+    if len(value) > 200 or _MACHINE_ADDRESS.search(value):
         return False
+    if " " not in value:
+        return bool(UNSPACED_LETTER.match(value)) and any(map(str.isdigit, value))
     is_description = value[1:].islower() and not value[0].isdigit() and is_wording(value)
     return not is_description
 

@@ -16,6 +16,7 @@ from apps.redaction.batches import Finder
 from apps.redaction.people import names_in_identifiers
 from apps.redaction.policy import Profile
 from apps.redaction.recognizers import (
+    cards,
     commands,
     credentials,
     email,
@@ -28,6 +29,7 @@ from apps.redaction.recognizers import (
     personal,
     phones,
     providers,
+    rejected,
     tables,
 )
 from apps.redaction.recognizers.names import NameFinder
@@ -106,6 +108,8 @@ def _for_secrets() -> list[Recognizer]:
         Recognizer("Kingfisher", [Entity.SECRET], SecretScanner(Path(settings.CACHE_DIR, "secret-rules"))),
         Recognizer("labelled values", Entity, labelled.find),
         Recognizer("values named nearby", Entity, named.find),
+        Recognizer("values that errors repeat", Entity, rejected.find),
+        Recognizer("card details", [Entity.SECRET, Entity.CARD], cards.find),
         Recognizer("tables", Entity, tables.find),
         Recognizer("Kubernetes secrets", [Entity.SECRET], manifests.find),
         Recognizer("base64", Entity, encoded.find),
@@ -116,7 +120,7 @@ def _for_personal_data() -> list[Recognizer]:
     return [
         Recognizer("e-mail", [Entity.EMAIL], email.find),
         Recognizer("phones", [Entity.PHONE], phones.find),
-        Recognizer("identifiers", [Entity.CARD, Entity.IBAN, Entity.NATIONAL_ID], identifiers.find),
+        Recognizer("identifiers", [Entity.CARD, Entity.IBAN, Entity.NATIONAL_ID, Entity.SECRET], identifiers.find),
         Recognizer("network", [Entity.IP], network.find),
         Recognizer("personal", [Entity.BIRTH_DATE, Entity.USERNAME], personal.find),
         Recognizer("names in identifiers", [Entity.PERSON], names_in_identifiers),

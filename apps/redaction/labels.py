@@ -2,13 +2,15 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from apps.redaction import checks, shapes
 from apps.redaction.people import is_clearly_a_person
 from apps.redaction.secrecy import is_field, is_stand_in, looks_random
 from apps.redaction.spans import Entity, Span
+from apps.redaction.translations import in_english
+from apps.redaction.versions import may_name_a_package
 from apps.redaction.words import key_words
 
 
@@ -35,11 +37,18 @@ class Label:
 
 def label_of(key: str) -> Label | None:
     if not key.isascii():
-        key = _ACCENT.sub("", unicodedata.normalize("NFD", key))
+        key = _ACCENT.sub("", unicodedata.normalize("NFKD", in_english(key)))
     words = "_" + "_".join(key_words(key))
     if (match := _KEYS.search(_STAGE.sub("", words))) and match.lastindex:
-        return _LABELS[match.lastindex - 1]
+        label = _LABELS[match.lastindex - 1]
+        return _PASSWORD_OR_PACKAGE if label is PASSWORD and may_name_a_package(key) else label
     return _QUALIFIED_SECRET if re.search(_QUALIFIED_SECRET.keys, words) else None
+
+
+def key_of_location(steps: Sequence[object]) -> str:
+    """The key of the field that a validator's error points at. `["body", "tokens", 0, "str"]` is one of the tokens."""
+    names = [words for step in steps if isinstance(step, str) and (words := " ".join(key_words(step)))]
+    return " ".join([name for name in names if not _TYPE_IN_UNION.match(name)][-2:])
 
 
 def field_key(description: str) -> str:
@@ -52,7 +61,7 @@ def field_key(description: str) -> str:
 
 def is_paired(value: str, label: Label) -> bool:
     """Whether the second of two texts is the value of the first. ["password", "email"] is a list of fields."""
-    if label is PASSWORD:
+    if label in (PASSWORD, _PASSWORD_OR_PACKAGE):
         return not is_field(value)
     return label is COOKIE or (label.entity is Entity.SECRET and looks_random(value.rpartition(" ")[2]))
 
@@ -65,6 +74,7 @@ def after_scheme(text: str, start: int, end: int) -> int:
 
 _MAX_DESCRIPTION = 120  # characters
 _WIDGET_WORDS = {"input", "field", "box", "textbox", "text", "textarea", "entry", "element", "exact", "true", "i"}
+_TYPE_IN_UNION = re.compile(r"(?:str|int|bytes|(?:constrained|function|literal) .*)$")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _STAGE = re.compile(r"_(?:prod|production|staging|dev|development|qa|uat)$")  # DB_PASS_PROD
 _ANY_SCHEME = re.compile(r"""\\*+["']?[A-Za-z][A-Za-z-]{1,19}+\d?[ \xa0](?=(?P<credential>[^\s\0"'`\\,;]{1,200}))""")
@@ -86,6 +96,7 @@ PASSWORD = Label(
     r"|(?:access|auth|api|refresh|bearer|session|id|bot|oauth|private|security|secret)_?token",
     checks.is_password,
 )
+_PASSWORD_OR_PACKAGE = replace(PASSWORD, accepts=checks.is_password_of_no_package)
 AUTHORIZATION = Label(Entity.SECRET, "authorization", checks.is_token)
 COOKIE = Label(Entity.SECRET, "cookie", checks.is_token, shapes.COOKIES)
 
@@ -115,7 +126,8 @@ _LABELS = [
     Label(Entity.SECRET, "session|sid", checks.is_session_cookie),
     Label(
         Entity.SECRET,
-        r"pin(?:_(?:code|number))?|cvv|cvc|t?otp(?:_code)?|(?:security|verification|mfa|fa|recovery|backup)_code",
+        r"pin(?:_(?:code|number))?|(?:cvv|cvc|cvn|ccv)(?:_(?:code|number))?|card_(?:code|csc|cid)|t?otp(?:_code)?"
+        r"|(?:security|verification|mfa|fa|recovery|backup)_code",
         re.compile(r"\d[\d -]{1,14}\d").fullmatch,
         re.compile(r"\d{3,10}\b"),
     ),
@@ -144,6 +156,12 @@ _LABELS = [
     ),
     Label(Entity.CARD, r"(?:card|cc)_?(?:number|num|no)|(?:credit|debit)_?card|pan", checks.has_digits(12), shapes.ID),
     Label(
+        Entity.CARD,
+        r"(?:card|cc)_(?:exp(?:iry|ires|iration)?(?:_(?:date|month|year))?|valid_thru)",
+        lambda value: shapes.EXPIRY.fullmatch(value) or (value.isdigit() and len(value) <= 4),
+        shapes.EXPIRY,
+    ),
+    Label(
         Entity.IBAN,
         r"iban|bank_account(?:_(?:number|no))?|(?:account|acct)_(?:number|num|no)",
         checks.has_digits(6),
@@ -164,7 +182,8 @@ _LABELS = [
 _QUALIFIED_SECRET = Label(
     Entity.SECRET,
     r"_(?:password|passwd|secret|api_key|token|credential)s?(?:_[a-z]+){1,2}$"
-    r"(?<!_id)(?<!_name)(?<!_at)(?<!_type)(?<!_arn)(?<!_version)(?<!_file)(?<!_path)",
+    r"(?<!_id)(?<!_name)(?<!_at)(?<!_type)(?<!_arn)(?<!_version)(?<!_file)(?<!_path)"
+    r"(?<!_integrity)(?<!_checksum)(?<!_resolved)(?<!_resolution)",  # of a package in a lock file
     lambda value: checks.is_random_key(value, 10),
 )
 _KEYS = re.compile("_(?:" + "|".join(f"({label.keys})" for label in _LABELS) + ")s?$")

@@ -4,6 +4,7 @@ import re
 from itertools import pairwise
 
 from apps.redaction.lexicon import Trait, traits
+from apps.redaction.versions import is_range
 from apps.redaction.words import key_words
 
 MIN_RANDOM_LENGTH = 16
@@ -16,6 +17,7 @@ _STAND_IN = re.compile(
     r"""(?x)
       \$\{.* | \$\(.* | \$[A-Z_][A-Z0-9_]* | \$[a-z_]+ | %\w+% | %\(?\w*\)?s | \{\{.* | \{[\w.\[\]'"()]*\}?  # templates
     | <[\w\ .:'-]*>? | \[[A-Za-z_\ -]*\]? | [\w-]{0,12}(?:\*{3,}|\.{3}|…|•{3,}|[xX]{5,})[\w-]{0,4}         # masks
+    | [a-z][a-z\d_]{1,20}\$(?:\.{3}|…) | (?:pbkdf2|bcrypt)_sha\d+\$                                        # no hash
     | (?i:(?:sk-)?(?:your|insert|enter|replace|put)[\ _-].* | your[a-z]* | .*[\ _-]here)                   # samples
     | [A-Z_]*_(?:KEY|TOKEN|SECRET|PASSWORD|PASS|PWD)                                                       # variables
     | (?i:none|null|nil|undefined|true|false|yes|no|n/a|unset|empty|redacted|hidden|masked|required|optional
@@ -35,13 +37,16 @@ _CODE = re.compile(
     r"|(?i:(?:[a-z]+_)*(?:password|passwd|pwd|pass|secret|token|key|apikey|credentials?|auth)(?:_[a-z]+)*$)"
     r"|[a-z]+(?:[A-Z][a-z]+)*(?:Password|Secret|Token|Key)$"
 )
+OPAQUE_ID = re.compile(r"(?:call|toolu|req|msg|run|chatcmpl|resp|trace|span|evt|asst|thread|file)[_-]")
 _CLASS_NAME = re.compile(r"(?:[A-Z][a-z]{3,20}){2,8}")
 _TOKEN = re.compile(r"[\w.~+/=:|!*$%@#-]+", re.ASCII)
 
 
 def is_stand_in(value: str) -> bool:
     """`${DB_PASSWORD}`, `<your key>`, `****`, `null`: often the very reason that a run failed."""
-    return not any(map(str.isalnum, value)) or bool(_STAND_IN.fullmatch(value[:200])) or is_location(value)
+    if not any(map(str.isalnum, value)):
+        return True
+    return bool(_STAND_IN.fullmatch(value[:200])) or is_location(value) or is_range(value[:200])
 
 
 def is_location(value: str) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from apps.redaction.arguments import secrets_in
-from apps.redaction.labels import field_key, is_paired, label_of
+from apps.redaction.labels import field_key, is_paired, key_of_location, label_of
 from apps.redaction.paths import MAX_KEY, Path, under
 from apps.redaction.shapes import SESSION_COOKIE
 
@@ -17,6 +17,12 @@ _WRAPPERS = {
 # A browser agent writes {"selector": "#password", "text": ...}.
 _TARGET_KEYS = ("selector", "element", "field", "locator", "label", "placeholder", "target", "xpath")
 _TYPED_KEYS = ("text", "value", "keys")
+# A validator writes {"loc": ["body", "password"], "input": ...}.
+_LOCATION_KEYS = ("loc", "path", "param", "field", "property", "propertyName", "instancePath", "pointer")
+_REJECTED_KEYS = {"input", "input_value", "rejectedValue", "rejected_value", "attemptedValue", "invalidValue", "value"}
+_MESSAGE_KEYS = {"msg", "message", "errorMessage", "defaultMessage", "constraints", "loc"}
+_EXPIRY_KEY = re.compile(r"(?i)exp(?:ir[a-z]+)?[_-]?(?:date|month|year)?|valid_?thru|有效期|有効期限")
+_CARD_KEY = re.compile(r"(?i)card|cv[vc]|last_?(?:4|four)|^pan$|卡|カード")
 _HEADER_KEYS = ("columns", "column_names", "headers", "header", "fields")
 _MAX_COLUMNS = 2000  # more than a database allows; a path is hashed, so it must stay short
 _ROW_KEYS = ("rows", "data", "values", "records", "results")
@@ -38,7 +44,7 @@ def member_paths(path: Path, members: Mapping[str, object]) -> dict[str, Path]:
         paths |= dict.fromkeys(("data", "stringData"), Path(every="secret"))
     if isinstance(members.get("args"), list) and isinstance(command := members.get("command"), str):
         paths["args"] = paths["args"]._replace(program=command[-MAX_KEY:])
-    return paths | _typed_into_field(members) | _rows_of_table(members)
+    return paths | _typed_into_field(members) | _rejected(members) | _expiry(members) | _rows_of_table(members)
 
 
 def item_paths(path: Path, items: Sequence[object]) -> list[Path]:
@@ -80,6 +86,21 @@ def _typed_into_field(members: Mapping[str, object]) -> dict[str, Path]:
         if isinstance(target := members.get(key), str) and label_of(field := field_key(target)):
             return {name: under(field) for name in typed if not _repeats(members[name], field)}
     return {}
+
+
+def _rejected(members: Mapping[str, object]) -> dict[str, Path]:
+    rejected = _REJECTED_KEYS.intersection(members)
+    for key in _LOCATION_KEYS if rejected and (rejected != {"value"} or _MESSAGE_KEYS.intersection(members)) else ():
+        steps = members.get(key)
+        if label_of(field := key_of_location(steps if isinstance(steps, list | tuple) else [steps])[-MAX_KEY:]):
+            # For a field that is missing, the input is the whole object.
+            return {name: under(field) for name in rejected if not isinstance(members[name], dict)}
+    return {}
+
+
+def _expiry(members: Mapping[str, object]) -> dict[str, Path]:
+    keys = list(filter(_EXPIRY_KEY.fullmatch, members))
+    return dict.fromkeys(keys, under("card expiry")) if keys and any(map(_CARD_KEY.search, members)) else {}
 
 
 def _repeats(value: object, field: str) -> bool:

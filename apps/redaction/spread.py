@@ -14,6 +14,8 @@ from apps.redaction.words import fold, is_inside_random_id, is_word_edge
 _MONTHS = {"jan", "mar", "april", "may", "june", "july", "august"}
 _DATE_BEFORE = re.compile(r"(?:\d(?:st|nd|rd|th)?|\b(?i:in|of|on|since|until|early|late|mid|next|last))[ -]\Z")
 _DATE_AFTER = re.compile(r"[.,]?[ -]\d")
+_DATE = re.compile(r"\d{1,4}[/.-]\d{2,4}")  # a card's expiry
+_IN_LONGER_DATE = re.compile(r"\d[/.-]\0|\0[/.-]\d")
 _MID_SENTENCE = re.compile(r"[\w,] \Z")
 _NEARBY = 12  # characters read before an occurrence
 
@@ -60,7 +62,10 @@ def _stands_alone(text: str, start: int, end: int) -> bool:
     if not (is_word_edge(text, start) and is_word_edge(text, end)):
         return False
     is_decimals = start > 1 and text[start - 1] == "." and text[start - 2].isdigit() and text[start:end].isdigit()
-    return not is_decimals and not is_inside_random_id(text, start, end)
+    is_in_date = _DATE.fullmatch(text, start, end) and _IN_LONGER_DATE.search(
+        f"{text[max(0, start - 2) : start]}\0{text[end : end + 2]}"
+    )
+    return not is_decimals and not is_in_date and not is_inside_random_id(text, start, end)
 
 
 def _joined(text: str, names: list[tuple[int, int]]) -> set[int]:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 
 from presidio_analyzer import predefined_recognizers as presidio
 
+from apps.redaction.recognizers import cards
 from apps.redaction.recognizers.context import before
 from apps.redaction.spans import Entity, Span
 
@@ -18,8 +19,13 @@ _CARD_END = re.compile(r"(?![^\W_]|[.-][0-9A-Fa-f]{2})")
 _ISSUED = re.compile(
     r"4\d{12}(?:\d{3}){0,2}|(?:5[0-8]|2[2-7]|35|6\d)\d{14}(?:\d{3})?|(?:3[47]\d\d|1800|2131)\d{11}|3[0689]\d{12}"
 )
-_CARD_CUE = re.compile(r"(?i)card|\b(?:cc|pan|visa|amex|maestro|jcb|diners|discover|credit|debit|charged?|billed)\b")
-_OTHER_NUMBER = re.compile(r"(?i)(?:id|order|tracking|isbn|ean|imei|seed|size|bytes|time\w*|_[mnu]s)\W{1,4}\Z|/\Z")
+_CARD_CUE = re.compile(
+    r"(?i)card|\b(?:cc|pan|visa|amex|maestro|jcb|diners|discover|credit|debit|charged?|billed)\b|卡|カード|카드|บัตร|карт"
+)
+_OTHER_NUMBER = re.compile(
+    r"(?i)(?:id|order|tracking|isbn|ean|imei|seed|size|bytes|time\w*|_[mnu]s"
+    r"|订单号?|单号|编号|流水号|注文番号|주문번호)\W{1,4}\Z|/\Z"
+)
 
 _IBAN = re.compile(r"[0-9](?<=\b[A-Za-z]{2}.)[0-9](?:[ -]?[A-Za-z0-9]{4}){2,7}(?:[ -]?[A-Za-z0-9]{1,3})?")
 _MIN_IBAN = 15
@@ -64,6 +70,7 @@ def _cards(text: str) -> Iterator[Span]:
             end = match.start() + len(number)
             if _CARD_END.match(text, end) and _is_card(number, context):
                 yield Span(match.start(), end, Entity.CARD)
+                yield from cards.after_number(text, end)
                 break
 
 

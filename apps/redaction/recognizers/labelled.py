@@ -5,19 +5,23 @@ from collections.abc import Iterator
 
 from apps.redaction.labels import AUTHORIZATION, Label, after_scheme, is_paired, label_of
 from apps.redaction.lexicon import Trait, traits
+from apps.redaction.reading import MASK
 from apps.redaction.recognizers.context import before
-from apps.redaction.secrecy import is_code, is_location, is_plain_word, is_wording
+from apps.redaction.scripts import GAP, UNSPACED, UNSPACED_LETTER, UNSPACED_PUNCTUATION
+from apps.redaction.secrecy import is_code, is_location, is_plain_word, is_wording, looks_random
 from apps.redaction.spans import Entity, Span
+from apps.redaction.translations import in_english
 
 _LINK = re.compile(
-    r"(?:(?P<sign>:=|=>|={1,3}|:(?![:/]))(?: ?(?:str|string|SecretStr) ?=)?"
+    rf"(?=[:=>'\" {GAP}-])(?:(?P<sign>:=|=>|={{1,3}}|:(?![:/]))(?: ?(?:str|string|SecretStr) ?=)?"
     r"|(?P<tag>>)(?:<!\[CDATA\[)?"
     r"|(?P<pair>['\"](?:, ?(?=['\"])| (?:value|content)=))"  # ("password", "..."), <add key="Password" value="..."/>
     r"| (?P<verb>(?:is|was|are|(?:set|changed|reset) to)\b(?: now\b)?:?)"
-    r"|(?P<flag>--[A-Za-z][\w-]{1,40}+) (?!-))"
+    r"|(?P<flag>--[A-Za-z][\w-]{1,40}+) (?!-)"
+    rf"|(?P<beside>[ {GAP}](?<=[{UNSPACED}].))(?=[!-~]))"  # these scripts need no sign after a label
 )
 # Matched against the reversed text before a link.
-_KEY_BACKWARDS = re.compile(r"[ \t\]*`\"'\\#]{0,12}+([\w.-]{1,60}+(?:[ '][\w.-]{1,20}+){0,3})")
+_KEY_BACKWARDS = re.compile(r"[ \t\]*`\"'\\#]{0,12}+([\w\u0e00-\u0e7f.-]{1,60}+(?:[ '\xa0][\w.-]{1,20}+){0,3})")
 _KEY_WINDOW = 64
 _VALUE_KEYS = ("value", "Value", "ParameterValue")
 _NAME_BEFORE = re.compile(
@@ -34,7 +38,9 @@ _QUOTED = re.compile(
 _ELEMENT = re.compile(r"\s{0,40}+(?P<value>[^<\0]{1,4096}?)\s{0,40}(?:</|\]\]>)")
 _BARE = re.compile(
     r"\\*+[\"']?(?P<value>(?i:(?:bearer|basic|token|bot|api-?key|negotiate|ntlm)[ \xa0])?"
-    r"(?:(?![&;,][\w.-]{1,40}=|</|\\+[\"'])[^ \t\r\n\0\"'`])++)"
+    r"(?:(?![&;,][\w.-]{1,40}=|</|\\+[\"']"
+    rf"|(?<=[!-9;<>-~{MASK}])[{GAP}(,]?[{UNSPACED}])"  # the sentence goes on, with no space
+    rf"[^ \t\r\n\0\"'`{UNSPACED_PUNCTUATION}])++)"
 )
 # After a space, as programs are written: `token = stored_value`, `def f(key: Final = ...)`.
 _VARIABLE = re.compile(r"[A-Za-z\ufffc]{0,40}+(?:[._][A-Za-z._\ufffc]{1,80}+(?![^\s,;:)])|(?:[,)]| [=|])(?!\w))")
@@ -75,6 +81,8 @@ def _key_before(text: str, link: re.Match[str]) -> str:
     if not key or (link["tag"] and backwards[key.end() : key.end() + 1] not in ("<", ":")):
         return ""
     name = key[1][::-1]
+    if link["beside"]:
+        return english if (english := in_english(name))[-1:].isascii() else ""
     if name.rpartition(" ")[2] not in _VALUE_KEYS:
         return name
     pair = _NAME_BEFORE.search(before(text, link.start(), 2 * _KEY_WINDOW)) or _NAME_AFTER.match(text, link.end())
@@ -90,7 +98,7 @@ def _value_after(text: str, link: re.Match[str], label: Label) -> tuple[int, int
     if quoted := _QUOTED.match(text, start):
         is_listed = link["pair"] and "," in link["pair"]
         return None if is_listed and not is_paired(quoted["value"], label) else quoted.span("value")
-    if link["sign"] in ("==", "===") or (link["verb"] and label.entity is Entity.ADDRESS):
+    if link["sign"] in ("==", "===") or ((link["verb"] or link["beside"]) and label.entity is Entity.ADDRESS):
         return None  # a comparison with a variable; an address whose end only the tagger can tell
     if label.shape:
         shaped = label.shape.match(text, start)
@@ -107,6 +115,10 @@ def _bare_value(text: str, link: re.Match[str], start: int) -> tuple[int, int] |
         return None
     if is_location(bare["value"]) or _is_report(text, link, value):
         return None
+    if link["beside"] and value.isalpha() and not looks_random(value, 8):
+        return None
+    if link["sign"] != "=" and UNSPACED_LETTER.match(value) and not any(map(str.isdigit, value)):
+        return None  # a message about the field
     end = bare.start("value") + len(value)
     if start > link.end() and _VARIABLE.match(text, start) and is_wording(value):
         return None

@@ -39,6 +39,11 @@ _RULES = [
         r"""(?i:env(?:iron)?)(?:\.\w{3,5}(?=\())?[.\[(]\\*+["']?(?P<name>\w{1,80}+)\\*+["']?[\])]?"""
         rf"\s{{0,20}}+(?:\|\||\?[?:]|or|,\s{{0,20}}+default ?[=:])\s{{0,20}}+{_VALUE}",
     ),
+    _Rule(
+        "configure set |config set |env:set |setx ",  # aws, npm, netlify, Windows
+        r"""[a-z:]{4,9}+(?: set)? (?P<name>[\w./:@-]{1,120}+) ["']?(?P<value>[^\s\0"'-][^\s\0"']{0,400}+)""",
+        lambda value: not is_field(value),
+    ),
     _Rule("${", r"\$\{(?P<name>\w{1,80}+):[-=](?P<value>[^\s\0{}]{1,200}+)\}"),
     _Rule('variable "', rf'variable "(?P<name>[\w-]{{1,80}}+)" ?\{{[^{{}}\0]{{0,300}}?\bdefault {{0,20}}= ?{_VALUE}'),
     _Rule(

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import phonenumbers
 
 from apps.redaction.recognizers.context import after, before
+from apps.redaction.scripts import UNSPACED_LETTER
 from apps.redaction.shapes import PHONE
 from apps.redaction.spans import Entity, Span
 
@@ -13,6 +14,7 @@ MIN_DIGITS, MAX_DIGITS = 7, 15
 
 # The largest numbering plans that dial a leading zero at home.
 TRUNK_REGIONS = ("GB", "DE", "FR", "NL", "CH", "AU", "JP", "IN")
+ASIAN_REGIONS = ("CN", "JP", "KR", "TH", "TW")  # tried beside text in their scripts
 
 _CANDIDATE = re.compile(rf"(?=[(+0-9][ (+0-9.)/\xa0-]{{6}})(?<![\w./$€£#+-])(?<!\d,){PHONE.pattern}(?![^\W_]|[,:]\d)")
 _EXTENSION = re.compile(r" ?(?:x|ext\.?) ?\d+$")
@@ -41,7 +43,9 @@ _LABEL_AFTER = re.compile(rf"[ (,-]{{1,3}}{_KIND_OF_LINE}\b(?! [a-z])")
 _OTHER_NUMBER = re.compile(
     r"(?i)(?<![a-z])(?:id|sku|part|order|item|ticket|invoice|account|reference|ref|case|tracking|confirmation|reservation|booking|serial"
     r"|isbn|issn|doi|code|version|tokens|bytes|returned|limit|card|licen[cs]e)s?(?: (?:number|no))?(?: is)?\W{1,4}\Z"
+    r"|(?:订单|訂單|单号|單號|编号|編號|流水|金额|注文|伝票|주문|송장)\w{0,4}\W{1,4}\Z"
 )
+_ASIAN_FORM = re.compile(r"0.{8,}|(?:86[ -]?)?1[3-9]\d[ -]?\d{4}[ -]?\d{4}")  # a trunk prefix, or a Chinese mobile
 
 
 def find(text: str) -> Iterator[Span]:
@@ -69,13 +73,18 @@ def _is_phone(number: str, left: str, right: str) -> bool:
         return False
     if _CUE.search(left) or _LABEL_BEFORE.search(left) or _LABEL_AFTER.match(right) or _AREA_CODE.fullmatch(number):
         return True
+    if _ASIAN_FORM.fullmatch(number) and UNSPACED_LETTER.search(left + right) and _is_valid(number, ASIAN_REGIONS):
+        return True
     if number.isdigit():
         return bool(_VERB_JUST_BEFORE.search(left))
     if _VERB_NEARBY.search(left) or (is_international and len(number) > 12):
         return True
     has_trunk_prefix = number.lstrip("(").startswith("0") and len(number) > 10
-    readings = (_parse(number, region) for region in TRUNK_REGIONS)
-    return has_trunk_prefix and any(parsed and phonenumbers.is_valid_number(parsed) for parsed in readings)
+    return has_trunk_prefix and _is_valid(number, TRUNK_REGIONS)
+
+
+def _is_valid(number: str, regions: tuple[str, ...]) -> bool:
+    return any((parsed := _parse(number, region)) and phonenumbers.is_valid_number(parsed) for region in regions)
 
 
 def _parse(number: str, region: str) -> phonenumbers.PhoneNumber | None:
