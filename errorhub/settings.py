@@ -1,6 +1,7 @@
 """Django's settings. What an operator may change comes from the environment and is listed in docs/operating.md."""
 
 import os
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -22,6 +23,8 @@ if 0 < len(SECRET_KEY) < 32:
 
 EMBEDDING_MODEL = environment.text("EMBEDDING_MODEL", "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2")
 NAME_TRANSFORMER = environment.text("NAME_TRANSFORMER", "dslim/bert-base-NER")
+_recognizers = environment.text("RECOGNIZERS")
+RECOGNIZERS = Path(_recognizers).expanduser().resolve() if _recognizers else None
 
 LLM_MODEL = environment.text("LLM_MODEL")
 LLM_API_BASE = environment.text("LLM_API_BASE")

@@ -31,6 +31,7 @@ class Detector:
         from apps.redaction import engine  # importing Presidio takes seconds and 400 MB
 
         self._analyze = engine.analyzer(profile)
+        self._configured = engine.configured_recognizers(profile)
         self._secrets_only = profile is Profile.SECRETS
         self._found: dict[str, list[Span]] = {}
         self._labels: dict[tuple[str, ...], Label | None] = {}
@@ -45,8 +46,13 @@ class Detector:
             found = self._found[reading.text]
             if found and leaf.path.keys:
                 found = [span for span in found if not _is_ruled_out(span, reading.text, leaf.path.keys[-1])]
-            if spans := found + self._marked(leaf, reading.text):
+            if spans := found + self._marked(leaf, reading.text) + self._in_context(leaf, reading.text):
                 yield leaf, list(self._refine(reading.text, spans))
+
+    def _in_context(self, leaf: Leaf, text: str) -> list[Span]:
+        """A key counts as a context word for the operator's recognisers."""
+        cued = [one for one in self._configured if one.is_context(" ".join(leaf.path.keys))]
+        return [span for one in cued for span in one.find_in(text, in_context=True)]
 
     def _marked(self, leaf: Leaf, text: str) -> list[Span]:
         if leaf.too_deep:

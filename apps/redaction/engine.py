@@ -1,4 +1,4 @@
-"""Presidio's analyzer, set up with our recognisers and no others."""
+"""Presidio's analyzer, set up with our recognisers and the operator's."""
 
 import threading
 from collections.abc import Iterable
@@ -18,6 +18,7 @@ from apps.redaction.policy import Profile
 from apps.redaction.recognizers import (
     cards,
     commands,
+    configured,
     credentials,
     email,
     encoded,
@@ -76,18 +77,30 @@ def analyzer(profile: Profile) -> Finder:
     with _loading:
         engine = _engine(secrets_only)
         # The models remember what they have read, so their recognisers must not outlive the redaction.
-        extra: list[EntityRecognizer] = []
+        extra: list[EntityRecognizer] = [
+            Recognizer(one.name, [one.entity], one.find) for one in configured_recognizers(profile)
+        ]
         if not secrets_only:
             extra.append(Recognizer("tagger", [Entity.PERSON, Entity.ADDRESS], partial(_tagger().find, {})))
         if profile is Profile.STRICT:
             extra.append(Recognizer("transformer", [Entity.PERSON], partial(_transformer().find, {})))
-    entities: list[str] = [Entity.SECRET] if secrets_only else engine.get_supported_entities()
+    entities: list[str] = [Entity.SECRET] if secrets_only else list(Entity)
 
     def find(text: str) -> list[Span]:
         results = engine.analyze(text, language="en", entities=entities, score_threshold=0, ad_hoc_recognizers=extra)
         return [Span(r.start, r.end, Entity(r.entity_type), r.score < CERTAIN) for r in results]
 
     return find
+
+
+def configured_recognizers(profile: Profile) -> list[configured.Configured]:
+    listed = _configured(settings.RECOGNIZERS) if settings.RECOGNIZERS else []
+    return [one for one in listed if one.entity is Entity.SECRET or profile is not Profile.SECRETS]
+
+
+@cache
+def _configured(path: Path) -> list[configured.Configured]:
+    return configured.load(path)
 
 
 @cache

@@ -2,6 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from django.conf import settings
 
 from apps.core.types import Json
 from apps.redaction.detection import Detector
@@ -13,7 +16,10 @@ from apps.redaction.terms import forms_of, term_key
 from apps.redaction.values import term
 from apps.redaction.walk import Field
 
-__all__ = ["Field", "Redacted", "hide", "redact", "term_key", "terms_in", "warm_up"]
+if TYPE_CHECKING:
+    from apps.redaction.recognizers.configured import Configured
+
+__all__ = ["Field", "Redacted", "configured_recognizers", "hide", "redact", "term_key", "terms_in", "warm_up"]
 
 _DEFAULT_POLICY = Policy()
 
@@ -59,6 +65,15 @@ def terms_in(fields: Sequence[Field], terms: Iterable[str]) -> list[str]:
         return []
     half = len(sought) // 2  # few terms occur, so halving takes far fewer passes than one for each
     return terms_in(fields, sought[:half]) + terms_in(fields, sought[half:]) if half else sought
+
+
+def configured_recognizers() -> list["Configured"]:
+    """Those in the file that ERRORHUB_RECOGNIZERS names. Raises `SetupError` if it will not do."""
+    if not settings.RECOGNIZERS:
+        return []
+    from apps.redaction import engine  # importing Presidio takes seconds
+
+    return engine.configured_recognizers(Profile.STANDARD)
 
 
 def warm_up(profile: Profile = Profile.STANDARD) -> None:

@@ -21,6 +21,7 @@ class Entity(StrEnum):
     ADDRESS = "ADDRESS"
     PERSON = "PERSON"
     USERNAME = "USERNAME"
+    CUSTOM = "CUSTOM"  # found by an operator's own pattern
 
 
 PRECEDENCE = {entity: rank for rank, entity in enumerate(Entity)}

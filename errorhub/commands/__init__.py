@@ -1,10 +1,17 @@
 import click
 
-from errorhub.commands import access, llm, redaction, running, upkeep
+from errorhub.commands import access, llm, recognizers, redaction, running, upkeep
 
 
 @click.group(
-    commands=[*running.COMMANDS, *access.COMMANDS, *redaction.COMMANDS, *llm.COMMANDS, *upkeep.COMMANDS],
+    commands=[
+        *running.COMMANDS,
+        *access.COMMANDS,
+        *redaction.COMMANDS,
+        *recognizers.COMMANDS,
+        *llm.COMMANDS,
+        *upkeep.COMMANDS,
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="errorhub")

@@ -10,6 +10,7 @@ from django.db import connection
 
 from apps.core import environment, model_files
 from apps.core.errors import Refusal, SetupError
+from apps.core.text import counted
 from apps.diagnosis import training
 from apps.ingest import retention
 from apps.ingest.models import Piece
@@ -18,6 +19,7 @@ from apps.jobs.models import Job, Lane
 from apps.llm import client
 from apps.llm.errors import Failed
 from apps.redaction import redactor
+from apps.redaction.errors import RedactionFailed
 from apps.retrieval.embedding import embed
 from apps.teams import projects
 from apps.usecases.projects import delete as delete_project
@@ -31,11 +33,12 @@ from errorhub.runtime.database import open_hub
 def doctor() -> None:
     """Check the database, the key, the models, the queue and the LLM. It exits with 1 if any is unwell."""
     faults = 0
+    checks = CHECKS | ({"recognisers": _recognizers} if settings.RECOGNIZERS else {})
     with open_hub():  # which refuses a database, an extension or a key that will not do
-        for name, check in CHECKS.items():
+        for name, check in checks.items():
             try:
                 click.echo(f"ok    {name}: {check()}")
-            except (SetupError, Refusal, Failed) as fault:
+            except (SetupError, Refusal, Failed, RedactionFailed) as fault:
                 click.echo(f"FAULT {name}: {fault}")
                 faults += 1
     if faults:
@@ -62,6 +65,10 @@ def _models() -> str:
     dimensions = embed(settings.EMBEDDING_MODEL, ["check"]).shape[1]
     redactor.warm_up()
     return f"the redactor and {settings.EMBEDDING_MODEL} ({dimensions} dimensions) load"
+
+
+def _recognizers() -> str:
+    return f"{settings.RECOGNIZERS} adds {counted(len(redactor.configured_recognizers()), 'recogniser')}"
 
 
 def _queue() -> str:

@@ -27,6 +27,7 @@ def wait_for_database() -> None:
 def load_shared_models() -> None:
     """Run before the fork, so that all processes share their pages. It has one thread, which makes forking safe."""
     os.environ["TOKENIZERS_PARALLELISM"] = "false"
+    redactor.configured_recognizers()  # a bad file stops the start, or every upload would be held
     with contextlib.suppress(Exception):  # each process tries again, and reports it
         _load()
 

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from apps.redaction.policy import Profile
 from tests.redaction.helpers import fake, redacted, shown
 
 PYDANTIC = (
@@ -69,7 +70,7 @@ KEYS = [
 
 @pytest.mark.parametrize(("text", "value"), [(t, "hunter2x") for t in PASSWORDS] + [(t, fake(24)) for t in KEYS])
 def test_only_the_secret_is_hidden(text, value):
-    assert shown(text.replace("§", value), profile="secrets") == text.replace("§", "<SECRET>")
+    assert shown(text.replace("§", value), profile=Profile.SECRETS) == text.replace("§", "<SECRET>")
 
 
 def test_personal_data_beside_a_location_is_hidden_by_its_field():

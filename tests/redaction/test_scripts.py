@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from apps.redaction.policy import Profile
 from tests.redaction.helpers import fake, redacted, shown
 
 VALUES = [
@@ -88,7 +89,7 @@ def test_labels_in_other_scripts(text, value, kind):
 
 
 def test_a_label_in_cyrillic():
-    assert shown("Пароль: hunter2x", profile="secrets") == "Пароль: <SECRET>"
+    assert shown("Пароль: hunter2x", profile=Profile.SECRETS) == "Пароль: <SECRET>"
 
 
 def test_keys_in_other_scripts():

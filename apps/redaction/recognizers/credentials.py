@@ -131,13 +131,13 @@ _GO_ADDRESS = re.compile(r"@(?:tcp[46]?|unix)\(")
 _GO_LOGIN = re.compile(r"""(?<![\w.-])[\w.-]{1,40}+:(?!//)([^\s"'`]{1,100}+)\Z""")
 
 _TELLING_WORD = re.compile(
-    r"(?:key|token|secret|password|passphrase|credential)s?(?![a-z])"
-    r"|密[钥鑰码碼]|秘钥|令牌|トークン|キー|토큰"
+    r"(?:key|token|secret|password|passphrase|credential)s?(?![a-z])|密[钥鑰码碼]|秘钥|令牌|トークン|キー|토큰"
 )
 _CANDIDATE = re.compile(r"(?<![\w/.+-])[A-Za-z0-9][\w+/-]{15,512}+={0,2}(?![\w(@]|\.\w)", re.ASCII)
 # Between the word and the random text, one of these means that the text is something else.
 _OTHER_SUBJECT = re.compile(
-    r"[\n\0,;&{}\ufffc。，；]|\. |(?<![a-z])(?:id|uuid|commit|sha\d*|md5|hash|digest|checksum|request|trace|version|run|job"
+    r"[\n\0,;&{}\ufffc。，；]|\. "
+    r"|(?<![a-z])(?:id|uuid|commit|sha\d*|md5|hash|digest|checksum|request|trace|version|run|job"
     r"|cache|idempotency|public|primary|foreign|duplicate|page|next|object|file|fingerprint|row|order|call)(?![a-z])"
     r"|(?:page|next|continuation|cache)(?:key|token)"
 )
