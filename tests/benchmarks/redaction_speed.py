@@ -1,9 +1,12 @@
-"""The standard profile against stock Presidio on the same traces, and how its time grows with the input."""
+"""The standard profile against an earlier commit or stock Presidio, and how its time grows with the input."""
 
 import json
 import logging
 import os
 import random
+import subprocess
+import sys
+import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
@@ -38,8 +41,26 @@ HOSTILE = [
         "call 5550132 ",
     ),
     *("a:b@tcp(", "| password ", "kind: Secret\n", "mysql -p"),
+    *("密码a", "ａ", "e\u0301", "input_value='", "'input': ", "key got ", "card exp ", "secret set ", "jwt.sign("),
     *("-----BEGIN " + "PRIVATE KEY-----", "Maria Lopez, ", "12 Alder Road ", "<PERSON_0a1b2c>"),
 ]
+
+# Runs in a checkout of either commit, and answers each run with the CPU time that redacting it took.
+TIMER = """
+import json, sys, time
+from threadpoolctl import threadpool_limits
+from apps.core.garbage import collect_rarely
+from apps.redaction.redactor import warm_up
+from tests.benchmarks.redaction_common import redact_events
+
+warm_up()
+collect_rarely()
+with threadpool_limits(1):
+    for events in map(json.loads, sys.stdin):
+        start = time.process_time()
+        redact_events(events)
+        print(time.process_time() - start, flush=True)
+"""
 
 
 def cpu_seconds(work: Callable[[], object]) -> float:
@@ -67,6 +88,30 @@ def compare(runs: list[Events], model: Path) -> None:
     theirs = cpu_seconds(lambda: [analyze(text) for text in texts])
     print(f"{len(runs)} runs, {kilobytes:,.0f} KB of step text, per CPU second:")
     print(f"standard {kilobytes / ours:.0f} KB, stock Presidio {kilobytes / theirs:.1f} KB: {theirs / ours:.1f} times")
+
+
+def against(reference: str, runs: list[Events]) -> None:
+    """The two commits take turns at each run, and at going first, so that both meet the same noise."""
+    root = Path(__file__).parents[2]
+    with tempfile.TemporaryDirectory() as checkout:
+        archive = subprocess.run(["git", "archive", reference], cwd=root, check=True, stdout=subprocess.PIPE)
+        subprocess.run(["tar", "-x", "-C", checkout], input=archive.stdout, check=True)
+        with timer(checkout) as theirs, timer(root) as ours:
+            seconds = {theirs: 0.0, ours: 0.0}
+            for index, run in enumerate(runs):
+                for process in (theirs, ours) if index % 2 else (ours, theirs):
+                    print(json.dumps(run), file=process.stdin, flush=True)
+                    seconds[process] += float(process.stdout.readline())
+    kilobytes = sum(len(text) for run in runs for text in step_texts(run)) / 1000
+    print(f"{len(runs)} runs, {kilobytes:,.0f} KB of step text, in CPU seconds:")
+    print(
+        f"{reference} {seconds[theirs]:.2f}, this tree {seconds[ours]:.2f}: {seconds[ours] / seconds[theirs]:.3f} times"
+    )
+
+
+def timer(tree: str | Path) -> subprocess.Popen[str]:
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    return subprocess.Popen([sys.executable, "-c", TIMER], cwd=tree, text=True, **pipes)
 
 
 def shapes(runs: list[Events]) -> dict[str, Callable[[int], Events]]:
@@ -109,9 +154,13 @@ def main() -> None:
     os.environ["TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS"] = ""
     parser = arguments(__doc__)
     parser.add_argument("--spacy-model", type=Path, help="the baseline's model folder; without it, only the scaling")
+    parser.add_argument("--against", metavar="GIT_REF", help="compare with this commit, and do nothing else")
     parser.add_argument("--every", type=int, default=6, help="compare on every Nth run; the baseline is slow")
     options = parser.parse_args()
     runs = [case.trajectory["events"] for case in corpora.who_and_when(options.data) + corpora.airline(options.data)]
+    if options.against:
+        against(options.against, runs[:: options.every])
+        return
     warm_up()
     collect_rarely()  # as the hub's processes do once their models are loaded
     with threadpool_limits(1):
