@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -42,7 +43,7 @@ def of(incident: Incident) -> list[LayerText]:
 
 
 def other_teams_incidents_written_on(team: Team) -> list[int]:
-    written = {Diagnosis: "incident", Fix: "incident", Note: "incident", Experiment: "fix__incident"}
+    written: dict[Any, str] = {Diagnosis: "incident", Fix: "incident", Note: "incident", Experiment: "fix__incident"}
     rows = (
         model.objects.filter(team=team).exclude(**{f"{path}__team": team}).values_list(path, flat=True)
         for model, path in written.items()

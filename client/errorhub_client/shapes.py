@@ -28,7 +28,7 @@ class Token(TypedDict):
 
 class Hidden(TypedDict):
     found: bool
-    renamed_to: str | None
+    renamed_to: NotRequired[str]
 
 
 class Status(TypedDict):

@@ -30,7 +30,7 @@ class PreviewSerializer(serializers.Serializer[Any]):
 
 class HiddenSerializer(serializers.Serializer[Any]):
     found = serializers.BooleanField(help_text="Whether the incident held the text. Your team's later text is covered.")
-    renamed_to = serializers.CharField(allow_null=True, help_text="The project's new name, if its old one showed it.")
+    renamed_to = serializers.CharField(required=False, help_text="The project's new name, if its old one showed it.")
 
 
 class RedactionPolicy(Endpoint):
@@ -57,4 +57,5 @@ class HideText(Endpoint):
     @extend_schema(request=redaction.Hide, responses=HiddenSerializer)
     def post(self, request: Request, id: str) -> Response:
         """Hide text that slipped through: in the steps, diagnoses, fixes, indexes and exports. It cannot be undone."""
-        return self.reply(HiddenSerializer, redaction.hide(self.actor, self.incident(id), self.body(redaction.Hide)))
+        hidden = redaction.hide(self.actor, self.incident(id), self.body(redaction.Hide))
+        return self.reply(HiddenSerializer, {name: value for name, value in vars(hidden).items() if value is not None})

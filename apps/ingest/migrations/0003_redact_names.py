@@ -1,7 +1,9 @@
+from typing import Any
+
 from django.db import migrations
 
 
-def catch_up(apps, schema_editor):
+def catch_up(apps: Any, schema_editor: Any) -> None:
     """Marks the projects whose deletion is under way, and queues the redaction of names that were stored as typed."""
     job, project = apps.get_model("jobs", "Job"), apps.get_model("teams", "Project")
     for deleting in job.objects.filter(kind="delete_project"):

@@ -28,7 +28,7 @@ def hide(incident: str, everywhere: bool, as_json: bool) -> None:
     output.show("The text is hidden." if hidden["found"] else "This incident does not hold that text.")
     if everywhere:
         output.show("The project's other incidents are being redacted again, and new ones will hide it.")
-    if hidden["renamed_to"]:
+    if "renamed_to" in hidden:
         output.show(output.text(f"The project's name showed it, so the project is {hidden['renamed_to']} now."))
 
 
