@@ -15,6 +15,7 @@ _NUMBER = re.compile(r"[\d.,_/%]{1,12}")
 _SESSION_ID = re.compile(r"[0-9a-f]{8}-|[a-z]+[_-]|[A-Z]{2}[0-9a-f]{32}")
 _STORAGE_KEY = re.compile(r"^[a-z_]+[:/]|\.[a-z]{2,7}$")
 _MACHINE_ADDRESS = re.compile(r"@|://|0x[0-9a-f]{4}|\d\.\d+\.\d|[0-9A-Fa-f]:[0-9A-Fa-f]")
+_PART_OF_ADDRESS = re.compile("[路街道巷弄区區市县縣镇村町丁로길동]|ถนน|ซอย")  # road, ward, town
 _NOBODY = {"user", "unknown", "anonymous", "test", "name", "first", "last", "admin", "agent", "assistant", "system"}
 _DECIMAL = re.compile(r"-?\d+\.\d+")
 _GRAMMAR = re.compile(r"(?i)\b(?:the|an?|of|to|is|for|be|not|your)\b")  # no wallet's recovery phrase has these
@@ -76,8 +77,10 @@ def is_name_of_no_thing(value: str) -> bool:
 def is_street(value: str) -> bool:
     if len(value) > 200 or _MACHINE_ADDRESS.search(value):
         return False
+    if UNSPACED_LETTER.match(value):
+        return bool(_PART_OF_ADDRESS.search(value)) and any(map(str.isdigit, value))
     if " " not in value:
-        return bool(UNSPACED_LETTER.match(value)) and any(map(str.isdigit, value))
+        return False
     is_description = value[1:].islower() and not value[0].isdigit() and is_wording(value)
     return not is_description
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from apps.redaction.scripts import UNSPACED, UNSPACED_PUNCTUATION
 from apps.redaction.secrecy import is_stand_in, looks_random
 from apps.redaction.spans import Entity, Regions, Span
 
@@ -22,7 +23,10 @@ PHONE = re.compile(
 CAPITALISED = re.compile(r"(?:[^\W\d_a-z][\w'’-]{0,40}+(?: (?=[^\W\d_a-z]))?){1,4}|[a-z]{2,30}+(?=[&\n]|\Z)")
 ID = re.compile(r"(?i:[a-z]{0,6}[ -]?\d[a-z0-9]{0,20})(?:[ ./-][A-Z]?\d[A-Z0-9]{0,20}){0,7}(?: [A-D]\b)?")
 POSTCODE = re.compile(r"[A-Z]{0,2}-?\d[A-Z\d]{1,6}(?:[ -](?:\d[A-Z\d]{1,3}|[A-Z]{2}))?\b")
-STREET = re.compile(r"(?=[^\n\0]{0,60}\d)[^\W_a-z](?:(?![,.]? \w+:|(?<=[a-z]{4})\. )[^\n\0\"|;<>{}()=]){4,160}")
+STREET = re.compile(
+    r"(?=[^\n\0]{0,60}\d)[^\W_a-z]"
+    rf"(?:(?![,.]? \w+:|(?<=[a-z]{{4}})\. |,[{UNSPACED}])[^\n\0\"|;<>{{}}()={UNSPACED_PUNCTUATION}]){{4,160}}"
+)
 COOKIES = re.compile(r"""(?:[\w.%-]{1,4096}+(?:=(?:"[^"\s]{0,4096}"|[^\s\0;"'\\]{0,4096}+))?(?:; ?|(?!\w))){1,64}""")
 
 _UUID = re.compile(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")

@@ -14,6 +14,7 @@ FASTAPI = {"type": "string_too_short", "loc": ["body", "password"], "msg": "Stri
 
 PASSWORDS = [
     PYDANTIC.format("db_password", "'§'"),
+    PYDANTIC.format("db_password", "'§'").replace("short", "short.  Try again"),
     PYDANTIC.format("services.0.api_key.str", '"§"'),
     PYDANTIC.format("db_password", "'§'").replace("\n", " "),
     PYDANTIC.format("db_password", "'§'").replace("\n", "\\n"),
@@ -62,6 +63,9 @@ KEYS = [
     "Bad credentials\nYou sent §.",
     "'§' is not a valid API key",
     "Unauthorized: §",
+    "The key you supplied, §, was revoked",
+    "API key not valid. Please pass a valid one. (§)",
+    PYDANTIC.format("db_password", "§"),
     "Authentication failed for §",
     PYDANTIC.format("region", "{'host': 'db', 'api_k...§'}"),
     "kubectl create secret generic app --from-literal=stripe=§",
@@ -86,6 +90,8 @@ def test_personal_data_beside_a_location_is_hidden_by_its_field():
         PYDANTIC.format("max_tokens", "'lots'"),
         json.dumps({**FASTAPI, "type": "missing", "input": {"user": "app"}}),
         f"Received={fake(24)} from the queue",
+        f"Invalid API key (request id: {fake(24)}) for org-{fake(24, seed=1)}",
+        "The token lookup failed for Antidisestablishmentarianism",
         f"Cache key mismatch: got {fake(24)}",
         f"The key is fine. Checksum mismatch, got {fake(40, '0123456789abcdef')}",
         "The token has expired: received 2024-05-01T10:00:00Z",

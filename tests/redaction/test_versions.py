@@ -14,6 +14,7 @@ from tests.redaction.helpers import fake, redacted, shown
         'generate-password@^1.7.1:\n  dependencies:\n    secure-password "4.0.0"\n    jsonwebtoken "^9.0.0"',
         "      jsonwebtoken: 9.0.2(typescript@5.4.2)\n      generate-password: 1.7.1",
         'rpassword = "7.3"\ntiktoken = "^0.7.0"\ndjango-password = ">=1.2,<2.0"',
+        '[dependencies]\nserde = "1"\nstrong_password = "1.2.3"',
         "  - tiktoken=0.5.1=py311h06a4308_0\n  - pyjwt=2.8.0rc1",
         "tiktoken==0.7.0\ndjango-rest-auth~=0.9.5\nNo matching distribution found for keyring-secret==1.2.0rc1",
         "gem 'strong_password', '~> 0.0.10'\ngem 'zxcvbn-password', '1.2.0'",

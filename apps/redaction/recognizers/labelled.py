@@ -11,6 +11,7 @@ from apps.redaction.scripts import GAP, UNSPACED, UNSPACED_LETTER, UNSPACED_PUNC
 from apps.redaction.secrecy import is_code, is_location, is_plain_word, is_wording, looks_random
 from apps.redaction.spans import Entity, Span
 from apps.redaction.translations import in_english
+from apps.redaction.versions import is_version
 
 _LINK = re.compile(
     rf"(?=[:=>'\" {GAP}-])(?:(?P<sign>:=|=>|={{1,3}}|:(?![:/]))(?: ?(?:str|string|SecretStr) ?=)?"
@@ -53,6 +54,7 @@ _NOT_OBTAINED = re.compile(
 )
 _NAME_OF_SECRET = re.compile(r"[A-Z][A-Z\d]{0,15}(?:_[A-Z\d]{1,15})+|[a-z]{1,20}(?:[_/-][a-z]{1,20}\d?)*")
 _LONG_RUN = 200  # characters without a space
+_SECTION = 2000  # characters of a manifest between a heading and its packages
 _TRAILING = ".,;:)]}>\\"
 
 
@@ -69,7 +71,7 @@ def find(text: str) -> Iterator[Span]:
             continue
         if not label.shape and (run := _BARE.match(text, link.end())) and len(run[0]) > _LONG_RUN:
             read_to[label] = run.end()
-        if extent := _value_after(text, link, label):
+        if (extent := _value_after(text, link, label)) and not _is_dependency(text, *extent):
             for span in label.in_value(text, *extent):
                 done = span.end
                 yield span
@@ -124,6 +126,10 @@ def _bare_value(text: str, link: re.Match[str], start: int) -> tuple[int, int] |
         return None
     in_sentence = link["verb"] or link["flag"] or (start > link.end() and _MORE_WORDS.match(text, bare.end()))
     return None if in_sentence and is_plain_word(value) else (bare.start("value"), end)
+
+
+def _is_dependency(text: str, start: int, end: int) -> bool:
+    return is_version(text[start:end]) and "dependencies" in before(text, start, _SECTION).lower()
 
 
 def _is_report(text: str, link: re.Match[str], value: str) -> bool:

@@ -12,13 +12,15 @@ from apps.redaction.words import fold
 
 _Q = r"""\\{0,7}+["'`]"""
 _QUOTED = rf"(?:SecretStr\(|b)?(?P<quote>{_Q})(?P<value>(?:(?!(?P=quote))(?:\\.|[^\n\0])){{1,4096}}+)(?P=quote)"
-_LITERAL = re.compile(rf"\[?{_QUOTED}|(?P<number>\d{{3,20}})\b")
+_LITERAL = re.compile(rf"\[?{_QUOTED}|(?P<bare>\d{{3,20}}\b|[\w+/=-]{{8,200}}+(?=, input_type))")
 _NAME = r"(?P<name>[\w.$/-]{1,80}+)"
 _WINDOW = 600  # characters of a message between a field's name and its value
 _NEARBY = 160
 
 # Pydantic puts the field on a line of its own, and indents the message. A log may have joined the two.
-_FIELD_LINE = re.compile(r"(?m)(?:^|(?<=\s))(?P<name>[\w.`\[\]-]{1,200}+)(?:\r?\n {1,40}+| {2,3}+)(?=[A-Z])")
+_FIELD = r"(?<!\S)([\w.`\[\]-]{1,200}+)"
+_FIELD_LINE = re.compile(rf"{_FIELD}\r?\n {{1,40}}+(?=[A-Z])")
+_JOINED_FIELD = re.compile(rf"{_FIELD} {{2,3}}+(?=[A-Z])")
 # Its repr of a long input loses the middle, and so the name of whatever the end belongs to.
 _CUT = re.compile(r"""\{[^\n\0]{1,30}?\.\.\.(?:(?P<key>\w{0,30})': '|(?=[^\s\0']*+'[,}]))(?P<value>[^\s\0']{1,40}+)'""")
 _ENDS_OF_NAMES = ("password", "secret", "api_key", "token")
@@ -42,16 +44,17 @@ _ECHO = re.compile(
     r"(?i:(?<![a-z])[a-z]{3,9}+(?:[ _](?:value|instead|was|is))?)[\s\\\"'`:=(\[<]{1,8}+(?P<value>[\w.~+/=-]{12,512}+)",
     re.ASCII,
 )
-_REFUSED = re.compile(
-    r"(?i)[a-z]{4,14}+(?: (?:failed|error|denied))?(?::| for| with)? ['\"]?(?P<value>[\w.~+/=-]{20,512}+)", re.ASCII
-)
+_FAULT_CUES = "invalid|not valid|incorrect|revoked|expired|rejected|failed|denied|forbidden|unauth|malformed|unrecogni"
+_BARE_KEY = re.compile(r"(?<![\w./+-])[A-Za-z0-9][\w+-]{19,512}+={0,2}(?![\w/(@]|\.\w)", re.ASCII)
+_OF_SOMETHING_ELSE = re.compile(r"(?i)(?:id|request|trace|user|account|project|client|file|ref(?:erence)?)\W{1,5}\Z")
+_PREFIXED_ID = re.compile(r"[a-z]{2,8}[_-]")
 _VERDICT = re.compile(
     r"(?i) (?:is|was) (?:not an? |an? (?=invalid|unknown|expired|revoked))"
     r"(?:\w+ ){0,3}?(?:key|token|password|secret|credential)\b"
 )
 _SUBJECT = re.compile(r"(?<![\w.~+/=-])(?P<value>[\w.~+/=-]{12,}+)[\\\"'`]{0,8}\Z", re.ASCII)
 _CREDENTIAL = re.compile(
-    r"(?i)(?:key|token|secret|password|credential|bearer)s?(?![a-z])|auth(?!or\b)|密钥|令牌|トークン"
+    r"(?i)(?:key|token|secret|password|credential|bearer)s?(?![a-z])|auth(?!or\b)|forbidden|密钥|令牌|トークン"
 )
 _OTHER_THING = re.compile(
     r"(?i)(?:cache|idempotency|primary|foreign|duplicate|public|object|page|next|partition|sort)[ _-]?(?:key|token)"
@@ -69,7 +72,7 @@ def _pydantic(text: str, start: int) -> Iterator[Span]:
         )
         if is_named or looks_random(cut["value"], 8):
             yield Span(*cut.span("value"), Entity.SECRET)
-    elif fields := _FIELD_LINE.findall(before(text, start, _WINDOW)):
+    elif fields := _FIELD_LINE.findall(message := before(text, start, _WINDOW)) or _JOINED_FIELD.findall(message):
         yield from _literal(text, start, fields[-1].split("."))
 
 
@@ -83,7 +86,7 @@ def _beside_location(text: str, start: int) -> Iterator[Span]:
 
 def _literal(text: str, start: int, location: list[str]) -> Iterator[Span]:
     if (label := label_of(key_of_location(location))) and (literal := _LITERAL.match(text, start)):
-        yield from label.in_value(text, *literal.span("number" if literal["number"] else "value"))
+        yield from label.in_value(text, *literal.span("bare" if literal["bare"] else "value"))
 
 
 def _sentence(pattern: str) -> Callable[[str, int], Iterator[Span]]:
@@ -112,10 +115,19 @@ def _echoed(text: str, start: int) -> Iterator[Span]:
 
 
 def _refused(text: str, start: int) -> Iterator[Span]:
-    """`Unauthorized: X`. An account's id may stand there too, and is rarely in both cases."""
-    refused = _REFUSED.match(text, start)
-    if refused and _is_key(value := refused["value"].rstrip(".")) and value not in (value.lower(), value.upper()):
-        yield Span(refused.start("value"), refused.start("value") + len(value), Entity.SECRET)
+    """Random text anywhere in a line that refuses a credential. Ids stand there too, and are rarely in both cases."""
+    left = before(text, start, _NEARBY).rpartition("\n")[2]
+    line = left + after(text, start, _NEARBY).partition("\n")[0]
+    if not _CREDENTIAL.search(line):
+        return
+    first = start - len(left)
+    for candidate in _BARE_KEY.finditer(text, first, first + len(line)):
+        key, subject = _BARE_KEY.match(text, candidate.start()), before(text, candidate.start(), _NEARBY // 4)
+        is_other = (
+            _OF_SOMETHING_ELSE.search(subject) or _OTHER_THING.search(subject) or _PREFIXED_ID.match(candidate[0])
+        )
+        if key and not is_other and key[0] not in (key[0].lower(), key[0].upper()) and _is_key(key[0]):
+            yield Span(*key.span(), Entity.SECRET)
 
 
 def _judged(text: str, start: int) -> Iterator[Span]:
@@ -126,7 +138,8 @@ def _judged(text: str, start: int) -> Iterator[Span]:
 
 
 def _is_key(value: str) -> bool:
-    return looks_random(value, 12) and not OPAQUE_ID.match(value) and not _NOT_A_KEY.search(value)
+    is_long_word = value.isalpha() and (value.islower() or value.istitle())
+    return looks_random(value, 12) and not is_long_word and not OPAQUE_ID.match(value) and not _NOT_A_KEY.search(value)
 
 
 _READERS = {
@@ -134,7 +147,7 @@ _READERS = {
     "input'|input\"|input\\": _beside_location,
     " with value ": _with_value,
     _ECHO_CUES: _echoed,
-    "unauthorized|unauthorised|unauthenticated|authentication |authorization failed": _refused,
+    _FAULT_CUES: _refused,
     " is not a| is a| was not a": _judged,
     **{cue: _sentence(pattern) for cue, pattern in _SENTENCES.items()},
 }

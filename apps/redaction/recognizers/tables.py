@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from apps.redaction.labels import Label, label_of
+from apps.redaction.scripts import UNSPACED
 from apps.redaction.spans import Span
 
-_NAME = r"""[*`"]{0,2}+[A-Za-z_][A-Za-z_ .-]{0,40}+\d?[*`"]{0,2}+"""
+_NAME = rf"""[*`"]{{0,2}}+[A-Za-z_{UNSPACED}][A-Za-z_ .{UNSPACED}-]{{0,40}}+\d?[*`"]{{0,2}}+"""
 _RULE_LINE = r"[ |+:-]{0,20}?---[ |+:=-]*+"
 _HEADER = re.compile(
     # With spaces around its bars, a header needs a rule below it: `| password | text |` is as likely a row.
