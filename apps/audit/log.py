@@ -46,7 +46,7 @@ PHRASES = {
     "project.retention": "changed how long incidents are kept in",
     "member.invited": "made an invitation link to",
     "member.uninvited": "withdrew an invitation link to",
-    "member.joined": "joined as",
+    "member.joined": "accepted an invitation for",
     "member.changed": "changed the role of",
     "team.budget": "changed the LLM budget of",
 }

@@ -21,7 +21,7 @@ def hide_text(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
 
 
 def hide_as_asked(request: HttpRequest, actor: Actor, incident: Incident) -> bool:
-    """Returns whether the incident held the form's text."""
+    """Returns whether the incident, or its project's name, held the form's text."""
     asked = posts.form(request.POST, redaction.Hide)
     hidden = redaction.hide(actor, incident, asked)
     if asked.everywhere:
@@ -32,4 +32,4 @@ def hide_as_asked(request: HttpRequest, actor: Actor, incident: Incident) -> boo
             f"The project's name showed that text, so it is {hidden.renamed_to} now. Tokens and scripts work as "
             "before, and an owner can choose another name in the team's settings.",
         )
-    return hidden.found
+    return hidden.found or hidden.renamed_to is not None
