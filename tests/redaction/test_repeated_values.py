@@ -91,7 +91,7 @@ def test_personal_data_beside_a_location_is_hidden_by_its_field():
         json.dumps({**FASTAPI, "type": "missing", "input": {"user": "app"}}),
         f"Received={fake(24)} from the queue",
         f"Invalid API key (request id: {fake(24)}) for org-{fake(24, seed=1)}",
-        "The token lookup failed for Antidisestablishmentarianism",
+        "The token is fine, but the lookup failed for Antidisestablishmentarianism",
         f"Cache key mismatch: got {fake(24)}",
         f"The key is fine. Checksum mismatch, got {fake(40, '0123456789abcdef')}",
         "The token has expired: received 2024-05-01T10:00:00Z",

@@ -43,7 +43,8 @@ _TYPES = {entity.value: entity for entity in Entity if entity is not Entity.HIDD
 
 
 class Configured:
-    def __init__(self, recognizer: PatternRecognizer) -> None:
+    def __init__(self, recognizer: Any) -> None:
+        """Takes a `PatternRecognizer`, whose attributes Presidio leaves untyped."""
         self.name: str = recognizer.name
         label = recognizer.supported_entities[0]
         is_national = type(recognizer) is not PatternRecognizer and recognizer.country_code()
@@ -118,7 +119,6 @@ def _build(registry: Any) -> Iterator[Configured]:
             one = {**registry, "supported_languages": ["en"], "recognizers": [_checked(entry)]}
             provider = RecognizerRegistryProvider(registry_configuration={"global_regex_flags": _FLAGS, **one})
             for recognizer in provider.create_recognizer_registry().recognizers:
-                assert isinstance(recognizer, PatternRecognizer)
                 yield Configured(recognizer)
         except Exception as error:
             raise _Unusable(f"recogniser {number} ({entry.get('name', 'unnamed')}): {_cause(error)}") from None
