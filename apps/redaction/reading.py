@@ -40,6 +40,7 @@ _ESCAPE = re.compile(
     rf"|(?P<percent>(?i:%(?:0[9AD]|2[02BCF]|3[ADF]|40))|{_utf8('%')})"
     rf"|(?P<entity>&(?:[A-Za-z]{{2,8}}|#[1-9][0-9]{{1,5}}|#[xX]{_HEX}{{2,5}});))"
 )
+_STARTS_ESCAPE = re.compile(r"[<\\%&\x1b]")
 _IS_INVISIBLE = re.compile(f"[{_INVISIBLE}]")
 _CONTROLS = {"n": "\n", "r": "\r", "t": "\t", "f": "\f", "/": "/"}
 _ENCODED_SPACE = "\udc20"  # no text holds a surrogate, so this tells %20 from a no-break space until it becomes a GAP
@@ -51,6 +52,10 @@ class Reading:
     def __init__(self, original: str, *, literally: bool = False) -> None:
         self.original = original
         self.unescaped = False
+        if original.isascii() and not _STARTS_ESCAPE.search(original):  # most of a run's strings
+            self.text = self.decoded = original
+            self._steps = []
+            return
         decoded = Rewritten(original, _MASKED if literally else _ESCAPE, self._unescape)
         text, steps = normalize(decoded.text.replace(GAP, " ").replace(_ENCODED_SPACE, GAP))
         self.decoded = decoded.text.replace(_ENCODED_SPACE, GAP)  # not yet normalised

@@ -130,9 +130,9 @@ _CUES = Cues(rule.cues for rule in _RULES)
 _GO_ADDRESS = re.compile(r"@(?:tcp[46]?|unix)\(")
 _GO_LOGIN = re.compile(r"""(?<![\w.-])[\w.-]{1,40}+:(?!//)([^\s"'`]{1,100}+)\Z""")
 
-_TELLING_WORD = re.compile(
-    r"(?:key|token|secret|password|passphrase|credential)s?(?![a-z])|密[钥鑰码碼]|秘钥|令牌|トークン|キー|토큰"
-)
+_TELLING = "key|token|secret|password|passphrase|credential|密钥|密鑰|密码|密碼|秘钥|令牌|トークン|キー|토큰"
+_TELLING_CUES = Cues([_TELLING])
+_TELLING_WORD = re.compile(rf"(?:{_TELLING})s?(?![a-z])")
 _CANDIDATE = re.compile(r"(?<![\w/.+-])[A-Za-z0-9][\w+/-]{15,512}+={0,2}(?![\w(@]|\.\w)", re.ASCII)
 # Between the word and the random text, one of these means that the text is something else.
 _OTHER_SUBJECT = re.compile(
@@ -172,7 +172,7 @@ def _go_connection_strings(text: str) -> Iterator[Span]:
 
 
 def _random_near_telling_word(text: str, folded: str) -> Iterator[Span]:
-    for word in _TELLING_WORD.finditer(folded):
+    for word in filter(None, (_TELLING_WORD.match(folded, start) for _, start in _TELLING_CUES.find(folded))):
         candidate = _CANDIDATE.search(text, word.end(), word.end() + _MAX_DISTANCE + MIN_RANDOM_LENGTH)
         if not candidate or not (candidate := _CANDIDATE.match(text, candidate.start())):
             continue

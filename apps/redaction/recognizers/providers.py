@@ -48,6 +48,7 @@ _UNPREFIXED = re.compile(
     r"(?<![\w.-])(?:[MNO][\w-]{23,27}\.[\w-]{6}\.[\w-]{27,40}|[0-9a-f]{32}-us\d{1,2}|AC[0-9a-f]{32}:[0-9a-f]{32})\b",
     re.ASCII,
 )
+_IN_UNPREFIXED = re.compile(r"[.:-](?:[\w-]{6}\.[\w-]{27}|us\d|[0-9a-f]{32})", re.ASCII)  # far quicker to look for
 
 
 def find(text: str) -> Iterator[Span]:
@@ -59,6 +60,6 @@ def find(text: str) -> Iterator[Span]:
             read_to[index] = body.end()
             if not (is_wording(body[0]) or _SLUG.fullmatch(body[0]) or is_stand_in(body[0])):
                 yield Span(start, body.end(), Entity.SECRET)
-    for key in _UNPREFIXED.finditer(text):
+    for key in _UNPREFIXED.finditer(text) if _IN_UNPREFIXED.search(text) else ():
         if not is_wording(key[0]):
             yield Span(*key.span(), Entity.SECRET)
