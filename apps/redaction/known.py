@@ -61,8 +61,9 @@ class Known:
         if self.has_terms:
             forms |= {canonical(reading.text).text for reading in readings}
         for text, entity, reach in self._occurring(fold(SEPARATOR.join(forms))):
-            normal = fold(normalize(text)[0])
-            yield term(canonical(normal).text) if is_term(entity, reach) else Value(normal, entity, reach)
+            # A no-break space in the text stands either for a gap or for itself.
+            for normal in {fold(normalize(text)[0]), fold(Reading(text, literally=True).text)}:
+                yield term(canonical(normal).text) if is_term(entity, reach) else Value(normal, entity, reach)
 
     def _occurring(self, folded: str) -> Iterator[Value]:
         sizes = {min(length, HEAD) for lengths in self._lengths.values() for length in lengths}

@@ -19,6 +19,18 @@ FRAGMENTS = [
     *"\"'\\\n {}[]<>:,@=_-%İ😀",
     *("\\n", "%40", '{"', '":'),
     *("curl -u ", "mysql", "-p", "--token", "id,password\n", "kind: Secret\ndata:\n a: ", "echo $TOKEN\n"),
+    *(
+        "密码",
+        "电话",
+        "请用",
+        "13800138000",
+        "４１１１",
+        "e\u0301",
+        "\xa0",
+        "card exp 04/28",
+        "Received=",
+        "\\ud83e\\udda9",
+    ),
 ]
 any_text = st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0"), max_size=6)
 plain = st.lists(st.sampled_from(FRAGMENTS) | any_text, max_size=8).map("".join)

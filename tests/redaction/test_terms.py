@@ -80,9 +80,7 @@ def test_different_terms_have_different_keys():
 
 
 words = st.lists(st.text("abÉñßж鹭ガ한🦩7", min_size=1, max_size=4), min_size=1, max_size=3)
-encodings = st.sampled_from(
-    [str, str.upper, quote, lambda text: json.dumps(text)[1:-1], lambda text: ascii(text)[1:-1]]
-)
+encodings = st.sampled_from([str, str.upper, quote, lambda text: json.dumps(text)[1:-1], lambda text: repr(text)[1:-1]])
 forms = st.sampled_from(["NFC", "NFD", "NFKC", "NFKD"])
 
 
@@ -93,13 +91,14 @@ def test_exactly_the_term_is_hidden_however_it_is_written(words, space, form, en
     assert untagged(hidden(f"(＃) {written} (＃)", " ".join(words))) == "(＃) <HIDDEN> (＃)"
 
 
-# What version 2 of the rules stored when these texts were hidden, and when the last was found as a password.
+# What version 2 of the rules stored when these texts were hidden, and when the last two were found as passwords.
 OLDER_ENTRIES = {
     "Blue Heron": "hdk6SVje5V-Poj3vT7phrJBuulty19R5ywI4j04LNuc3bIynNn8GHPlhTK7CmlxK",
     "two\nlines": "ugBQSxW9QSjjNxOieXWc9vvsS8O3FNjEeOqhlky95MZk_Jv5KuHWzSUFxKrcRDU5",
     "Große Ｘ计划": "cOAjLiaIKtfmehOQEIcH0BaApKnEFKDqS8k33j9gd_k7jj21juL3LqDNDLZ7jnAp",
     "Cafe\u0301\xa0Noir": "7JiowAHvP7fZM4ymrsb65YoWoGn8i5dGK15AOUTkoWDZj_FdeUpEn9dwO3w6O3ZA",
     "ｈｕｎ密码x12345": "-vnEkJHkTtcw3xNYn24hDMUyRJ3VeoAy5v7_Zt_S_OWb4YGs3xl5o_05j45BNlLa",
+    "open\xa0sesame9x": "yaMIskqzOEpwpb5vbciYAbZSAo6_h9ZL7aa-yGsKDfDVyhDUbSYGUXENS26SQW-4",
 }
 
 
