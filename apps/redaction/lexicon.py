@@ -2,12 +2,14 @@
 
 import gzip
 import unicodedata
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
 from apps.redaction.words import fold
 
 LEXICON_FILE = Path(__file__).parent / "data" / "lexicon.txt.gz"
+MONTHS_AS_NAMES = ("Jan", "April", "May", "June", "August")
 
 
 class Trait:
@@ -24,6 +26,8 @@ class Trait:
     PROPER = 256  # another word with a capital: a language, a month, a company
     PRODUCT = 512
     FAMOUS = 1024  # the name of someone in a dictionary
+    GOODS = 2048  # something sold under a brand
+    NAMESAKE = 4096  # a brand, a title or a city that reads like a person; `phrase` joins those of several words
 
 
 def spelling(word: str) -> str:
@@ -35,6 +39,10 @@ def spelling(word: str) -> str:
 
 def traits(word: str) -> int:
     return load_lexicon().get(spelling(word), 0)
+
+
+def phrase(words: Iterable[str]) -> str:
+    return "_".join(words)
 
 
 @cache

@@ -48,7 +48,7 @@ def features(token: str, known_as: int | None = None) -> list[str]:
         f"suffix:{word[-4:]}:4",
         f"traits:{bits}",
         f"name:{bits & 63}:{case}",
-        f"thing:{bits >> 6}:{case}",
+        f"thing:{bits >> 6 & 63}:{case}",
         f"case:{case}:{gap}:{text[0].isupper()}",
         f"length:{min(len(text), 14)}:{case}",
         f"script:{min(ord(max(text)) >> 7, 12)}",

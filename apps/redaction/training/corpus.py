@@ -9,8 +9,11 @@ from apps.redaction.training import sources
 from apps.redaction.training.fillers import ADDRESS_MARK, END_MARK, PERSON_MARK, Fillers, capitalise
 from apps.redaction.training.vocabulary import Vocabulary
 
-LOWER_CASE = 0.07  # people type names without capitals in a chat
+LOWER_CASE = 0.06
+LOWER_CASE_CHAT = 0.3  # people type names without capitals in a chat
 THING_FOR_PERSON = 0.15  # companies, products and agents also say, ask and decide
+TEMPLATES = {"people": 26, "addresses": 9, "others": 31, "chat": 22, "travel": 8, "shopping": 8, "tools": 7}
+SHARES = TEMPLATES | {"someone": 6, "something": 11, "prose": 7, "code": 6}
 _LABELS = {PERSON_MARK: PERSON, ADDRESS_MARK: ADDRESS, END_MARK: OTHER}
 
 _SOMEONE = re.compile(
@@ -24,7 +27,7 @@ class Corpus:
         self._rng = random.Random(seed)
         self._words = Vocabulary(self._rng)
         self._fill = Fillers(self._words).fill
-        self._templates = {name: sources.own_lines(name) for name in ("people", "addresses", "others")}
+        self._templates = {name: sources.own_lines(name) for name in TEMPLATES}
         self._code = [line for lines in sources.standard_library() for line in lines if line.strip()]
         self._with_someone = [text for text in self._words.examples if _SOMEONE.search(text)]
         self._with_something = [text for text in self._words.examples if _SOMETHING.search(text)]
@@ -41,14 +44,11 @@ class Corpus:
 
     def _piece(self) -> str:
         rng = self._rng
-        shares = {"people": 25, "addresses": 7, "others": 42, "someone": 5, "something": 14, "prose": 10, "code": 8}
-        match rng.choices(list(shares), list(shares.values()))[0]:
+        match rng.choices(list(SHARES), list(SHARES.values()))[0]:
             case "someone":
                 return self._replace(_SOMEONE, rng.choice(self._with_someone), "{anyone}")
             case "something":  # here only the words themselves tell a person from a thing
-                slots = (
-                    "<{person}|{person}|{first}|{place}|{place}|{org}|{product}|{Heading}|{Work}|{agent}|{landmark}>"
-                )
+                slots = "<{person}|{person}|{first}|{city}|{site}|{org}|{product}|{Heading}|{Work}|{agent}|{landmark}>"
                 return self._replace(_SOMETHING, rng.choice(self._with_something), slots)
             case "prose":
                 text = rng.choice(rng.choice([self._words.examples, self._words.definitions]))
@@ -59,8 +59,9 @@ class Corpus:
             case name:
                 template = rng.choice(self._templates[name])
                 if name == "people" and rng.random() < THING_FOR_PERSON:
-                    template = template.replace("{anyone}", "<{org}|{product}|{agent}|{place}|the {noun}>")
-                return self._fill(template).replace("¦", "|")
+                    template = template.replace("{anyone}", "<{org}|{product}|{agent}|{country}|the {noun}>")
+                text = self._fill(template).replace("¦", "|")
+                return text.lower() if name == "chat" and rng.random() < LOWER_CASE_CHAT else text
 
     def _replace(self, pattern: re.Pattern[str], text: str, slot: str) -> str:
         return capitalise(pattern.sub(lambda m: self._fill(slot) + ("'s" if m.lastgroup else ""), text, 1)) + "."

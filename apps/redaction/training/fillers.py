@@ -4,13 +4,13 @@ import re
 import string
 from collections.abc import Callable
 
+from apps.redaction.lexicon import MONTHS_AS_NAMES
 from apps.redaction.reading import MASK
 from apps.redaction.training import sources
 from apps.redaction.training.vocabulary import Vocabulary
 
 PERSON_MARK, ADDRESS_MARK, END_MARK = "\x01", "\x02", "\x03"
 MASKED = 0.05  # the tagger also reads text in which some values are placeholders already
-
 _CHOICE = re.compile(r"<([^<>]*\|[^<>]*)>")
 _SLOT = re.compile(r"\{(\w+)\}")
 
@@ -24,6 +24,7 @@ class Fillers:
             "person": self._person,
             "first": lambda: self._marked(PERSON_MARK, words.name()[0]),
             "last": lambda: self._marked(PERSON_MARK, words.name()[1]),
+            "twin": lambda: self._marked(PERSON_MARK, pick(pick([MONTHS_AS_NAMES, words.cities_as_names]))),
             "initial": lambda: self._marked(PERSON_MARK, pick(string.ascii_uppercase)) + ".",
             "street": lambda: self._marked(ADDRESS_MARK, self._street()),
             "address": lambda: self._marked(ADDRESS_MARK, self._address()),
@@ -32,11 +33,20 @@ class Fillers:
             "invented": lambda: pick([words.new_place, words.new_brand])(),
             "lower_tool": lambda: self._slot("tool").lower(),
             "city": words.city,
+            "big_city": lambda: pick(words.big_cities),
+            "namesake_city": lambda: pick(words.namesake_cities),
             "country": lambda: pick(words.countries),
             "nationality": lambda: pick(words.nationalities),
             "proper": lambda: pick(words.proper_nouns),
             "taxon": lambda: pick(words.taxa),
             "brand": lambda: pick(words.products),
+            "firm": lambda: pick(words.firms),
+            "goods": lambda: pick(words.goods),
+            "Goods": lambda: pick(words.goods).title(),
+            "artifact": lambda: pick(words.artifacts),
+            "dish": lambda: pick([dish := pick(words.dishes), dish.title()]),
+            "plain": lambda: pick(words.plain),
+            "Plain": lambda: pick(words.plain).title(),
             "word": words.word,
             "Word": lambda: words.word().title(),
             "noun": lambda: pick(words.nouns),
@@ -61,6 +71,8 @@ class Fillers:
             "year": lambda: str(rng.randint(1900, 2030)),
             "acronym": lambda: "".join(rng.choices(string.ascii_uppercase, k=pick([2, 2, 3, 3, 4]))),
             "code": lambda: "".join(rng.choices(pick([string.hexdigits, string.ascii_uppercase + "0123456789"]), k=6)),
+            "id": lambda: self._id(rng.randint(3, 10)),
+            "serials": self._serials,
         }
 
     def fill(self, template: str) -> str:
@@ -78,6 +90,15 @@ class Fillers:
     def _clause(self) -> str:
         text = self._rng.choice(self._words.examples).rstrip(".!?")
         return text if text.startswith("I ") else text[0].lower() + text[1:]
+
+    def _id(self, length: int) -> str:
+        letters = self._rng.choice(["abcdef", string.ascii_lowercase, string.ascii_uppercase])
+        return "".join(self._rng.choices(letters + string.digits * 2, k=length))
+
+    def _serials(self) -> str:
+        """Ids that differ only in the middle."""
+        head, tail = self._id(self._rng.randint(1, 4)), self._id(self._rng.randint(0, 2))
+        return self._rng.choice([" ", ", ", "\n"]).join(head + self._id(2) + tail for _ in range(6))
 
     def _person(self) -> str:
         (given, surname), (middle, other) = self._words.name(), self._words.name()

@@ -17,9 +17,10 @@ from faker.decode import unidecode
 DICTIONARY = Path("/usr/share/dict/american-english")  # Debian's wamerican
 WORDNET = Path("/usr/share/wordnet")  # Debian's wordnet-base
 CASED_VOCABULARY = "google-bert/bert-base-cased"
+MULTILINGUAL_VOCABULARY = "google-bert/bert-base-multilingual-cased"
 
 # WordNet's lexicographer files.
-PLACES, PERSON = (15, 17), 18
+ARTIFACT, FOOD, PLACES, PERSON = 6, 13, (15, 17), 18
 
 _CREDIT = re.compile(r"(?i)author|copyright|thanks|\bby [A-Z]|@\w+\.|contribut|guido|\b(?-i:[A-Z][a-z]+ [A-Z][a-z.]+)")
 
@@ -41,15 +42,25 @@ def own_words(name: str) -> list[str]:
     return " ".join(own_lines(name)).split()
 
 
+def goods() -> list[str]:
+    """In the singular and the plural."""
+    words = own_words("goods")
+    return words + [w + ("es" if w.endswith(("ss", "ch", "sh")) else "s") for w in words if not re.search("[^s]s$", w)]
+
+
+def mimesis(locale: str, topic: str) -> Any:
+    return json.loads((files("mimesis") / "datasets" / locale / f"{topic}.json").read_text("utf-8"))
+
+
 def dictionary_words() -> list[str]:
     return [word for word in DICTIONARY.read_text("utf-8").split() if word.isalpha()]
 
 
-def cased_vocabulary() -> list[str]:
+def cased_vocabulary(model: str = CASED_VOCABULARY) -> list[str]:
     """Whole words that are frequent enough in books and Wikipedia to have a token of their own."""
     from huggingface_hub import hf_hub_download
 
-    tokens = Path(hf_hub_download(CASED_VOCABULARY, "vocab.txt")).read_text("utf-8").splitlines()
+    tokens = Path(hf_hub_download(model, "vocab.txt")).read_text("utf-8").splitlines()
     return [token for token in tokens if token.isalpha()]
 
 

@@ -14,7 +14,7 @@ from apps.redaction.training.corpus import Corpus
 from apps.redaction.training.vocabulary import NAME_TRAITS
 
 SEED = 1
-DOCUMENTS = 900_000
+DOCUMENTS = 1_400_000
 EPOCHS = 1
 BATCH = 4096  # tokens
 WIDTH = 64

@@ -14,8 +14,11 @@ ADDRESS_LOCALES = (
     "en_US en_US en_US en_US en_GB en_GB en_CA en_AU en_NZ en_IE en_IN cs_CZ da_DK de_AT de_CH de_DE el_GR es_AR es_ES "
     "es_MX fi_FI fr_CH fr_FR hr_HR hu_HU id_ID it_IT nl_BE nl_NL no_NO pl_PL pt_BR pt_PT ro_RO ru_RU sk_SK sl_SI sv_SE"
 )
+BIG_CITY = 500_000  # inhabitants
 AMERICAN = 0.3  # the share of names drawn from the US census
 INVENTED = 0.15
+AMBIGUOUS = 0.08  # the share of given names that are also a word, a month or a city
+NAME_LIKE = 0.04  # the share of ordinary words that are a name in another language
 NAME_TRAITS = Trait.GIVEN_NAME | Trait.SURNAME | Trait.RARE_SURNAME | Trait.FAMOUS
 
 
@@ -32,9 +35,21 @@ class Vocabulary:
         self._census = [sources.census_names(name) for name in ("female.first", "male.first", "all.last")]
         cities = sorted(sources.geonames("cities5000"), key=lambda city: -city["population"])
         self._cities = [city["name"] for city in cities]
+        self.big_cities = [city["name"] for city in cities if city["population"] > BIG_CITY]
+        american = {name for names in (*self._census[:2], self._census[2][:3000]) for name in names}
+        self.namesake_cities = [name for name in self._cities[:12_000] if name in american]
+        given = sorted({name for names in self._census[:2] for name in names[:1500]})
+        self._ambiguous = [name for name in given if traits(name) & (Trait.COMMON | Trait.PROPER | Trait.MAJOR_PLACE)]
+        self.cities_as_names = [name for name in given if name in self.namesake_cities]
+        self.plain = [name.lower() for name in sorted(american) if traits(name) & Trait.COMMON]
+        self.plain = [word for word in self.plain if not traits(word) & Trait.FUNCTION_WORD]
+        self.goods = sources.goods()
+        self.firms = sources.mimesis("en", "finance")["company"]["name"]
         self.countries = [place["name"] for name in ("countries", "us_states") for place in sources.geonames(name)]
         ordinary = {word for word in sources.dictionary_words() if word.islower() and len(word) > 2}
         self._words = [word for word in sources.cased_vocabulary() if word in ordinary] + sorted(ordinary)
+        listed = Trait.GIVEN_NAME | Trait.SURNAME
+        self._name_like = [word for word in self._words if traits(word) & listed and word.title() not in american]
         self._read_wordnet()
         self.new_place = Inventor(rng, self._cities)
         self.new_brand = Inventor(rng, self.products * 10 + self._words[:20_000])
@@ -46,6 +61,8 @@ class Vocabulary:
         common = [s for s in synsets if s.lemmas[0].islower() and traits(s.lemmas[0]) & Trait.COMMON]
         self.adjectives = [s.lemmas[0] for s in common if s.kind == 0]
         self.nouns = [s.lemmas[0] for s in common if 4 <= s.kind <= 28 and s.kind != sources.PERSON]
+        self.artifacts = [s.lemmas[0] for s in synsets if s.kind == sources.ARTIFACT and s.lemmas[0].islower()]
+        self.dishes = [s.lemmas[0] for s in synsets if s.kind == sources.FOOD]
         self.verbs = [s.lemmas[0] for s in common if 29 <= s.kind <= 43]
         self.examples = [text for s in synsets for text in s.examples if " " in text and _names_nobody(text)]
         self.definitions = [s.definition for s in synsets if s.definition and _names_nobody(s.definition)]
@@ -64,13 +81,15 @@ class Vocabulary:
         return ranked[int(len(ranked) * self.rng.random() ** 4)]
 
     def word(self) -> str:
-        return self.skewed(self._words)
+        return self.rng.choice(self._name_like) if self.rng.random() < NAME_LIKE else self.skewed(self._words)
 
     def city(self) -> str:
         return self.new_place() if self.rng.random() < INVENTED else self.skewed(self._cities)
 
     def name(self) -> tuple[str, str]:
         rng = self.rng
+        if rng.random() < AMBIGUOUS:
+            return rng.choice(self._ambiguous), self.skewed(self._census[2])
         if rng.random() < AMERICAN:
             return self.skewed(rng.choice(self._census[:2])), self.skewed(self._census[2])
         language = rng.choice(self._languages)
