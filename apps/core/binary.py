@@ -1,10 +1,12 @@
 """Binary content cannot be redacted, so it is replaced by a stub: its type, size and hash."""
 
 import base64
-import binascii
 import hashlib
 import re
 
+import filetype
+
+from apps.core import charsets
 from apps.core.types import Json
 
 # Shorter base64 is more often a key or a signature than a file, and those are the redactor's business.
@@ -17,30 +19,22 @@ _LONG_RUN_STARTS = rf"(?:(?<![A-Za-z0-9+/\\])|(?<=\\[nrt]))(?=(?:[A-Za-z0-9+/]|\
 _DATA_URI = r"data:(?P<type>[\w.+-]{1,60}\\?/[\w.+-]{1,80})(?:;[\w.+=-]{1,60}){0,4};base64,"
 ENCODED = re.compile(rf"{_DATA_URI}(?P<uri>(?:\\/)?{_DIGITS})|{_LONG_RUN_STARTS}(?P<bare>(?:\\/)?{_DIGITS})")
 MEDIA = ("image/", "audio/", "video/", "font/", "application/pdf")
-SIGNATURES = {
-    b"\x89PNG": "image/png",
-    b"\xff\xd8\xff": "image/jpeg",
-    b"GIF8": "image/gif",
-    b"%PDF": "application/pdf",
-    b"PK\x03\x04": "application/zip",
-    b"\x1f\x8b": "application/gzip",
-}
-UNKNOWN = "application/octet-stream"
 
 
 def as_text(data: bytes) -> str | None:
-    """The text in a file, or None when it is binary."""
-    if data.startswith(tuple(SIGNATURES)):
-        return None
-    try:
-        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-    except UnicodeDecodeError:
-        return None
-    return None if "\0" in text else text
+    """The text in a file, or None when it is binary. Only Unicode counts, since a raw key can pass for Windows-1252."""
+    found = charsets.decode(data, *charsets.UNICODE)
+    return None if found is None or "\0" in str(found) or data.startswith(b"%PDF") else str(found)
 
 
 def media_type(data: bytes) -> str:
-    return next((kind for signature, kind in SIGNATURES.items() if data.startswith(signature)), UNKNOWN)
+    return filetype.guess_mime(data) or "application/octet-stream"
+
+
+def from_base64(digits: str) -> bytes:
+    """In either alphabet, and as far as it goes when a logger has cut it off."""
+    digits = digits.rstrip("=")
+    return base64.urlsafe_b64decode(digits[: -1 if len(digits) % 4 == 1 else None] + "==")
 
 
 class Stubber:
@@ -63,10 +57,7 @@ class Stubber:
         declared = (match["type"] or "").replace("\\", "").lower()
         if not declared and not _looks_encoded(digits):
             return match[0]
-        try:
-            data = base64.b64decode(digits + "==")
-        except binascii.Error:  # cut off by a logger
-            data = base64.b64decode(digits[:-1])
+        data = from_base64(digits)
         if as_text(data) is not None and not declared.startswith(MEDIA):
             return match[0]
         self.count += 1

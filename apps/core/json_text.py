@@ -1,11 +1,12 @@
 """Bytes to JSON, for files as people really save them. What comes out can be stored in Postgres."""
 
+import codecs
 import json
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
-from apps.core import limits
+from apps.core import charsets, limits
 from apps.core.errors import TooLarge, Unreadable
 from apps.core.types import Json
 
@@ -13,31 +14,35 @@ UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 BETWEEN_DOCUMENTS = re.compile(r"[\s\ufeff]*")  # files joined with `cat` keep their byte order marks
 WHOLE_LINE = re.compile(r"\ufeff?(?:\{.*\}|\[.*\])\s*")
 OPENS_CONTAINER = re.compile(r"\s*[\[{]")
-UTF8_SEQUENCE = re.compile(rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xf4][\x80-\xbf]{2}")
+NOT_UNICODE = "A file is not valid Unicode, so it was read as Windows-1252. If it is damaged UTF-8, letters are wrong."
+
+Warn = Callable[[str], None] | None
 
 # Not strict: a line break or a tab typed into a string has only one meaning.
 _decoder = json.JSONDecoder(strict=False)
 
 
-def decode(data: bytes, name: str) -> str:
-    encoding = json.detect_encoding(data)
-    try:
-        return data.decode(encoding, "surrogatepass")
-    except UnicodeDecodeError as error:
-        # Text that is UTF-8 nowhere comes from an older Windows editor. A mix of both is damage.
-        if encoding == "utf-8" and b"\0" not in data and not UTF8_SEQUENCE.search(data):
-            return data.decode("cp1252", "replace")
-        raise Unreadable(f"{name} is not {encoding.upper()} text: byte {error.start:,} is invalid.") from None
+def decode(data: bytes, name: str, warn: Warn = None) -> str:
+    # JSON starts in ASCII, so its zero bytes tell UTF-16 and UTF-32 even without a byte order mark.
+    found = charsets.decode(data, json.detect_encoding(data).removesuffix("-sig"), charsets.WINDOWS)
+    if found is None or (found.encoding == charsets.WINDOWS and b"\0" in data):
+        raise Unreadable(f"{name} is not UTF-8 text, nor UTF-16, UTF-32 or Windows-1252: it is binary, or damaged.")
+    if found.encoding == charsets.WINDOWS:
+        if warn and not data.startswith(codecs.BOM_UTF8):
+            warn(NOT_UNICODE)
+        elif not data.decode(errors="ignore").isascii():  # partly UTF-8, and it would be misread in silence
+            raise Unreadable(f"{name} is damaged UTF-8: some of its bytes are invalid.")
+    return str(found)
 
 
-def documents(data: bytes, name: str) -> Iterator[tuple[int, Json]]:
+def documents(data: bytes, name: str, warn: Warn = None) -> Iterator[tuple[int, Json]]:
     """Each JSON document in a file, with the line it starts on. JSON Lines has many."""
-    return _documents(_bounded_text(data, name), name)
+    return _documents(_bounded_text(data, name, warn), name)
 
 
-def documents_or_faults(data: bytes, name: str) -> list[tuple[int, Json | Unreadable]]:
+def documents_or_faults(data: bytes, name: str, warn: Warn) -> list[tuple[int, Json | Unreadable]]:
     """Like `documents`, but in JSON Lines a broken line spoils only itself, and its refusal stands in its place."""
-    text = _bounded_text(data, name)
+    text = _bounded_text(data, name, warn)
     try:
         return list(_documents(text, name))
     except Unreadable:
@@ -60,8 +65,8 @@ def embedded(value: Json) -> Json:
         return value
 
 
-def _bounded_text(data: bytes, name: str) -> str:
-    text = decode(data, name)
+def _bounded_text(data: bytes, name: str, warn: Warn) -> str:
+    text = decode(data, name, warn)
     if text.count("{") + text.count("[") > limits.MAX_JSON_OBJECTS:
         raise TooLarge(f"{name} has more objects and lists than the limit of {limits.MAX_JSON_OBJECTS:,}.")
     return text
@@ -96,8 +101,8 @@ def _documents(text: str, name: str, first_line: int = 1) -> Iterator[tuple[int,
         offset = _skip(text, offset)
 
 
-def parse(data: bytes, name: str) -> Json:
-    found = documents(data, name)
+def parse(data: bytes, name: str, warn: Warn = None) -> Json:
+    found = documents(data, name, warn)
     _, value = next(found)
     if second := next(found, None):
         raise Unreadable(f"{name} must hold one JSON value, but another starts on line {second[0]}.")

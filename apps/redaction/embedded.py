@@ -12,6 +12,7 @@ from functools import partial
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
+from apps.core import binary, charsets
 from apps.redaction.paths import NO_PATH, Path
 from apps.redaction.siblings import item_paths, member_paths
 
@@ -133,17 +134,10 @@ def _read_data_uri(uri: re.Match[str]) -> Part | None:
     if uri["percent"]:
         content = _printable(unquote(uri["percent"]))
         return Part(*uri.span("percent"), content, partial(quote, safe="")) if "%" in uri["percent"] else None
-    digits = unquote(uri["base64"]).rstrip("=")
-    data = base64.urlsafe_b64decode(digits[: -1 if len(digits) % 4 == 1 else None] + "==")  # logs cut URIs short
-    charsets = ["utf-16"] if data[:2] in (b"\xff\xfe", b"\xfe\xff") else ["utf-8"]
-    if (uri["type"] or "text/").lower().startswith(("text/", "application/json", "application/xml")):
-        charsets.append("latin-1")  # reads any bytes
-    for charset in charsets:
-        try:
-            return Part(*uri.span("base64"), _printable(data.decode(charset)), partial(_to_base64, charset))
-        except UnicodeDecodeError:
-            continue
-    return None
+    is_text = (uri["type"] or "text/").lower().startswith(("text/", "application/json", "application/xml"))
+    encodings = (*charsets.UNICODE, "latin_1") if is_text else charsets.UNICODE  # Latin-1 reads any bytes
+    found = charsets.decode(binary.from_base64(unquote(uri["base64"])), *encodings)
+    return Part(*uri.span("base64"), _printable(str(found)), partial(_to_base64, found.encoding)) if found else None
 
 
 def _to_base64(charset: str, text: str) -> str:

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from apps.core.binary import Stubber
+from apps.core.binary import Stubber, as_text, media_type
 from tests.support.runs import png
 
 IMAGE = png()
@@ -45,3 +45,22 @@ def test_base64_that_a_logger_cut_off_is_still_stubbed():
 )
 def test_text_that_only_looks_like_media_is_kept(text):
     assert Stubber()(text) == text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
+@pytest.mark.parametrize("text", ["", "BMW, as a bitmap starts", "MZ é 失败"])
+def test_unicode_is_text_whatever_it_starts_like(text, encoding):
+    assert as_text(text.encode(encoding)) == text
+
+
+@pytest.mark.parametrize(
+    ("data", "kind"),
+    [
+        (IMAGE, "image/png"),
+        (b"%PDF-1.4 and then only ASCII", "application/pdf"),
+        (b"RIFF\0\0\0\0WEBPVP8 ", "image/webp"),
+        (bytes(range(200, 232)), "application/octet-stream"),
+    ],
+)
+def test_anything_else_is_binary(data, kind):
+    assert (as_text(data), media_type(data)) == (None, kind)

@@ -15,13 +15,37 @@ def test_every_unicode_encoding_and_line_ending_reads_the_same(encoding, newline
     assert json_text.parse(TEXT.replace("\n", newline).encode(encoding), "f") == VALUE
 
 
-def test_a_file_from_an_old_windows_editor_is_read():
-    assert json_text.parse('{"price": "5 € déjà"}'.encode("cp1252"), "f") == {"price": "5 € déjà"}
+@pytest.mark.parametrize("text", ['{"price": "5 € déjà"}', "Müller", "Zoë\r\n ", "ÀÉÎÕÜ àéîõü", "“so” – no…"])
+def test_a_short_file_from_an_old_windows_editor_is_read_with_a_warning(text):
+    warnings = []
+    assert json_text.decode(text.encode("cp1252"), "f", warnings.append) == text
+    assert "read as Windows-1252" in warnings[0]
+    assert json_text.decode(text.encode("cp1252"), "f") == text
 
 
-def test_damaged_utf8_is_refused_with_its_place():
-    with pytest.raises(Unreadable, match="byte 5 is invalid"):
-        json_text.parse('"éé'.encode() + b'\xff"', "f")
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-be"])
+@pytest.mark.parametrize(
+    "text",
+    ["{}", '["ÀÉÎÕÜ àéîõü"] ', '["\x1b[31m\x07"]', '["<meta charset=windows-1252> é"]', f'["{"aB3+/xQ9" * 9999}é"]'],
+    ids=["tiny", "accents", "control characters", "naming another encoding", "base64"],
+)
+def test_unicode_that_looks_nothing_like_prose_is_never_taken_for_another_encoding(text, encoding):
+    warnings = []
+    assert (json_text.decode(text.encode(encoding), "f", warnings.append), warnings) == (text, [])
+
+
+def test_damaged_utf8_is_never_misread_in_silence():
+    damaged, warnings = '"éé'.encode() + b'\xff"', []
+    assert json_text.parse(damaged, "f", warnings.append) == "Ã©Ã©ÿ"
+    assert "damaged UTF-8" in warnings[0]
+    for data, warn in ((damaged, None), (b"\xef\xbb\xbf" + damaged, warnings.append)):
+        with pytest.raises(Unreadable, match="f is damaged UTF-8"):
+            json_text.parse(data, "f", warn)
+
+
+def test_utf16_that_is_cut_off_is_refused():
+    with pytest.raises(Unreadable, match="binary, or damaged"):
+        json_text.parse(TEXT.encode("utf-16")[:-1], "f")
 
 
 def test_what_postgres_cannot_store_is_mended():

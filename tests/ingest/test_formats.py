@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from apps.core import limits
+from apps.core import json_text, limits
 from apps.core.errors import Invalid, Refusal, TooLarge, Unreadable
 from apps.ingest.formats.detect import read_body
 from tests.support.runs import as_bytes, png, report, run, tarred, trajectory, zipped
@@ -187,3 +187,11 @@ def test_damaged_bytes_give_a_run_or_a_refusal(body, changes):
     except Refusal as refusal:
         outcome = refusal.detail
     assert outcome
+
+
+@pytest.mark.parametrize("pack", [lambda data: data, lambda data: zipped({"b/trajectory.json": data})])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+def test_an_upload_is_warned_once_of_an_encoding_that_is_not_unicode(pack, encoding):
+    reading = read_body(pack('{"goal": "Payer 5 €", "events": [{"output": "déjà"}]}'.encode(encoding)))
+    assert reading.runs[0].bundle.trajectory.goal == "Payer 5 €"
+    assert reading.warnings == ([json_text.NOT_UNICODE] if encoding == "cp1252" else [])

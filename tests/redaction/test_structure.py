@@ -40,11 +40,21 @@ def test_keys_that_redact_alike_keep_all_their_values(wrap):
     assert "@" not in str(result)
 
 
-@pytest.mark.parametrize("charset", ["utf-8", "utf-16", "latin-1"])
+@pytest.mark.parametrize("charset", ["utf-8", "utf-16", "utf-32", "latin-1"])
 def test_a_base64_data_uri_is_redacted_and_encoded_again(charset):
     before, uri, after = redacted(f"see {data_uri(f'é {EMAIL}', charset)} here").split()
     assert (before, after) == ("see", "here")
     assert untagged(base64.b64decode(uri.partition(",")[2]).decode(charset)) == "é <EMAIL>"
+
+
+@pytest.mark.parametrize("content", [EMAIL.encode("utf-16"), EMAIL.encode("utf-32"), f"\0{EMAIL}\0abc".encode()])
+def test_bare_base64_is_read_in_any_unicode_encoding(content):
+    assert untagged(redacted(f"sent {base64.b64encode(content).decode()} on")) == "sent <EMAIL> on"
+
+
+def test_a_text_data_uri_in_an_unknown_encoding_is_still_redacted():
+    uri = redacted("data:text/plain;base64," + base64.b64encode(b"\x81\x8d " + EMAIL.encode()).decode())
+    assert untagged(base64.b64decode(uri.partition(",")[2]).decode("latin-1")) == "\x81\x8d <EMAIL>"
 
 
 def test_a_percent_encoded_data_uri_is_redacted_and_encoded_again():

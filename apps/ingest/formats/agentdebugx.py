@@ -50,7 +50,7 @@ def read_folder(folder: PurePosixPath, files: Iterable[File], reading: Reading, 
         if part := PART_FILES.get(str(inside).lower()):
             if part in parts:
                 raise Invalid(f"{path} is in the upload twice; put each bundle in a folder of its own.")
-            parts[part] = json_text.parse(data, str(path))
+            parts[part] = json_text.parse(data, str(path), reading.warn)
         elif len(inside.parts) > 1 and inside.parts[0].lower() == ARTIFACTS:
             attachments.append(_attachment(PurePosixPath(*inside.parts[1:]), data))
         elif str(inside).lower() != GENERATED_README:

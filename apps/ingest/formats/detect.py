@@ -83,7 +83,7 @@ def _read_tree(files: Sequence[File], reading: Reading, budget: compression.Budg
 def _read_folder(folder: PurePosixPath, files: list[File], reading: Reading, keep_place: bool) -> None:
     """Other tools name their files trajectory.json too."""
     path, data = next(file for file in files if (file.path.parent, file.path.name.lower()) == (folder, RUN_FILE))
-    trajectory = json_text.parse(data, str(path))
+    trajectory = json_text.parse(data, str(path), lambda _: None)  # its reader warns
     if agentdebugx.recognises(trajectory) or any(file.path.name.lower() == REPORT_FILE for file in files):
         agentdebugx.read_folder(folder, files, reading, keep_place=keep_place)
     else:

@@ -29,7 +29,7 @@ EXPECTED = "an AgentDebugX bundle, chat messages, spans, or another format that 
 
 
 def read_file(data: bytes, name: str, reading: Reading) -> None:
-    documents, records = json_text.documents_or_faults(data, name), []
+    documents, records = json_text.documents_or_faults(data, name, reading.warn), []
     for line, document in documents:
         if isinstance(document, Refusal):
             reading.refuse(document)
