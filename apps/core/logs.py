@@ -1,16 +1,18 @@
 """Logs that cannot hold users' text: exception messages and request targets quote it, so both are left out."""
 
-import json
 import logging
 import traceback
-from datetime import UTC, datetime
 from typing import Any
+
+from pythonjsonlogger import json
 
 from apps.core.errors import SetupError
 
 # Django and gunicorn put the request's path, host or first line after these.
 QUOTING_LOGGERS = ("django.request", "django.security")
 QUOTING_MESSAGES = ("Invalid request", "Error handling request")
+
+JSON_FIELDS = ("time", "level", "logger", "process", "message", "traceback")
 
 
 def describe(error: BaseException) -> str:
@@ -39,17 +41,13 @@ class PrivateFormatter(logging.Formatter):
         return describe(ei[1]) if ei[1] else ""
 
 
-class JsonFormatter(PrivateFormatter):
+class JsonFormatter(PrivateFormatter, json.JsonFormatter):
     """One object a line, with the same omissions."""
 
-    def format(self, record: logging.LogRecord) -> str:
-        message, _, traceback_text = super().format(record).partition("\n")
-        entry = {
-            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
-            "level": record.levelname,
-            "logger": record.name,
-            "process": record.process,
-            "message": message,
-            **getattr(record, "fields", {}),
-        }
-        return json.dumps(entry | ({"traceback": traceback_text} if traceback_text else {}))
+    def __init__(self) -> None:
+        names = {"levelname": "level", "name": "logger", "exc_info": "traceback"}
+        super().__init__("%(levelname)s %(name)s %(process)s %(message)s", rename_fields=names, timestamp="time")
+
+    def process_log_record(self, log_data: dict[str, Any]) -> dict[str, Any]:
+        """Other libraries' extras are dropped, since Django's hold the request."""
+        return {name: log_data[name] for name in JSON_FIELDS if name in log_data} | dict(log_data.get("fields", {}))

@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import scipy  # which loads its parts when they are first used
 from numpy.typing import NDArray
-from scipy import special
 
 # The bet is split between a fix that about halves the failure and one that nearly ends it. Any choice keeps the error
 # rate; this one needs the fewest trials for such fixes.
@@ -46,7 +46,7 @@ def e_more_often(tables: Sequence[Table]) -> float:
     Each table is conditioned on its total, as in Fisher's exact test, so the base rate may drift between experiments.
     """
     logs = sum((_log_likelihood_ratios(table) for table in tables), np.zeros(len(ODDS_RATIOS)))
-    return math.exp(min(MAX_LOG_E, float(special.logsumexp(logs, b=1 / len(ODDS_RATIOS)))))
+    return math.exp(min(MAX_LOG_E, float(scipy.special.logsumexp(logs, b=1 / len(ODDS_RATIOS)))))
 
 
 def e_not_halved(tables: Sequence[Table]) -> float:
@@ -60,19 +60,16 @@ def e_not_halved(tables: Sequence[Table]) -> float:
     if 2 * second.hits * first.trials <= first.hits * second.trials:
         return 0.0
     hits, trials = total([first, second])
-    one_rate = special.betaln(hits + 0.5, trials - hits + 0.5) - special.betaln(0.5, 0.5)
+    one_rate = scipy.special.betaln(hits + 0.5, trials - hits + 0.5) - scipy.special.betaln(0.5, 0.5)
     # The likeliest rate of the first arm, given that the second's is half of it, is the lower root of a quadratic.
     b = (second.trials + first.hits) / 2 + second.hits + first.trials
     rate = min(1.0, (b - math.sqrt(max(0, b * b - 2 * trials * hits))) / trials)
     return math.exp(min(MAX_LOG_E, one_rate - _log_likelihood(first, rate) - _log_likelihood(second, rate / 2)))
 
 
-def wilson_interval(count: Count, confidence: float = 0.95) -> tuple[float, float]:
-    z = float(special.ndtri((1 + confidence) / 2))
-    hits, trials = count
-    middle = (hits + z * z / 2) / (trials + z * z)
-    half = z * math.sqrt(hits * (trials - hits) / trials + z * z / 4) / (trials + z * z)
-    return max(0.0, middle - half), min(1.0, middle + half)
+def wilson_interval(count: Count) -> tuple[float, float]:
+    low, high = scipy.stats.binomtest(*count).proportion_ci(0.95, method="wilson")
+    return float(low), float(high)
 
 
 def difference_interval(first: Count, second: Count) -> tuple[float, float]:
@@ -90,12 +87,12 @@ def _log_likelihood_ratios(table: Table) -> NDArray[np.float64]:
     splits = np.arange(max(0, hits - second.trials), min(first.trials, hits) + 1)
     ways = _log_choose(first.trials, splits) + _log_choose(second.trials, hits - splits)
     tilted = ways[:, None] + np.outer(splits - first.hits, np.log(ODDS_RATIOS))
-    return np.asarray(special.logsumexp(ways) - special.logsumexp(tilted, axis=0))
+    return np.asarray(scipy.special.logsumexp(ways) - scipy.special.logsumexp(tilted, axis=0))
 
 
 def _log_choose(n: int, k: NDArray[np.int64]) -> NDArray[np.float64]:
-    return np.asarray(special.gammaln(n + 1) - special.gammaln(k + 1) - special.gammaln(n - k + 1))
+    return np.asarray(scipy.special.gammaln(n + 1) - scipy.special.gammaln(k + 1) - scipy.special.gammaln(n - k + 1))
 
 
 def _log_likelihood(count: Count, rate: float) -> float:
-    return float(special.xlogy(count.hits, rate) + special.xlog1py(count.trials - count.hits, -rate))
+    return float(scipy.special.xlogy(count.hits, rate) + scipy.special.xlog1py(count.trials - count.hits, -rate))

@@ -3,19 +3,18 @@
 import dataclasses
 import gzip
 import json
-import random
 import re
-import time
 from urllib.parse import urlsplit
 
 import httpx
+import tenacity
 
 from errorhub_client.errors import HubError, NotSignedIn, Refused, Unreachable
 from errorhub_client.shapes import Json, JsonObject
 
 TRY_AGAIN = {429, 502, 503, 504}
-FIRST_PAUSE_SECONDS = 0.25
 LONGEST_PAUSE_SECONDS = 60
+BACK_OFF = tenacity.wait_exponential(0.125) + tenacity.wait_random_exponential(0.125)
 CONNECT_SECONDS = 10
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
@@ -28,7 +27,13 @@ ADDRESS = re.compile(" at 0x[0-9a-fA-F]+>")
 
 class Transport:
     def __init__(self, url: str, headers: dict[str, str], timeout: float, retries: int) -> None:
-        self.url, self.retries = url, retries
+        self.url = url
+        self._retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(Unreachable) | tenacity.retry_if_result(_is_busy),
+            wait=_pause,
+            stop=tenacity.stop_after_attempt(retries + 1),
+            retry_error_callback=lambda last: last.outcome and last.outcome.result(),
+        )
         self._http = httpx.Client(
             base_url=url,
             headers=headers,
@@ -49,20 +54,7 @@ class Transport:
     ) -> Json:
         url = httpx.URL(path).copy_merge_params({k: v for k, v in (query or {}).items() if v is not None})
         request = self._http.build_request(method, url, content=content, headers=headers)
-        return self._answer(self._with_retries(request))
-
-    def _with_retries(self, request: httpx.Request) -> httpx.Response:
-        for attempt in range(self.retries):
-            try:
-                response = self._once(request)
-                if response.status_code not in TRY_AGAIN:
-                    return response
-                asked = response.headers.get("Retry-After", "")
-            except Unreachable:
-                asked = ""
-            backed_off = FIRST_PAUSE_SECONDS * 2**attempt * random.uniform(0.5, 1)
-            time.sleep(min(int(asked) if asked.isdecimal() else backed_off, LONGEST_PAUSE_SECONDS))
-        return self._once(request)
+        return self._answer(self._retrying(self._once, request))
 
     def _once(self, request: httpx.Request) -> httpx.Response:
         try:
@@ -89,6 +81,15 @@ class Transport:
         if status in TRY_AGAIN and "code" not in error:  # from a proxy
             raise Unreachable(detail)
         raise Refused(status, str(error.get("code", "")), detail)
+
+
+def _is_busy(response: httpx.Response) -> bool:
+    return response.status_code in TRY_AGAIN
+
+
+def _pause(last: tenacity.RetryCallState) -> float:
+    asked = last.outcome.result().headers.get("Retry-After", "") if last.outcome and not last.outcome.failed else ""
+    return min(int(asked) if asked.isdecimal() else BACK_OFF(last), LONGEST_PAUSE_SECONDS)
 
 
 def encoded(value: Json) -> bytes:

@@ -1,9 +1,9 @@
 import contextlib
 import logging
 import os
-import time
 from typing import Any
 
+import tenacity
 from django.db import OperationalError, connection
 
 from apps.core.garbage import collect_rarely
@@ -14,14 +14,14 @@ from apps.retrieval.embedding import embed
 logger = logging.getLogger(__name__)
 
 
+@tenacity.retry(
+    retry=tenacity.retry_if_exception_type(OperationalError),
+    wait=tenacity.wait_fixed(2),
+    after=lambda _: logger.warning("The database does not answer."),
+)
 def wait_for_database() -> None:
     """A process that died for want of it would soon be given up on."""
-    while True:
-        try:
-            return connection.ensure_connection()
-        except OperationalError:
-            logger.warning("The database does not answer.")
-            time.sleep(2)
+    connection.ensure_connection()
 
 
 def load_shared_models() -> None:

@@ -1,18 +1,19 @@
 import stat
 import subprocess
 import sys
+import time
 
 import httpx
 import pytest
 
-from errorhub_client import Client, HubError, NotSignedIn, Refused, Unreachable, credentials, transport
+from errorhub_client import Client, HubError, NotSignedIn, Refused, Unreachable, credentials
 from tests.support.scripted import Reply, Server
 
 
 @pytest.fixture
 def pauses(monkeypatch):
     slept = []
-    monkeypatch.setattr(transport.time, "sleep", slept.append)
+    monkeypatch.setattr(time, "sleep", slept.append)
     return slept
 
 
@@ -32,6 +33,7 @@ def test_it_gives_up_after_its_retries(pauses):
     with Server([Reply(b"", 503)]) as server, pytest.raises(Unreachable, match="503"):
         Client(server.url, "t", retries=2).status()
     assert len(server.requests) == 3
+    assert 0.125 <= pauses[0] <= 0.25 <= pauses[1] <= 0.5
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,8 @@
+import json
 import logging
 import sys
 
-from apps.core.logs import PrivateFormatter
+from apps.core.logs import JsonFormatter, PrivateFormatter
 
 
 def formatted(name, message, *arguments, exc_info=None):
@@ -26,3 +27,10 @@ def test_a_traceback_shows_types_and_places_but_no_message():
 def test_the_servers_do_not_log_what_was_requested():
     assert "hunter2" not in formatted("django.request", "%s: %s", "Internal Server Error", "/hf/hunter2")
     assert "hunter2" not in formatted("gunicorn.error", "Invalid request from ip=::1: GET /?q=hunter2")
+
+
+def test_a_json_line_has_our_fields_and_none_of_djangos_extras():
+    record = {"name": "django.request", "levelname": "ERROR", "msg": "/hunter2", "request": "GET /hunter2"}
+    line = JsonFormatter().format(logging.makeLogRecord(record))
+    assert list(json.loads(line)) == ["time", "level", "logger", "process", "message"]
+    assert "hunter2" not in line
