@@ -1,9 +1,12 @@
 """Where the hub keeps its files."""
 
 import os
+import secrets
+import tempfile
+from contextlib import suppress
 from pathlib import Path
 
-from apps.core import environment
+from apps.core.environment import Environment
 from apps.core.errors import SetupError
 
 
@@ -15,11 +18,11 @@ def default_data_dir() -> Path:
 
 
 def data_dir() -> Path:
-    return environment.folder("DATA_DIR", default_data_dir())
+    return Environment.read().DATA_DIR or default_data_dir().expanduser().resolve()
 
 
 def downloads_dir() -> Path:
-    return environment.folder("DOWNLOADS_DIR", data_dir() / "downloads")
+    return Environment.read().DOWNLOADS_DIR or (data_dir() / "downloads").resolve()
 
 
 def key_file() -> Path:
@@ -27,12 +30,29 @@ def key_file() -> Path:
 
 
 def read_key() -> str:
+    """Empty before the first start."""
     try:
-        return key_file().read_text().strip()
-    except FileNotFoundError:
+        return Environment.read().SECRET_KEY or key_file().read_text().strip()
+    except (FileNotFoundError, NotADirectoryError):
         return ""
     except OSError as error:
         raise SetupError(f"Cannot read {key_file()} ({error.strerror}); run this as the hub's account.") from error
+
+
+def prepare_data_dir(with_key: bool) -> None:
+    try:
+        data_dir().mkdir(parents=True, exist_ok=True)
+        if with_key and not read_key():
+            # Linked into place once it is whole, so that two first commands cannot end up with different keys.
+            with tempfile.NamedTemporaryFile("w", dir=data_dir()) as draft, suppress(FileExistsError):
+                draft.write(secrets.token_urlsafe(48) + "\n")
+                draft.flush()
+                os.fsync(draft.fileno())
+                os.link(draft.name, key_file())
+    except OSError as error:
+        raise SetupError(
+            f"Cannot use the data folder {data_dir()} ({error.strerror}); set ERRORHUB_DATA_DIR to another."
+        ) from error
 
 
 def assets_dir(name: str) -> Path:

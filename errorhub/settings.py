@@ -1,63 +1,53 @@
 """Django's settings. What an operator may change comes from the environment and is listed in docs/operating.md."""
 
 import os
-from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 import dj_database_url
 
-from apps.core import environment
+from apps.core.environment import Environment
 from apps.core.errors import SetupError
 from errorhub import paths
 from errorhub.runtime.postgres import EmbeddedPostgres
+
+env = Environment.read()
 
 DATA_DIR = paths.data_dir()
 DOWNLOADS_DIR = paths.downloads_dir()
 CACHE_DIR = DOWNLOADS_DIR / "cache"
 
-# The `errorhub` command creates the key file. Reading the settings writes nothing.
-SECRET_KEY = environment.text("SECRET_KEY") or paths.read_key()
+# The first command that opens the database creates the key file. Reading the settings writes nothing.
+SECRET_KEY = paths.read_key()
 if 0 < len(SECRET_KEY) < 32:
     raise SetupError("The hub's key (ERRORHUB_SECRET_KEY or secret.key) must have 32 characters or more.")
 
-EMBEDDING_MODEL = environment.text("EMBEDDING_MODEL", "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2")
-NAME_TRANSFORMER = environment.text("NAME_TRANSFORMER", "dslim/bert-base-NER")
-_recognizers = environment.text("RECOGNIZERS")
-RECOGNIZERS = Path(_recognizers).expanduser().resolve() if _recognizers else None
+EMBEDDING_MODEL, NAME_TRANSFORMER, RECOGNIZERS = env.EMBEDDING_MODEL, env.NAME_TRANSFORMER, env.RECOGNIZERS
 
-LLM_MODEL = environment.text("LLM_MODEL")
-LLM_API_BASE = environment.text("LLM_API_BASE")
-LLM_API_KEY = environment.text("LLM_API_KEY")
-LLM_CONTEXT_TOKENS = environment.number("LLM_CONTEXT_TOKENS", 32_000)
-LLM_REPLY_TOKENS = environment.number("LLM_REPLY_TOKENS", min(2000, LLM_CONTEXT_TOKENS // 8))
+LLM_MODEL, LLM_API_BASE, LLM_API_KEY = env.LLM_MODEL, env.LLM_API_BASE, env.LLM_API_KEY
+LLM_CONTEXT_TOKENS = env.LLM_CONTEXT_TOKENS
+LLM_REPLY_TOKENS = env.LLM_REPLY_TOKENS or min(2000, LLM_CONTEXT_TOKENS // 8)
 if LLM_CONTEXT_TOKENS - LLM_REPLY_TOKENS < 3000:
     raise SetupError("ERRORHUB_LLM_CONTEXT_TOKENS must exceed ERRORHUB_LLM_REPLY_TOKENS by 3000 or more.")
-LLM_TIMEOUT_SECONDS = environment.number("LLM_TIMEOUT_SECONDS", 120)
-LLM_MONTHLY_TOKENS = environment.number("LLM_MONTHLY_TOKENS", 10_000_000)
-LLM_WORKERS = environment.number("LLM_WORKERS", 1)
+LLM_TIMEOUT_SECONDS, LLM_MONTHLY_TOKENS, LLM_WORKERS = env.LLM_TIMEOUT_SECONDS, env.LLM_MONTHLY_TOKENS, env.LLM_WORKERS
 
-INDUCE_EVERY_DAYS = environment.number("INDUCE_EVERY_DAYS", 7)
-
-WEB_PROCESSES = environment.number("WEB_PROCESSES", 1)
-WEB_THREADS = environment.number("WEB_THREADS", 16)
-WORKERS = environment.number("WORKERS", 2)
-JOB_TIMEOUT_SECONDS = environment.number("JOB_TIMEOUT_SECONDS", 600)
+INDUCE_EVERY_DAYS = env.INDUCE_EVERY_DAYS
+WEB_PROCESSES, WEB_THREADS, WORKERS = env.WEB_PROCESSES, env.WEB_THREADS, env.WORKERS
 
 # The address that users type, when it is not this machine's loopback.
-PUBLIC_URL = environment.text("URL").rstrip("/")
+PUBLIC_URL = env.URL.rstrip("/")
 _public = urlsplit(PUBLIC_URL)
 if PUBLIC_URL and (_public.scheme not in ("http", "https") or not _public.hostname or _public.path):
     raise SetupError(f"ERRORHUB_URL must look like https://hub.example.com, not {PUBLIC_URL!r}.")
-ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *environment.words("ALLOWED_HOSTS")]
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.ALLOWED_HOSTS.replace(",", " ").split()]
 if _public.hostname:
     ALLOWED_HOSTS.append(_public.hostname)
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _public.scheme == "https"
 
 # Only behind a proxy can the X-Forwarded headers be believed.
-if environment.text("PROXIES"):
-    ALLAUTH_TRUSTED_PROXY_COUNT = environment.number("PROXIES", 1)
+if env.PROXIES:
+    ALLAUTH_TRUSTED_PROXY_COUNT = env.PROXIES
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_SSL_REDIRECT = _public.scheme == "https"
     SECURE_SSL_HOST = _public.netloc or None
@@ -66,7 +56,7 @@ if environment.text("PROXIES"):
 # HSTS for subdomains and for browsers' preload lists binds a whole domain, which is not the hub's to decide.
 SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 
-METRICS_TOKEN = environment.text("METRICS_TOKEN")
+METRICS_TOKEN = env.METRICS_TOKEN
 
 DATABASE_URL = os.environ.get("DATABASE_URL", "").strip()
 if DATABASE_URL and not DATABASE_URL.startswith(("postgres://", "postgresql://")):
@@ -185,9 +175,9 @@ ACCOUNT_SIGNUP_FIELDS = ["email*", "password1*"]
 ACCOUNT_USER_MODEL_USERNAME_FIELD = None
 ACCOUNT_DEFAULT_HTTP_PROTOCOL = _public.scheme or "http"
 
-OIDC_ISSUER = environment.text("OIDC_ISSUER")
-OIDC_NAME = environment.text("OIDC_NAME", "single sign-on")
-_oidc_client = {"client_id": environment.text("OIDC_CLIENT_ID"), "secret": environment.text("OIDC_CLIENT_SECRET")}
+OIDC_ISSUER = env.OIDC_ISSUER
+OIDC_NAME = env.OIDC_NAME
+_oidc_client = {"client_id": env.OIDC_CLIENT_ID, "secret": env.OIDC_CLIENT_SECRET}
 if OIDC_ISSUER and not (urlsplit(OIDC_ISSUER).scheme in ("http", "https") and _oidc_client["client_id"]):
     raise SetupError("ERRORHUB_OIDC_ISSUER must be a URL, and needs ERRORHUB_OIDC_CLIENT_ID beside it.")
 _oidc = {"provider_id": "sso", "name": OIDC_NAME, **_oidc_client, "settings": {"server_url": OIDC_ISSUER}}
@@ -234,8 +224,8 @@ Q_CLUSTER: dict[str, Any] = {
     "workers": WORKERS,
     "poll": 0.1,
     "queue_limit": 1,
-    "timeout": JOB_TIMEOUT_SECONDS,
-    "retry": 5 * JOB_TIMEOUT_SECONDS,
+    "timeout": env.JOB_TIMEOUT_SECONDS,
+    "retry": 5 * env.JOB_TIMEOUT_SECONDS,
     "ack_failures": True,
     "save_limit": -1,
     "catch_up": False,
@@ -247,12 +237,6 @@ Q_CLUSTER: dict[str, Any] = {
 }
 CACHES["local"] = {"BACKEND": "django.core.cache.backends.locmem.LocMemCache"}
 
-_level = environment.text("LOG_LEVEL", "INFO").upper()
-if _level not in ("INFO", "WARNING", "ERROR"):
-    raise SetupError(f"ERRORHUB_LOG_LEVEL must be INFO, WARNING or ERROR, not {_level!r}.")
-_log_format = environment.text("LOG_FORMAT", "text")
-if _log_format not in ("text", "json"):
-    raise SetupError(f"ERRORHUB_LOG_FORMAT must be text or json, not {_log_format!r}.")
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
@@ -260,11 +244,11 @@ LOGGING = {
         "text": {"()": "apps.core.logs.PrivateFormatter", "fmt": "%(asctime)s %(levelname)s %(name)s %(message)s"},
         "json": {"()": "apps.core.logs.JsonFormatter"},
     },
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": _log_format}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": env.LOG_FORMAT}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
-        "apps": {"level": _level},
-        "errorhub": {"level": _level},
+        "apps": {"level": env.LOG_LEVEL},
+        "errorhub": {"level": env.LOG_LEVEL},
         "django": {"handlers": [], "level": "ERROR"},
         "django-q": {"handlers": ["stderr"], "level": "WARNING", "propagate": False},
         "gunicorn.error": {"handlers": ["stderr"], "level": "WARNING", "propagate": False},

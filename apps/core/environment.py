@@ -1,25 +1,59 @@
-"""Typed reads of the ERRORHUB_* environment variables."""
+"""The ERRORHUB_* environment variables that docs/operating.md lists. Those that limit input are in limits.py."""
 
-import os
 from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, PositiveInt, ValidationError, model_validator
+from pydantic_settings import BaseSettings
 
 from apps.core.errors import SetupError
 
-
-def text(name: str, default: str = "") -> str:
-    return os.environ.get(f"ERRORHUB_{name}", "").strip() or default
+FullPath = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
 
 
-def number(name: str, default: int) -> int:
-    value = text(name, str(default))
-    if not value.isdecimal() or int(value) < 1:
-        raise SetupError(f"ERRORHUB_{name} must be a whole number above zero, not {value!r}.")
-    return int(value)
+class Variables(BaseSettings, env_prefix="ERRORHUB_", case_sensitive=True):
+    @classmethod
+    def read(cls) -> Self:
+        try:
+            return cls()
+        except ValidationError as error:
+            fault = error.errors()[0]
+            wanted = fault.get("ctx", {}).get("expected", "a whole number above zero").replace("'", "")
+            raise SetupError(f"ERRORHUB_{fault['loc'][0]} must be {wanted}, not {fault['input']!r}.") from None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _blank_is_unset(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return {name: value.strip() for name, value in given.items() if value.strip()}
 
 
-def folder(name: str, default: Path) -> Path:
-    return Path(text(name, str(default))).expanduser().resolve()
-
-
-def words(name: str) -> list[str]:
-    return text(name).replace(",", " ").split()
+class Environment(Variables):
+    DATA_DIR: FullPath | None = None
+    DOWNLOADS_DIR: FullPath | None = None
+    SECRET_KEY: str = ""
+    EMBEDDING_MODEL: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+    NAME_TRANSFORMER: str = "dslim/bert-base-NER"
+    RECOGNIZERS: FullPath | None = None
+    LLM_MODEL: str = ""
+    LLM_API_BASE: str = ""
+    LLM_API_KEY: str = ""
+    LLM_CONTEXT_TOKENS: PositiveInt = 32_000
+    LLM_REPLY_TOKENS: PositiveInt | None = None
+    LLM_TIMEOUT_SECONDS: PositiveInt = 120
+    LLM_MONTHLY_TOKENS: PositiveInt = 10_000_000
+    LLM_WORKERS: PositiveInt = 1
+    INDUCE_EVERY_DAYS: PositiveInt = 7
+    WEB_PROCESSES: PositiveInt = 1
+    WEB_THREADS: PositiveInt = 16
+    WORKERS: PositiveInt = 2
+    JOB_TIMEOUT_SECONDS: PositiveInt = 600
+    URL: str = ""
+    ALLOWED_HOSTS: str = ""
+    PROXIES: PositiveInt | None = None
+    METRICS_TOKEN: str = ""
+    OIDC_ISSUER: str = ""
+    OIDC_NAME: str = "single sign-on"
+    OIDC_CLIENT_ID: str = ""
+    OIDC_CLIENT_SECRET: str = ""
+    LOG_LEVEL: Annotated[Literal["INFO", "WARNING", "ERROR"], BeforeValidator(str.upper)] = "INFO"
+    LOG_FORMAT: Literal["text", "json"] = "text"

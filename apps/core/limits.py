@@ -1,64 +1,76 @@
 """Every limit on input, with its reason. Each is set by the variable of its name: ERRORHUB_MAX_STEPS and so on."""
 
-from apps.core.environment import number
+from pydantic import PositiveInt
+
+from apps.core.environment import Variables
 
 MB = 1024 * 1024
-
-# Bodies stay in memory, because unredacted text may not touch a disk. This bounds what one request can hold.
-MAX_REQUEST_MB = number("MAX_REQUEST_MB", 64)
-
-# The same bound after decompression, shared by all the members of an archive.
-MAX_INFLATED_MB = number("MAX_INFLATED_MB", 128)
-
-# A bundle has four files, so this admits a folder of some two thousand. It also bounds the runs in one upload.
-MAX_ARCHIVE_MEMBERS = number("MAX_ARCHIVE_MEMBERS", 10_000)
-
-# A file with this many bad records is the wrong file, and is refused whole.
-MAX_BAD_RECORDS = number("MAX_BAD_RECORDS", 1000)
-
-# A run is redacted as a whole, in one job.
-MAX_STEPS = number("MAX_STEPS", 20_000)
-
-# Most spans of a trace are plumbing, and make no step.
-MAX_SPANS = number("MAX_SPANS", 100_000)
-
-# A trace that arrives over OTLP is complete once no span has come for this long. Exporters send every five seconds.
-TRACE_IDLE_SECONDS = number("TRACE_IDLE_SECONDS", 15)
-
-# The root span ends last. Until it has come, silence more likely means a slow tool than the end.
-ROOTLESS_TRACE_IDLE_SECONDS = number("ROOTLESS_TRACE_IDLE_SECONDS", 600)
-
-# Everything that walks JSON is recursive. Real traces stay under 20.
-MAX_NESTING = number("MAX_NESTING", 100)
-
-# A parsed object takes twenty times the memory of `{},`. Real files have far fewer, even at the size limit.
-MAX_JSON_OBJECTS = number("MAX_JSON_OBJECTS", 3_000_000)
-
-# Diagnoses, fixes and queries in words are handled while the client waits, so they are kept small.
-MAX_TEXT_KB = number("MAX_TEXT_KB", 256)
-
-# So is a preview of redaction, which takes a few seconds at this size. The strict profile gets a fraction of it.
-MAX_PREVIEW_KB = number("MAX_PREVIEW_KB", 2048)
 STRICT_SLOWDOWN = 64
 
-# The strict profile reads a few KB a second, and a run must fit in a job's time-out.
-MAX_STRICT_KB = number("MAX_STRICT_KB", 1024)
 
-# Each diagnosis that comes with a run is embedded in that run's job.
-MAX_LAYERS = number("MAX_LAYERS", 500)
+class Limits(Variables):
+    # Bodies stay in memory, because unredacted text may not touch a disk. This bounds what one request can hold.
+    MAX_REQUEST_MB: PositiveInt = 64
 
-# A verdict is computed from all of a fix's trials while the client waits. Hundreds settle any effect that matters.
-MAX_TRIALS = number("MAX_TRIALS", 1000)
-MAX_EXPERIMENTS = number("MAX_EXPERIMENTS", 200)
+    # The same bound after decompression, shared by all the members of an archive.
+    MAX_INFLATED_MB: PositiveInt = 128
 
-# Longer than this and proxies close an idle connection.
-MAX_WAIT_SECONDS = number("MAX_WAIT_SECONDS", 50)
+    # A bundle has four files, so this admits a folder of some two thousand. It also bounds the runs in one upload.
+    MAX_ARCHIVE_MEMBERS: PositiveInt = 10_000
 
-# For a team. It is more than one web process can answer, so it stops only a team that has several to itself.
-REQUESTS_PER_MINUTE = number("REQUESTS_PER_MINUTE", 12_000)
+    # A file with this many bad records is the wrong file, and is refused whole.
+    MAX_BAD_RECORDS: PositiveInt = 1000
 
-# A team's runs and traces that wait, sealed. This is some hours of work, and five of the largest uploads.
-MAX_BACKLOG_RUNS = number("MAX_BACKLOG_RUNS", 50_000)
+    # A run is redacted as a whole, in one job.
+    MAX_STEPS: PositiveInt = 20_000
 
-# A held upload is unredacted text, though sealed. This leaves a week to mend the cause and retry.
-HELD_DAYS = number("HELD_DAYS", 7)
+    # Most spans of a trace are plumbing, and make no step.
+    MAX_SPANS: PositiveInt = 100_000
+
+    # A trace that arrives over OTLP is complete once no span has come for this long. Exporters send every five seconds.
+    TRACE_IDLE_SECONDS: PositiveInt = 15
+
+    # The root span ends last. Until it has come, silence more likely means a slow tool than the end.
+    ROOTLESS_TRACE_IDLE_SECONDS: PositiveInt = 600
+
+    # Everything that walks JSON is recursive. Real traces stay under 20.
+    MAX_NESTING: PositiveInt = 100
+
+    # A parsed object takes twenty times the memory of `{},`. Real files have far fewer, even at the size limit.
+    MAX_JSON_OBJECTS: PositiveInt = 3_000_000
+
+    # Diagnoses, fixes and queries in words are handled while the client waits, so they are kept small.
+    MAX_TEXT_KB: PositiveInt = 256
+
+    # So is a preview of redaction, which takes a few seconds at this size. The strict profile gets a fraction of it.
+    MAX_PREVIEW_KB: PositiveInt = 2048
+
+    # The strict profile reads a few KB a second, and a run must fit in a job's time-out.
+    MAX_STRICT_KB: PositiveInt = 1024
+
+    # Each diagnosis that comes with a run is embedded in that run's job.
+    MAX_LAYERS: PositiveInt = 500
+
+    # A verdict is computed from all of a fix's trials while the client waits. Hundreds settle any effect that matters.
+    MAX_TRIALS: PositiveInt = 1000
+    MAX_EXPERIMENTS: PositiveInt = 200
+
+    # Longer than this and proxies close an idle connection.
+    MAX_WAIT_SECONDS: PositiveInt = 50
+
+    # For a team. It is more than one web process can answer, so it stops only a team that has several to itself.
+    REQUESTS_PER_MINUTE: PositiveInt = 12_000
+
+    # A team's runs and traces that wait, sealed. This is some hours of work, and five of the largest uploads.
+    MAX_BACKLOG_RUNS: PositiveInt = 50_000
+
+    # A held upload is unredacted text, though sealed. This leaves a week to mend the cause and retry.
+    HELD_DAYS: PositiveInt = 7
+
+
+_limits = Limits.read()
+
+
+def __getattr__(name: str) -> int:
+    """Each is read as `limits.MAX_STEPS`."""
+    return int(getattr(_limits, name))

@@ -117,7 +117,10 @@ def demo(team: str) -> None:
 @click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
 def manage(arguments: tuple[str, ...]) -> None:
     """Run a Django command, such as `changepassword EMAIL`."""
-    with open_hub():
+    command = arguments[0] if arguments else "help"
+    only_informs = command in ("help", "version") or {"-h", "--help", "--version"} & set(arguments)
+    # Migrations that are still being written, or that conflict, must not be applied first.
+    with contextlib.nullcontext() if only_informs else open_hub(migrate=command != "makemigrations"):
         execute_from_command_line(["errorhub manage", *arguments])
 
 

@@ -8,7 +8,8 @@ import click
 from django.conf import settings
 from django.db import connection
 
-from apps.core import environment, model_files
+from apps.core import model_files
+from apps.core.environment import Environment
 from apps.core.errors import Refusal, SetupError
 from apps.core.text import counted
 from apps.diagnosis import training
@@ -54,7 +55,7 @@ def _database() -> str:
 
 
 def _key() -> str:
-    if not environment.text("SECRET_KEY") and paths.key_file().stat().st_mode & 0o077:
+    if not Environment.read().SECRET_KEY and paths.key_file().stat().st_mode & 0o077:
         raise SetupError(f"Other accounts can read {paths.key_file()}; run chmod 600 on it.")
     return "it is the one that the database was set up with"
 
@@ -101,7 +102,7 @@ def backup(file: Path) -> None:
         raise SetupError(f"There is no folder {file.parent}.")
     with open_hub():
         backups.write(file)
-    key = "ERRORHUB_SECRET_KEY" if environment.text("SECRET_KEY") else paths.key_file()
+    key = "ERRORHUB_SECRET_KEY" if Environment.read().SECRET_KEY else paths.key_file()
     click.echo(f"Wrote {file}. To restore it you also need {key}; keep a copy of that somewhere else.")
 
 
@@ -111,12 +112,13 @@ def backup(file: Path) -> None:
 def restore(file: Path, key: BinaryIO | None) -> None:
     """Restore a backup into an empty data folder, or an empty database."""
     given = key.read().decode(errors="replace").strip() if key else ""
-    known = environment.text("SECRET_KEY") or paths.read_key()
+    known = paths.read_key()
     if not (given or known):
         raise SetupError("A backup needs its hub's key; give --key, or set ERRORHUB_SECRET_KEY.")
     if given and known and given != known:
         raise SetupError("This hub has another key already; restore into a new data folder.")
     settings.SECRET_KEY = given or known
+    paths.prepare_data_dir(with_key=False)  # it is kept only once it has opened the backup
     backups.restore(file)
     if not known:
         paths.key_file().touch(0o600)

@@ -1,6 +1,5 @@
 """A backup is one pg_dump archive. The key is never in it: together they would open every sealed upload."""
 
-import contextlib
 import os
 import shutil
 import subprocess
@@ -15,6 +14,7 @@ from apps.core import keys
 from apps.core.errors import SetupError
 from apps.core.models import Installation
 from errorhub.runtime import postgres_programs
+from errorhub.runtime.database import running_database
 from errorhub.runtime.postgres import EmbeddedPostgres
 
 
@@ -35,16 +35,12 @@ def restore(path: Path) -> None:
     )
     if keys.keyed_digest(b"", "installation") not in stored:
         raise SetupError("This backup was made with another key; give that hub's secret.key with --key.")
-    postgres = None if settings.DATABASE_URL else _embedded()
-    with postgres.in_use() if postgres else contextlib.nullcontext():
-        try:
-            if connection.introspection.table_names():
-                raise SetupError("The database is not empty; restore into a new data folder or a new database.")
-            _run("pg_restore", "--single-transaction", "--no-owner", "--no-privileges", str(path))
-            with connection.cursor() as cursor:
-                cursor.execute("ANALYZE")
-        finally:
-            connection.close()
+    with running_database():
+        if connection.introspection.table_names():
+            raise SetupError("The database is not empty; restore into a new data folder or a new database.")
+        _run("pg_restore", "--single-transaction", "--no-owner", "--no-privileges", str(path))
+        with connection.cursor() as cursor:
+            cursor.execute("ANALYZE")
 
 
 def _embedded() -> EmbeddedPostgres:
@@ -64,9 +60,8 @@ def _program(name: str) -> str:
 
 def _run(name: str, *arguments: str, connects: bool = True) -> str:
     address = conninfo.conninfo_to_dict(settings.DATABASE_URL or _embedded().url)
-    secret = (
-        {"PGPASSWORD": str(password)} if (password := address.pop("password", None)) else {}
-    )  # `ps` shows arguments
+    # Not among the arguments, which `ps` shows.
+    secret = {"PGPASSWORD": str(password)} if (password := address.pop("password", None)) else {}
     target = [f"--dbname={conninfo.make_conninfo('', **address)}"] if connects else []
     done = subprocess.run(
         [_program(name), *target, *arguments], env=os.environ | secret, capture_output=True, text=True

@@ -10,6 +10,7 @@ from django.db.migrations.executor import MigrationExecutor
 
 from apps.core.errors import SetupError
 from apps.core.models import Installation
+from errorhub import paths
 from errorhub.runtime.postgres import EmbeddedPostgres
 
 # The first release with halfvec.
@@ -20,13 +21,22 @@ MIGRATION_LOCK = 0x4552524F52485542
 
 
 @contextlib.contextmanager
-def open_hub() -> Iterator[EmbeddedPostgres | None]:
+def open_hub(migrate: bool = True) -> Iterator[EmbeddedPostgres | None]:
     """What every command runs in. Yields the embedded Postgres, or None when DATABASE_URL names another."""
+    paths.prepare_data_dir(with_key=True)
+    settings.SECRET_KEY = paths.read_key()
+    with running_database() as postgres:
+        if migrate:
+            _prepare()
+            Installation.check_key()
+        yield postgres
+
+
+@contextlib.contextmanager
+def running_database() -> Iterator[EmbeddedPostgres | None]:
     postgres = None if settings.DATABASE_URL else EmbeddedPostgres(settings.DATA_DIR, settings.DOWNLOADS_DIR)
     with postgres.in_use() if postgres else contextlib.nullcontext():
         try:
-            _prepare()
-            Installation.check_key()
             yield postgres
         finally:
             connection.close()
