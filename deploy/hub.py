@@ -2,7 +2,7 @@
 """Installs the hub into .venv and runs it. Needs only Python's standard library.
 
 python3 deploy/hub.py serve        start the hub
-python3 deploy/hub.py test [...]   run the tests, with pytest's arguments
+python3 deploy/hub.py test [...]   run the tests in parallel, with pytest's arguments; --quick runs the everyday subset
 python3 deploy/hub.py ...          any other `errorhub` command
 """
 
@@ -23,6 +23,9 @@ OLDEST_PYTHON, NEWEST_PYTHON = (3, 11), (3, 14)
 
 # On Linux, PyPI's torch brings several GB of CUDA libraries, and a wheel cannot ask for another index.
 CPU_TORCH_INDEX = "https://download.pytorch.org/whl/cpu"
+
+# Each worker has its own Postgres, models and hubs, some GB in all. The tests of a file may share a hub.
+PARALLEL = ["--numprocesses", "auto", "--maxprocesses", "4", "--dist", "loadfile"]
 
 
 def say(message: str) -> None:
@@ -68,6 +71,13 @@ def install(extras: str) -> None:
     stamp.write_text(wanted)
 
 
+def pytest_arguments(given: list[str]) -> list[str]:
+    """One file or test needs no workers, and the fault tests need the cores to themselves. A given -n wins."""
+    named = [argument for argument in given if ".py" in argument and not argument.startswith("-")]
+    alone = len(named) == 1 or any(argument.startswith("tests/faults") for argument in given)
+    return given if alone else [*PARALLEL, *given]
+
+
 def main(arguments: list[str]) -> None:
     check_platform()
     testing = arguments[:1] == ["test"]
@@ -76,7 +86,7 @@ def main(arguments: list[str]) -> None:
         install("[dev]" if testing else "")
     if testing:
         os.chdir(ROOT)
-    program, *rest = ["pytest", *arguments[1:]] if testing else ["errorhub", *arguments]
+    program, *rest = ["pytest", *pytest_arguments(arguments[1:])] if testing else ["errorhub", *arguments]
     os.execv(VENV / "bin" / program, [str(VENV / "bin" / program), *rest])
 
 

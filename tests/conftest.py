@@ -1,3 +1,6 @@
+import gc
+from pathlib import Path
+
 import pytest
 from django.conf import settings
 from django.test import Client
@@ -8,6 +11,23 @@ from tests.support.api import Api
 from tests.support.database import end_other_connections
 from tests.support.people import join
 from tests.support.scripted import Model
+
+TESTS = Path(__file__).parent
+QUICK = {"api", "core", "gateways", "ingest", "jobs", "teams", "usecases"}
+
+
+def pytest_configure():
+    gc.set_threshold(100_000)  # as the hub's processes do; the models' objects make each full collection slow
+
+
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help=f"Only the folders {', '.join(sorted(QUICK))}.")
+    parser.addoption("--long", action="store_true", help="The long form of tests/faults.")
+
+
+def pytest_ignore_collect(collection_path, config):
+    is_left_out = config.getoption("quick") and collection_path.parent == TESTS and collection_path.name not in QUICK
+    return is_left_out or None  # False would overrule the other rules
 
 
 @pytest.fixture(scope="session", autouse=True)

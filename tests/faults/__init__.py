@@ -1,1 +1,1 @@
-"""They take minutes, so they run only when named: python3 deploy/hub.py test tests/faults"""
+"""They take minutes, so they run only when named: python3 deploy/hub.py test tests/faults [--long]"""

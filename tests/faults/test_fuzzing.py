@@ -5,7 +5,8 @@ from tests.support.hub import BIN, Hub
 from tests.support.runs import report, run
 
 
-def test_schemathesis_finds_no_server_error(postgres, tmp_path):
+def test_schemathesis_finds_no_server_error(postgres, tmp_path, pytestconfig):
+    examples = "40" if pytestconfig.getoption("long") else "8"
     with Hub(ERRORHUB_MAX_WAIT_SECONDS="1") as hub:
         token = hub.output("token", "acme/runs")
         client = Client(hub.start().url, token)
@@ -24,7 +25,7 @@ def test_schemathesis_finds_no_server_error(postgres, tmp_path):
         )
         (tmp_path / "schemathesis.toml").write_text("".join(rules))
         command = [BIN / "schemathesis", "run", f"{hub.url}/api/schema", "--header", f"Authorization: Bearer {token}"]
-        command += ["--checks", "not_a_server_error", "--phases", "fuzzing", "--max-examples", "40", "--seed", "1"]
+        command += ["--checks", "not_a_server_error", "--phases", "fuzzing", "--max-examples", examples, "--seed", "1"]
         command += ["--exclude-method", "DELETE", "--suppress-health-check", "all", "--continue-on-failure"]
         done = subprocess.run(command, cwd=tmp_path, env=hub.environment, capture_output=True, text=True)
         print(done.stdout[-6000:])

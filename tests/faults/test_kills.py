@@ -1,4 +1,4 @@
-"""Two web processes and two worker clusters on one Postgres, all killed again and again during 1,000 uploads."""
+"""Two web processes and two worker clusters on one Postgres, all killed again and again during uploads."""
 
 import contextlib
 import itertools
@@ -21,7 +21,7 @@ from errorhub_client import Client, HubError
 from tests.support.hub import Hub, eventually
 from tests.support.runs import run
 
-UPLOADS = 1000
+UPLOADS, LONG_UPLOADS = 100, 1000
 PATIENCE_SECONDS = 420
 
 # Workers open a sealed upload with zlib, so this kills the one that opens the poisoned upload.
@@ -42,7 +42,9 @@ def kill(pids):
     return len(pids)
 
 
-def test_every_acknowledged_upload_ends_as_exactly_one_incident(postgres, tmp_path):
+def test_every_acknowledged_upload_ends_as_exactly_one_incident(postgres, tmp_path, pytestconfig):
+    is_long = pytestconfig.getoption("long")
+    least, pause = (LONG_UPLOADS, 8) if is_long else (UPLOADS, 4)
     (tmp_path / "sitecustomize.py").write_text(POISON)
     with contextlib.ExitStack() as stack:
         home = Path(stack.enter_context(tempfile.TemporaryDirectory(dir="/tmp")))
@@ -68,19 +70,13 @@ def test_every_acknowledged_upload_ends_as_exactly_one_incident(postgres, tmp_pa
             looks = (pid for _ in range(50) for cluster in clusters for pid in cluster.named("qcluster .* processing"))
             return kill(list(itertools.islice(looks, 1)))
 
-        rng, killed, sent_all = random.Random(1), Counter(), threading.Event()
+        rng = random.Random(1)
         faults = {
             "a web process": lambda: kill(rng.choice(webs).named("gunicorn: worker")),
             "a busy worker": kill_a_busy_worker,
             "a whole cluster": lambda: kill(rng.choice(clusters).named("qcluster")),
             "Postgres": kill_postgres,
         }
-
-        def wreck():
-            while not sent_all.is_set():
-                for name, fault in faults.items():
-                    time.sleep(8)
-                    killed[name] += fault() > 0
 
         def send(number):
             time.sleep(0.25)
@@ -92,23 +88,54 @@ def test_every_acknowledged_upload_ends_as_exactly_one_incident(postgres, tmp_pa
         time.sleep(10)
         assert kill([pid for cluster in clusters for pid in cluster.named("qcluster .* idle")]) == 2
         poisoned = clients[0].upload(run("A deadly run."))["id"]
-        with ThreadPoolExecutor(5) as pool:
-            wrecking = pool.submit(wreck)
-            acknowledged = list(pool.map(send, range(UPLOADS)))
-            sent_all.set()
-            wrecking.result()
+        acknowledged = _sent_during(faults, send, least, pause)
+        sent = len(acknowledged)
 
+        if not is_long:  # the pauses between the poisoned upload's attempts add up to five minutes
+            _hurry_jobs(database)
         patient = Client(webs[0].url, token, retries=10)
         ended = [patient.wait_for(upload, PATIENCE_SECONDS) for upload in acknowledged]
-        assert Counter((upload["status"], len(upload["incidents"])) for upload in ended) == {("ready", 1): UPLOADS}
+        assert Counter((upload["status"], len(upload["incidents"])) for upload in ended) == {("ready", 1): sent}
         assert patient.wait_for(poisoned, PATIENCE_SECONDS)["status"] == "held"
         with psycopg.connect(database.url) as connection:
             counts = "SELECT (SELECT count(*) FROM incidents_incident), (SELECT count(*) FROM incidents_occurrence)"
-            assert connection.execute(counts).fetchone() == (UPLOADS + 1, UPLOADS + 1)
-        assert min(killed[name] for name in faults) >= 1
+            assert connection.execute(counts).fetchone() == (sent + 1, sent + 1)
         assert all("may be wedged" in cluster.log.read_text() for cluster in clusters)
         assert [hub.process.poll() for hub in hubs] == [None] * 4
-        print(dict(killed))
+
+
+def _sent_during(faults, send, least, pause):
+    """The uploads that were acknowledged. It goes on until there are enough, and every fault has struck."""
+    acknowledged, numbers, killed, enough = [], itertools.count(), Counter(), threading.Event()
+
+    def keep_sending():
+        while not enough.is_set():
+            acknowledged.append(send(next(numbers)))
+
+    with ThreadPoolExecutor(4) as pool:
+        senders = [pool.submit(keep_sending) for _ in range(4)]
+        deadline = time.monotonic() + 2 * PATIENCE_SECONDS
+        try:
+            while len(acknowledged) < least or not all(killed[name] for name in faults):
+                assert time.monotonic() < deadline, (len(acknowledged), killed)
+                for name, fault in faults.items():
+                    time.sleep(pause)
+                    killed[name] += fault() > 0
+        finally:
+            enough.set()
+    assert [sender.exception() for sender in senders] == [None] * 4
+    print(len(acknowledged), dict(killed))
+    return acknowledged
+
+
+def _hurry_jobs(database):
+    """Makes each job that waits due now, until none is left."""
+    waiting = "SELECT id FROM jobs_job WHERE due_at > now() FOR UPDATE SKIP LOCKED"
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    with psycopg.connect(database.url, autocommit=True) as connection:
+        while connection.execute("SELECT 1 FROM jobs_job").fetchone() and time.monotonic() < deadline:
+            connection.execute(f"UPDATE jobs_job SET due_at = now() WHERE id IN ({waiting})")
+            time.sleep(2)
 
 
 def _restarted(database):
