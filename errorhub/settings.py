@@ -75,6 +75,7 @@ INSTALLED_APPS = [
     "apps.web",
     "apps.api",
     "apps.gateways",
+    "apps.history",
     "apps.ingest",
     "apps.diagnosis",
     "apps.taxonomy",

@@ -19,7 +19,7 @@ PUBLIC = "healthz api/schema api/docs api/ ^hf/ ^otlp/ sign-in sign-out join/{} 
 OWN = """metrics password otlp/v1/traces
     api/v1/uploads api/v1/convert api/v1/incidents api/v1/categories api/v1/inductions api/v1/trends api/v1/problems
     api/v1/redaction/policy api/v1/redaction/preview api/v1/retrieve api/v1/locate api/v1/status
-    api/v1/project api/v1/tokens api/v1/audit
+    api/v1/project api/v1/tokens api/v1/audit api/v1/events
     (home) similar overview problems problems/merge taxonomy inductions uploads uploads/list uploads/new
     settings/members settings/projects settings/tokens settings/audit"""
 # These name something, which another team must not find.

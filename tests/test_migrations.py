@@ -5,7 +5,7 @@ from django.db import connection
 
 from apps.retrieval.models import CauseSketch, Sketch
 from apps.teams.models import Project, Token
-from apps.usecases import projects
+from apps.usecases.projects import delete_project
 from tests.support.api import Api, run_all_jobs
 from tests.support.runs import report, run
 
@@ -35,7 +35,7 @@ def test_an_index_with_runs_and_causes_in_one_table_answers_the_same_after_migra
 def test_old_tokens_keep_their_rights_and_lose_the_secrets_in_their_names(transactional_db):
     ours, doomed = Api("acme/runs"), Api("acme/doomed")
     Token.objects.update(name=f"ci ghp_{secrets.token_hex(18)}")
-    projects.delete(doomed.actor, doomed.project)
+    delete_project(doomed.actor, doomed.project)
     call_command("migrate", "teams", "0003", verbosity=0)
     call_command("migrate", verbosity=0)
 

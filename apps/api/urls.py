@@ -3,11 +3,11 @@ from django.urls import include, path, re_path
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
 
 from apps.api.endpoints import (
-    audit,
     categories,
     diagnoses,
     experiments,
     fixes,
+    history,
     incidents,
     locate,
     notes,
@@ -20,7 +20,6 @@ from apps.api.endpoints import (
     uploads,
 )
 from apps.api.errors import no_such_route
-from apps.core import converters  # noqa: F401 (registers `key`)
 
 v1 = [
     path("uploads", uploads.Uploads.as_view()),
@@ -61,7 +60,8 @@ v1 = [
     path("project", project.OwnProject.as_view()),
     path("tokens", tokens.Tokens.as_view()),
     path("tokens/<slug:id>", tokens.OneToken.as_view()),
-    path("audit", audit.AuditLog.as_view()),
+    path("audit", history.AuditLog.as_view()),
+    path("events", history.Events.as_view()),
     path("status", status.Status.as_view()),
 ]
 

@@ -22,6 +22,11 @@ class Forbidden(Refusal):
     code = "forbidden"
 
 
+class NotFound(Refusal):
+    status = 404
+    code = "not_found"
+
+
 class Conflict(Refusal):
     status = 409
     code = "conflict"

@@ -36,7 +36,7 @@ class Details:
         return getattr(self.diagnosis, name)
 
 
-def of(layers: Sequence[Diagnosis], incident: Incident, reader: Team) -> list[Details]:
+def describe(layers: Sequence[Diagnosis], incident: Incident, reader: Team) -> list[Details]:
     """For diagnoses of one incident, in a fixed number of queries."""
     fixes = list(incident.fixes.visible_to(reader).select_related("team"))
     mark_verified(layers, fixes)

@@ -9,7 +9,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from apps.diagnosis import signs, steps
+from apps.diagnosis import heuristics, steps
 from apps.incidents.shapes import Trajectory
 from apps.redaction.placeholders import PLACEHOLDER
 
@@ -37,7 +37,7 @@ MULTIPLIER = np.uint32(2654435761)
 class Features:
     """`terms` and `values` start with the phrases, then the distinct words, in their order here."""
 
-    signs: signs.Signs
+    signs: heuristics.Signs
     phrases: list[str]
     words: list[str]
     terms: Terms
@@ -50,7 +50,7 @@ def of_run(trajectory: Trajectory) -> list[Features]:
     vocabulary = {word: zlib.crc32(word.encode()) for text in texts for word in set(text)}
     hashed = [np.array([vocabulary[word] for word in text], np.uint32) for text in texts]
     nothing, found = np.array([], np.uint32), []
-    shapes, names = signs.of_shape(seen, trajectory.goal or ""), signs.of_names(seen)
+    shapes, names = heuristics.of_shape(seen, trajectory.goal or ""), heuristics.of_names(seen)
     for position, (own, shape, named) in enumerate(zip(hashed, shapes, names, strict=True)):
         distinct = list(dict.fromkeys(texts[position]))
         before = hashed[position - 1] if position else nothing

@@ -8,21 +8,21 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import optimize, sparse, special
 
-from apps.diagnosis import features, signs
+from apps.diagnosis import features, heuristics
 from apps.diagnosis.features import Features, Terms
 from apps.incidents.shapes import Trajectory
 
 # Log odds, set by reasoning and fitted to no data.
 PRIOR = {
-    signs.PROMPT: -2.5,  # the fault is the agent's
-    signs.REPORT: -2.5,
-    signs.EARLY: 0.4,  # of two wrong steps, the later often only follows from the earlier
-    signs.BEFORE_FIRST_ERROR: 0.7,  # an error is a symptom of something before it
-    signs.AFTER_FIRST_ERROR: -0.3,
-    signs.CHANGE: 0.7,  # a change cannot be taken back, and later steps build on it
-    signs.FIRST_CHANGE: 0.7,
-    signs.ADMITS: 0.4,
-    signs.SOURCE: 0.3,
+    heuristics.PROMPT: -2.5,  # the fault is the agent's
+    heuristics.REPORT: -2.5,
+    heuristics.EARLY: 0.4,  # of two wrong steps, the later often only follows from the earlier
+    heuristics.BEFORE_FIRST_ERROR: 0.7,  # an error is a symptom of something before it
+    heuristics.AFTER_FIRST_ERROR: -0.3,
+    heuristics.CHANGE: 0.7,  # a change cannot be taken back, and later steps build on it
+    heuristics.FIRST_CHANGE: 0.7,
+    heuristics.ADMITS: 0.4,
+    heuristics.SOURCE: 0.3,
 }
 
 MIN_CASES = 3
@@ -140,8 +140,8 @@ def _reasons(step: Features, parts: NDArray[np.float32], own: dict[str, float], 
     lifts = {phrase: part - usual[phrase] for phrase, part in own.items()}
     # For a sign whose weight is against it, a lift comes from having little of it, which the phrase would misstate.
     lifts = {p: lift for p, lift in lifts.items() if own[p] * step.signs.get(p, 1) > 0}
-    if signs.FIRST_CHANGE in lifts:
-        lifts.pop(signs.CHANGE, None)  # which would only repeat it
+    if heuristics.FIRST_CHANGE in lifts:
+        lifts.pop(heuristics.CHANGE, None)  # which would only repeat it
     of_words = parts[len(step.phrases) :][: len(step.words)]
     heaviest = (step.words[i] for i in np.argsort(-of_words) if of_words[i] > 0)
     if telling := [word for word in heaviest if len(word) > SHORT_WORD or not word.isascii()][:WORDS_IN_A_REASON]:

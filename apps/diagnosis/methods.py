@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from apps.core.types import JsonObject
 from apps.diagnosis import steps
-from apps.diagnosis.questions import Brief
+from apps.diagnosis.prompts import Brief
 from apps.incidents import seeds
 from apps.incidents.drafts import Method
 from apps.incidents.shapes import Event

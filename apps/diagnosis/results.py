@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from apps.core.text import as_text, counted
-from apps.diagnosis.locating import Located
+from apps.diagnosis.leads import Located
 from apps.diagnosis.methods import Finding
 from apps.fixes.drafts import FixDraft
 from apps.incidents.drafts import DiagnosisDraft, Evidence, Method

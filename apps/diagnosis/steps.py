@@ -4,11 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from apps.core.text import as_text
+from apps.incidents.roles import PROMPTERS
 from apps.incidents.shapes import Event, EventType
 from apps.retrieval import error_lines
-
-# The roles that chat formats give to whoever sets the task.
-PROMPTERS = {"system", "developer", "user", "human"}
 
 REPORTS = {
     *(EventType.TOOL_RESULT, EventType.OBSERVATION, EventType.ERROR, EventType.GUARDRAIL),

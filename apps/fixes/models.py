@@ -17,6 +17,18 @@ class Verdict(models.TextChoices):
     HARMFUL = "harmful"
 
 
+# Each list has the best first.
+WORTH_TRYING = [Verdict.VERIFIED, Verdict.INCONCLUSIVE, Verdict.UNTESTED, Verdict.NOT_REPRODUCED]
+KNOWN_TO_FAIL = [Verdict.INEFFECTIVE, Verdict.HARMFUL]
+
+
+class Fixes(VisibleLayers["Fix"]):
+    def worth_trying(self) -> Self:
+        """The best first, and the newest among equals."""
+        rank = models.Case(*(models.When(verdict=verdict, then=rank) for rank, verdict in enumerate(WORTH_TRYING)))
+        return self.filter(verdict__in=WORTH_TRYING).order_by(rank, "-pk")
+
+
 class Fix(Layer):
     """A change proposed for an incident. Its verdict is computed from evidence, and never taken from a sender."""
 
@@ -27,7 +39,7 @@ class Fix(Layer):
     verdict = models.CharField(max_length=20, choices=Verdict, default=Verdict.UNTESTED)
     assessment = models.JSONField(default=dict)  # what the verdict rests on
 
-    objects = VisibleLayers["Fix"].as_manager()
+    objects = Fixes.as_manager()
 
     class Meta:
         ordering = ["pk"]
@@ -37,7 +49,7 @@ class Fix(Layer):
 
 
 class VisibleExperiments(Visible["Experiment"]):
-    def visible_to(self, team: Team) -> Self:
+    def visible_to(self, team: Team | None) -> Self:
         return super().visible_to(team).filter(fix__in=Fix.objects.visible_to(team))
 
 

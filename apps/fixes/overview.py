@@ -8,7 +8,6 @@ from django.db.models import Func, IntegerField, OuterRef, QuerySet, Subquery, p
 from apps.core.errors import Conflict
 from apps.fixes import experiments
 from apps.fixes.models import Fix
-from apps.incidents import diagnoses
 from apps.incidents.models import Diagnosis, Incident, Occurrence
 from apps.teams.models import Team
 
@@ -21,13 +20,13 @@ HEAVY = ("metadata", "manifest", "known_values", "agents", "project__sealed_poli
 @dataclass(frozen=True)
 class Overview:
     incident: Incident
-    diagnoses: list[Diagnosis]
+    diagnoses: list[Diagnosis]  # the best first
     fixes: list[Fix]
     occurrences: int
 
     @property
     def diagnosis(self) -> Diagnosis | None:
-        return diagnoses.best(self.diagnoses)
+        return next((diagnosis for diagnosis in self.diagnoses if diagnosis.names_a_cause), None)
 
 
 def overviews(incidents: QuerySet[Incident], team: Team) -> list[Overview]:
@@ -37,7 +36,7 @@ def overviews(incidents: QuerySet[Incident], team: Team) -> list[Overview]:
     found = {incident.pk: Overview(incident, [], [], incident.seen) for incident in rows}
     if not found:
         return []
-    for diagnosis in diagnoses.in_order(_layers(Diagnosis.objects.visible_to(team).defer("report"), found)):
+    for diagnosis in _layers(Diagnosis.objects.visible_to(team).best_first().defer("report"), found):
         found[diagnosis.incident_id].diagnoses.append(diagnosis)
     for fix in _layers(Fix.objects.visible_to(team), found):
         found[fix.incident_id].fixes.append(fix)

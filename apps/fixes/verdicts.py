@@ -62,7 +62,7 @@ class Tables:
     crashed: list[Table]
 
     @classmethod
-    def of(cls, experiments: Sequence[ExperimentDraft]) -> "Tables":
+    def from_experiments(cls, experiments: Sequence[ExperimentDraft]) -> "Tables":
         def tables(outcome: Callable[[Trial], bool | None]) -> list[Table]:
             return [Table(_count(e.control, outcome), _count(e.treatment, outcome)) for e in experiments]
 
@@ -81,7 +81,10 @@ def assess(experiments: Sequence[ExperimentDraft]) -> Assessment:
     real = [experiment for experiment in experiments if not experiment.simulated]
     if not real:
         return Assessment(sentence="It has only been simulated, which does not count.") if experiments else Assessment()
-    tables, anchored = Tables.of(real), [experiment for experiment in real if experiment.anchor is not None]
+    tables, anchored = (
+        Tables.from_experiments(real),
+        [experiment for experiment in real if experiment.anchor is not None],
+    )
     found = Assessment(
         verdict=verdict_of(tables),
         experiments=len(real),
@@ -163,7 +166,9 @@ def _verified_at(anchored: Sequence[ExperimentDraft]) -> list[int]:
     for experiment in anchored:
         if experiment.certificate and experiment.anchor is not None:
             certified.setdefault(experiment.anchor, []).append(experiment)
-    return sorted(step for step, group in certified.items() if verdict_of(Tables.of(group)) == Verdict.VERIFIED)
+    return sorted(
+        step for step, group in certified.items() if verdict_of(Tables.from_experiments(group)) == Verdict.VERIFIED
+    )
 
 
 def _sentence(found: Assessment, tables: Tables, experiments: Sequence[ExperimentDraft]) -> str:

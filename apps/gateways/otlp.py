@@ -13,12 +13,12 @@ from opentelemetry.proto.collector.trace.v1 import trace_service_pb2 as service
 from apps.core import bodies, compression, json_text
 from apps.core.errors import Invalid, Refusal, Unreadable
 from apps.core.types import Json
-from apps.ingest import open_traces
 from apps.ingest.formats.reading import Reading
 from apps.ingest.formats.spans import otlp
 from apps.ingest.formats.spans.traces import spans_in
 from apps.teams import throttle, tokens
 from apps.teams.rights import Right
+from apps.usecases.traces import TOO_LARGE, receive_spans
 
 PROTOBUF, JSON = "application/x-protobuf", "application/json"
 
@@ -43,14 +43,14 @@ def _receive(request: HttpRequest) -> HttpResponse:
         actor.require(Right.WRITE)
         document = _document(request)
         spans = list(spans_in(document, bodies.BODY, reading)) if otlp.recognises(document) else []
-        turned_away = open_traces.receive(actor, actor.only_project, spans)
+        turned_away = receive_spans(actor, actor.only_project, spans)
     except Refusal as refusal:
         status = 400 if isinstance(refusal, Invalid) else refusal.status
         return _reply(request, Status(message=refusal.detail), status, refusal.headers)
     reply = service.ExportTraceServiceResponse()
     if rejected := len(reading.refusals) + turned_away:
         reply.partial_success.rejected_spans = rejected
-        reply.partial_success.error_message = open_traces.TOO_LARGE if turned_away else reading.refusals[0].detail
+        reply.partial_success.error_message = TOO_LARGE if turned_away else reading.refusals[0].detail
     return _reply(request, reply)
 
 

@@ -86,3 +86,7 @@ class Correction(Strict):
         if not self.model_fields_set:
             raise ValueError("must change the explanation, the position, the agent or the failure mode")
         return self
+
+
+class NoteDraft(Strict):
+    text: Words

@@ -55,7 +55,7 @@ class Recurrence(models.Model):
 class Scoped(models.QuerySet[Row]):
     """For rows of one team, or of none, which stands for the whole hub."""
 
-    def visible_to(self, team: Team) -> Self:
+    def visible_to(self, team: Team | None) -> Self:
         return self.filter(models.Q(team=team) | models.Q(team=None))
 
 
@@ -123,10 +123,3 @@ class Placement(models.Model):
 
     def __str__(self) -> str:
         return f"placement {self.pk}"
-
-
-def in_force(team: Team) -> models.QuerySet[Placement]:
-    """For a subquery on a diagnosis: the first row is where the team finds it."""
-    decided = models.Q(category=None) | models.Q(category__state=Category.State.ACCEPTED)
-    mine = Placement.objects.visible_to(team).filter(decided, diagnosis=models.OuterRef("pk"))
-    return mine.order_by(models.F("team").asc(nulls_last=True), "-how")

@@ -1,11 +1,15 @@
+from typing import Any, Self
+
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
+from django.db.models import F, Q
+from django.db.models.functions import Coalesce, Least
 from django.urls import reverse
 
 from apps.core.fields import ExactJsonField, Identified
-from apps.incidents import groups  # noqa: F401 (Django looks for its models here)
-from apps.incidents.drafts import LEADS, State
-from apps.incidents.visibility import Visible, VisibleLayers
+from apps.incidents.drafts import LEADS, DiagnosisDraft, State
+from apps.incidents.groups import Category, Placement
+from apps.incidents.visibility import Visible, VisibleLayers, seen_by_all
 from apps.teams.models import Project, Team, Visibility
 
 
@@ -49,6 +53,14 @@ class Incident(Identified):
 
     def get_absolute_url(self) -> str:
         return reverse("incident", args=[self.uid])
+
+    @property
+    def is_shared(self) -> bool:
+        return seen_by_all(self)
+
+    def default_visibility_for(self, writer: Team) -> Visibility:
+        """A team's layers go wherever its incident goes. What it adds to another's is private until it is shared."""
+        return Visibility.HUB if writer.pk == self.team_id else Visibility.TEAM
 
 
 class Step(models.Model):
@@ -111,6 +123,11 @@ class Occurrence(models.Model):
         return f"occurrence {self.pk}"
 
 
+def happened_at(through: str = "") -> Least:
+    """For a query on occurrences or incidents. A sender's clock can be wrong, but no run happens after its upload."""
+    return Least(Coalesce(f"{through}started_at", f"{through}created_at"), f"{through}created_at")
+
+
 class Layer(Identified):
     """Something that a team adds to an incident, its own or another's."""
 
@@ -123,6 +140,33 @@ class Layer(Identified):
 
     class Meta:
         abstract = True
+
+    @property
+    def is_shared(self) -> bool:
+        return seen_by_all(self)
+
+
+class Diagnoses(VisibleLayers["Diagnosis"]):
+    def causes(self) -> Self:
+        """`Diagnosis.names_a_cause`, for queries."""
+        return self.filter(Q(state=State.CONFIRMED) | (Q(state=State.PROPOSED) & ~Q(method__in=LEADS)))
+
+    def best_first(self, *before: str) -> Self:
+        """The confirmed one, other causes, leads, then the rejected; the newest first among equals."""
+        ranks = {"open": ~Q(state=State.CONFIRMED), "rejected": Q(state=State.REJECTED), "lead": Q(method__in=LEADS)}
+        return self.alias(**ranks).order_by(*before, *ranks, "-pk")
+
+    def best_of_each_incident(self) -> "Diagnoses":
+        """An incident without one is undiagnosed."""
+        return Diagnosis.objects.filter(pk__in=self.causes().best_first("incident").distinct("incident").values("pk"))
+
+    def with_category(self, team: Team) -> Any:
+        """Adds `category`, where the team finds each one: by its own placements first, then by the strongest."""
+        decided = Placement.objects.visible_to(team).filter(
+            Q(category=None) | Q(category__state=Category.State.ACCEPTED)
+        )
+        placed = decided.filter(diagnosis=models.OuterRef("pk")).order_by(F("team").asc(nulls_last=True), "-how")
+        return self.annotate(category=models.Subquery(placed.values("category")[:1]))
 
 
 class Diagnosis(Layer):
@@ -144,7 +188,7 @@ class Diagnosis(Layer):
     # Not a column: it depends on which fixes the reader may see, so whoever reads those sets it.
     intervention_verified = False
 
-    objects = VisibleLayers["Diagnosis"].as_manager()
+    objects = Diagnoses.as_manager()
 
     class Meta:
         constraints = [
@@ -156,6 +200,9 @@ class Diagnosis(Layer):
     def __str__(self) -> str:
         return f"diagnosis {self.uid}"
 
+    def as_draft(self) -> DiagnosisDraft:
+        return DiagnosisDraft(**{name: getattr(self, name) for name in DiagnosisDraft.model_fields})
+
     @property
     def names_a_cause(self) -> bool:
         return self.state == State.CONFIRMED or (self.state != State.REJECTED and self.method not in LEADS)
@@ -164,10 +211,6 @@ class Diagnosis(Layer):
     def explains(self) -> bool:
         """Whether its words say what went wrong. The locator's say only why it suspects the step."""
         return self.names_a_cause and self.method not in LEADS and bool(self.explanation.strip())
-
-
-# `Diagnosis.names_a_cause`, for queries.
-NAMES_A_CAUSE = models.Q(state=State.CONFIRMED) | (models.Q(state=State.PROPOSED) & ~models.Q(method__in=LEADS))
 
 
 class Note(Layer):

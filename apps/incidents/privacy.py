@@ -15,7 +15,6 @@ from apps.incidents.models import Incident
 from apps.incidents.policies import policy_of, team_deny_terms
 from apps.redaction import redactor
 from apps.redaction.policy import Policy
-from apps.teams import projects
 from apps.teams.access import Actor
 from apps.teams.models import Project, Team
 
@@ -39,15 +38,10 @@ def redact(shapes: Sequence[BaseModel], incident: Incident, actor: Actor) -> Non
     _apply(partial(redactor.redact, policy=policy), shapes, incident, actor.team)
 
 
-def redact_new(shapes: Sequence[BaseModel], incident: Incident, actor: Actor) -> None:
-    """For an incident that is not saved yet, which a change of policy cannot find. It leaves the project locked.
-
-    The lock comes after the slow part, so that hiding a word need not wait for that.
-    """
-    redact(shapes, incident, actor)
-    applied, incident.project = policy_of(incident.project), projects.lock(incident.project, shared=True)
-    if policy_of(incident.project) != applied:
-        redact(shapes, incident, actor)
+def redact_layers(drafts: Sequence[BaseModel], incident: Incident, actor: Actor) -> None:
+    """For text that did not come through a reader, which would have taken binary data out."""
+    stub_binary(drafts)
+    redact(drafts, incident, actor)
 
 
 def policy_outside_projects(team: Team, like: Project | None = None) -> Policy:

@@ -1,7 +1,6 @@
 """Between an incident's rows and its plain shapes."""
 
 from apps.core.text import as_text, one_line
-from apps.incidents import hooks
 from apps.incidents.models import Artifact, Incident, Step
 from apps.incidents.shapes import Attachment, Event, Manifest, Trajectory
 from apps.redaction.placeholders import count_placeholders
@@ -37,7 +36,6 @@ def write(incident: Incident, trajectory: Trajectory, manifest: Manifest) -> Non
     Step.objects.bulk_create(steps, batch_size=BATCH_ROWS)
     artifacts = (Artifact(incident=incident, **attachment.model_dump()) for attachment in manifest.artifacts)
     Artifact.objects.bulk_create(artifacts, batch_size=BATCH_ROWS)
-    hooks.incident_written.send(Incident, incident=incident, trajectory=trajectory)
 
 
 def read_trajectory(incident: Incident) -> Trajectory:

@@ -9,21 +9,23 @@ from apps.teams.models import Team, Visibility
 Row = TypeVar("Row", bound=models.Model)
 
 
-def _readable_by(team: Team, through: str = "") -> models.Q:
-    return models.Q(**{f"{through}team": team}) | models.Q(**{f"{through}visibility": Visibility.HUB})
+def _readable_by(team: Team | None, through: str = "") -> models.Q:
+    shared = models.Q(**{f"{through}visibility": Visibility.HUB})
+    return shared | models.Q(**{f"{through}team": team}) if team else shared
 
 
 class Visible(models.QuerySet[Row]):
     """For rows with a team and a visibility."""
 
-    def visible_to(self, team: Team) -> Self:
+    def visible_to(self, team: Team | None) -> Self:
+        """With None, what every team sees."""
         return self.filter(_readable_by(team))
 
 
 class VisibleLayers(Visible[Row]):
     """A diagnosis or a fix is never seen more widely than its incident."""
 
-    def visible_to(self, team: Team) -> Self:
+    def visible_to(self, team: Team | None) -> Self:
         return super().visible_to(team).filter(_readable_by(team, through="incident__"))
 
 
@@ -43,10 +45,9 @@ def audience_of(*owned: Owned) -> int:
     return NO_TEAM if len(teams) > 1 else next(iter(teams), EVERY_TEAM)
 
 
+def seen_by_all(*owned: Owned) -> bool:
+    return audience_of(*owned) == EVERY_TEAM
+
+
 def audiences(team: Team) -> list[int]:
     return [team.pk, EVERY_TEAM]
-
-
-class VisibleByAudience(models.QuerySet[Row]):
-    def visible_to(self, team: Team) -> Self:
-        return self.filter(audience__in=audiences(team))

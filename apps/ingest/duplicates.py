@@ -2,9 +2,7 @@
 
 import json
 
-from django.db import connection
-
-from apps.core import keys
+from apps.core import keys, locks
 from apps.incidents.models import Incident
 from apps.incidents.shapes import UNKNOWN_FIELDS, Trajectory
 from apps.ingest.models import RunDigest
@@ -25,8 +23,7 @@ def digest(trajectory: Trajectory, project: Project) -> str:
 
 def find_and_lock(run_digest: str, project: Project) -> Incident | None:
     """Until the transaction ends, another worker with the same run waits here."""
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_xact_lock(%s)", [int(run_digest[:15], 16)])
+    locks.lock("run", run_digest)
     same = Incident.objects.filter(digests__project=project, digests__digest=run_digest)
     return same.select_for_update(of=["self"]).first()
 

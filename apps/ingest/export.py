@@ -5,7 +5,7 @@ from apps.core.types import JsonObject
 from apps.fixes import experiments
 from apps.fixes.models import Experiment
 from apps.fixes.overview import Overview, overview
-from apps.incidents import diagnoses, storage
+from apps.incidents import storage
 from apps.incidents.drafts import State
 from apps.incidents.models import Incident
 from apps.incidents.shapes import Report, Trajectory
@@ -39,7 +39,7 @@ def bundle(incident: Incident, team: Team, bundle_id: str | None = None) -> Json
 def layers(seen: Overview, team: Team) -> JsonObject:
     """The parts of a bundle that need none of its steps."""
     return {
-        "diagnoses": [{"id": d.uid, **diagnoses.as_draft(d).model_dump(mode="json")} for d in seen.diagnoses[::-1]],
+        "diagnoses": [{"id": d.uid, **d.as_draft().model_dump(mode="json")} for d in seen.diagnoses[::-1]],
         "fixes": _fixes(seen, team),
     }
 
@@ -62,7 +62,7 @@ def _report(seen: Overview, trajectory: Trajectory) -> Report | None:
     diagnosis = next((d for d in seen.diagnoses if d.state != State.REJECTED), None)
     if diagnosis is None:
         return None
-    draft, events = diagnoses.as_draft(diagnosis), trajectory.events
+    draft, events = diagnosis.as_draft(), trajectory.events
     suggestions = [fix.summary for fix in seen.fixes if fix.diagnosis_id in (None, diagnosis.pk)]
     report = draft.report or reports.as_report(draft, events, suggestions)
     report.trace_id = trajectory.trace_id

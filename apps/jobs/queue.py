@@ -1,6 +1,6 @@
-"""Declaring and queueing background work."""
+"""Queueing background work."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -12,21 +12,16 @@ from django_q.tasks import async_task
 
 from apps.jobs.models import Job, Lane
 
-KINDS: dict[str, "JobKind"] = {}
-
 
 @dataclass(frozen=True)
 class JobKind:
-    """`run` and `give_up` take a subject's primary key, and are called inside a transaction."""
+    """`run` and `give_up` are dotted paths. Each takes a subject's primary key, and is called inside a transaction."""
 
     name: str
-    run: Callable[[int], None]
-    give_up: Callable[[int], None] = lambda subject: None
+    run: str
+    give_up: str | None = None
     background: bool = False
     lane: Lane = Lane.MAIN
-
-    def __post_init__(self) -> None:
-        KINDS[self.name] = self
 
     @transaction.atomic
     def enqueue(self, team_id: int, subjects: Sequence[int], delay_seconds: float = 0) -> None:
@@ -59,9 +54,3 @@ def wake_workers(jobs: int, lane: Lane = Lane.MAIN) -> None:
 
 def workers_of(lane: Lane) -> int:
     return settings.LLM_WORKERS if lane == Lane.LLM else settings.WORKERS
-
-
-def take_turns(*name: str | int) -> None:
-    """Until the transaction ends, any other that asks with the same name waits here."""
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", [repr(name)])

@@ -11,10 +11,12 @@ from datetime import timedelta
 from django.db import transaction
 from django.db.models import Exists, F, OuterRef, QuerySet
 from django.utils import timezone
+from django.utils.module_loading import import_string
 from django_q.brokers import get_broker
 
+from apps.jobs import kinds
 from apps.jobs.models import Job, Lane, Turn
-from apps.jobs.queue import KINDS, wake_workers, workers_of
+from apps.jobs.queue import wake_workers, workers_of
 from apps.teams.models import Team
 
 MAX_ATTEMPTS = 5
@@ -52,12 +54,11 @@ def run_next(lane: Lane | None = None) -> bool:
     try:
         with transaction.atomic():
             if Job.objects.select_for_update().filter(pk=job.pk, attempts=job.attempts).first():
-                kind = KINDS[job.kind]
+                kind = kinds.BY_NAME[job.kind]
                 if job.attempts > MAX_ATTEMPTS:
                     logger.error("Gave up on %s after %d attempts.", job, MAX_ATTEMPTS)
-                    kind.give_up(job.subject)
-                else:
-                    kind.run(job.subject)
+                if function := kind.give_up if job.attempts > MAX_ATTEMPTS else kind.run:
+                    import_string(function)(job.subject)
                 Job.objects.filter(pk=job.pk).delete()
     except Exception:
         logger.exception("Attempt %d at %s failed.", job.attempts, job)

@@ -8,7 +8,6 @@ from django.utils import timezone
 
 from apps.llm.errors import NoModel, OverBudget
 from apps.llm.models import Budget, Usage
-from apps.teams.access import Actor
 from apps.teams.models import Team
 
 
@@ -38,8 +37,3 @@ def require(team: Team, tokens: int = 1) -> None:
             f"Your team has used {now.tokens_used:,} of its {now.monthly_tokens:,} LLM tokens this month, which leaves "
             "too few. The operator can raise that with `errorhub budget`."
         )
-
-
-def set_monthly_tokens(actor: Actor, tokens: int) -> None:
-    Budget.objects.update_or_create(team=actor.team, defaults={"monthly_tokens": tokens})
-    actor.record("team.budget", actor.team.slug, monthly_tokens=tokens)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+from apps.incidents.roles import PROMPTERS
 from apps.incidents.shapes import Event, EventType
 from apps.retrieval.words import IDENTIFIER_PART
 
@@ -107,6 +108,6 @@ def _most_active(events: Sequence[Event]) -> str:
     """The agent that wrote the most, leaving out the prompts."""
     written: Counter[str] = Counter()
     for event in _turns(events):
-        if event.agent_name not in ("system", "user", "human"):
+        if event.agent_name not in PROMPTERS:
             written[event.agent_name] += len(str(event.output))
     return max(written, key=written.__getitem__, default=events[0].agent_name)

@@ -8,7 +8,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from apps.fixes.models import Fix, Verdict
 from apps.incidents.drafts import State
 from apps.incidents.groups import Problem, Recurrence
-from apps.incidents.models import NAMES_A_CAUSE, Diagnosis, Incident
+from apps.incidents.models import Diagnosis, Incident
 from apps.teams.models import Team
 
 # Written out, because every search runs it, and the ORM takes longer to build it than Postgres takes to answer.
@@ -36,7 +36,7 @@ def better_documented(
     wanted = {problems[incident]: incident for incident in incidents if incident in problems}
     if not wanted:
         return {}
-    causes = Diagnosis.objects.visible_to(team).filter(NAMES_A_CAUSE, incident=OuterRef("pk"))
+    causes = Diagnosis.objects.visible_to(team).causes().filter(incident=OuterRef("pk"))
     worth: dict[str, Exists | Q] = {
         "is_verified": Exists(Fix.objects.visible_to(team).filter(incident=OuterRef("pk"), verdict=Verdict.VERIFIED)),
         "is_confirmed": Exists(causes.filter(state=State.CONFIRMED)),

@@ -2,13 +2,13 @@
 
 from typing import Literal
 
-from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from pydantic import Field
 
 from apps.fixes.models import Fix, Verdict
 from apps.incidents.drafts import State, Strict
-from apps.incidents.groups import Category, Placement, in_force
-from apps.incidents.models import NAMES_A_CAUSE, Diagnosis, Incident
+from apps.incidents.groups import Category, Placement
+from apps.incidents.models import Diagnoses, Diagnosis, Incident
 from apps.incidents.shapes import Time
 from apps.teams import projects
 from apps.teams.models import Team
@@ -54,15 +54,13 @@ class Filters(Strict):
             (self.verified_fix, Exists(fixes.filter(verdict=Verdict.VERIFIED))),
         ]
         if self.category is not None:
-            wanted.append((True, Exists(_in_category(diagnoses.filter(NAMES_A_CAUSE), self.category, team))))
+            wanted.append((True, Exists(_in_category(diagnoses.causes(), self.category, team))))
         return [Q(exists if present else ~exists) for present, exists in wanted if present is not None]
 
 
-def _in_category(causes: QuerySet[Diagnosis], key: str, team: Team) -> QuerySet[Diagnosis]:
+def _in_category(causes: Diagnoses, key: str, team: Team) -> QuerySet[Diagnosis]:
     """A diagnosis's own failure mode counts too, unless the team has corrected it."""
     categories = Category.objects.visible_to(team).filter(Q(key=key) | Q(parent__key=key))
     corrected = Placement.objects.filter(diagnosis=OuterRef("pk"), team=team, how=Placement.How.CORRECTED)
     stated = (Q(failure_mode=key) | Q(failure_mode__startswith=f"{key}.")) & ~Exists(corrected)
-    return causes.alias(placed=Subquery(in_force(team).values("category")[:1])).filter(
-        stated | Q(placed__in=categories)
-    )
+    return causes.with_category(team).filter(stated | Q(category__in=categories.values("pk")))

@@ -1,11 +1,7 @@
 """Keeps the index in step with incidents and diagnoses."""
 
 import zlib
-from typing import Any
 
-from django.dispatch import receiver
-
-from apps.incidents import hooks
 from apps.incidents.models import Diagnosis, Incident
 from apps.incidents.shapes import Trajectory
 from apps.incidents.visibility import audience_of
@@ -14,21 +10,18 @@ from apps.retrieval.models import Entry
 from apps.retrieval.words import Kind
 
 
-@receiver(hooks.incident_written)
-def index_run(incident: Incident, trajectory: Trajectory, **kwargs: Any) -> None:
-    _replace(run_entry(incident, run_views.of(trajectory)))
+def index_run(incident: Incident, trajectory: Trajectory) -> None:
+    _replace(run_entry(incident, run_views.extract(trajectory)))
 
 
-@receiver(hooks.diagnosis_written)
-def index_cause(diagnosis: Diagnosis, **kwargs: Any) -> None:
+def index_diagnosis(diagnosis: Diagnosis) -> None:
     if diagnosis.explains:
         _replace(cause_entry(diagnosis))
     else:
         Entry.objects.filter(diagnosis=diagnosis).delete()
 
 
-@receiver(hooks.visibility_changed)
-def follow_visibility(incident: Incident, **kwargs: Any) -> None:
+def update_audiences(incident: Incident) -> None:
     for entry in Entry.objects.filter(incident=incident).select_for_update(of=["self"]).select_related("diagnosis"):
         _set_audience(entry, incident)
         entry.save(update_fields=["audience", "keys"])
@@ -84,7 +77,7 @@ def _replace(entry: Entry) -> None:
     stored = old.values_list("passages", "terms", "audience").first()
     if entry.is_cause and stored == (entry.passages, entry.terms, entry.audience):  # it was only reviewed
         return
-    spaces.hold()
+    spaces.lock()
     if stored:
         list(old.select_for_update().values_list("pk"))  # wait for a job that is embedding it
         old.delete()

@@ -7,7 +7,6 @@ from pgvector.django import BitField, HalfVectorField, SparseVectorField
 
 from apps.core.fields import ExactJsonField
 from apps.incidents.models import Diagnosis, Incident
-from apps.incidents.visibility import VisibleByAudience
 
 
 class Entry(models.Model):
@@ -31,8 +30,6 @@ class Entry(models.Model):
     behaviour = SparseVectorField(null=True)  # of a run
     concepts = SparseVectorField(null=True)  # of a cause
     passages = ExactJsonField()  # the texts to embed: a cause, or a symptom and a task
-
-    objects = VisibleByAudience["Entry"].as_manager()
 
     class Meta:
         indexes = [
@@ -100,8 +97,6 @@ class Sketch(BaseSketch):
     task = BitsField()
     behaviour = BitsField()
 
-    objects = VisibleByAudience["Sketch"].as_manager()
-
     def __str__(self) -> str:
         return f"sketch of entry {self.entry_id}"
 
@@ -109,8 +104,6 @@ class Sketch(BaseSketch):
 class CauseSketch(BaseSketch):
     entry = models.ForeignKey(Entry, models.CASCADE, related_name="cause_sketches")
     words = SparseVectorField()  # and concepts, which together are few enough to compare in the scan
-
-    objects = VisibleByAudience["CauseSketch"].as_manager()
 
     def __str__(self) -> str:
         return f"sketch of entry {self.entry_id}"

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from apps.core.json_text import mend_text
 from apps.core.text import one_line
 from apps.core.types import Json
+from apps.incidents.roles import INSTRUCTIONS
 from apps.incidents.shapes import Event, Trajectory
 from apps.redaction.placeholders import PLACEHOLDER
 from apps.retrieval import behaviour, error_lines, words
@@ -22,7 +23,6 @@ LAST_STEPS = 3
 # The most that a sparsevec holds. A run with more distinct words loses its numbers and ids first.
 MAX_TERMS = 16_000
 
-PROMPTS = ("system", "developer")
 OPENS_JSON = re.compile(r"\s*[\[{]")
 
 
@@ -37,14 +37,16 @@ class RunViews:
     behaviour: dict[str, float]
 
 
-def of(trajectory: Trajectory) -> RunViews:
+def extract(trajectory: Trajectory) -> RunViews:
     events = trajectory.events
     texts = [step_text(event) for event in events]
     lines: dict[str, int] = {}
     for position, (event, text) in enumerate(zip(events, texts, strict=True)):
         for line in step_error_lines(event, text):
             lines.setdefault(line, position)
-    first_turn = next((text for e, text in zip(events, texts, strict=True) if text and e.agent_name not in PROMPTS), "")
+    first_turn = next(
+        (text for e, text in zip(events, texts, strict=True) if text and e.agent_name not in INSTRUCTIONS), ""
+    )
     ending = [one_line(text, PASSAGE_LENGTH // 2) for text in reversed(texts) if text][:LAST_STEPS]
     spoken = (f"{event.agent_name} {text}" for event, text in zip(events, texts, strict=True))
     positions, counts = _word_terms([*enumerate(spoken), (-1, trajectory.goal or "")])

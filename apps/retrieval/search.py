@@ -80,7 +80,7 @@ def prepare(scope: Scope, query: Query) -> tuple[TextProbe | RunProbe, set[int]]
         text = probes.of_text(query, embedded, rarities)
         looked_up = side_queries.start(lambda: lookups.for_text(scope, text, rarities.causes))
         return text, scan.for_text(scope, text) | looked_up.result()
-    views = run_views.of(storage.read_trajectory(query) if isinstance(query, Incident) else query)
+    views = run_views.extract(storage.read_trajectory(query) if isinstance(query, Incident) else query)
     embedded = embed_meanwhile(scope.space.model, [views.symptom, views.task])
     run = probes.of_run(views, embedded, rarity.seen_by(scope.team, scope.space).runs)
     return run, lookups.for_run(scope, run) | scan.for_run(scope, run)

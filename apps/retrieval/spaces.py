@@ -5,19 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from django.conf import settings
-from django.db import connection, transaction
+from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 from pgvector import HalfVector
 
-from apps.core import model_files
-from apps.jobs.queue import JobKind
+from apps.core import locks, model_files
+from apps.jobs.kinds import EMBED
 from apps.retrieval import vectors
 from apps.retrieval.embedding import Vectors, embed
 from apps.retrieval.models import BaseSketch, CauseSketch, Embedding, Entry, Sketch, Space
 from apps.teams.models import Team
-
-# Writers of vectors share this lock, and a change of spaces takes it alone, so no entry can fall between two spaces.
-SPACES_LOCK = 0x535041434553
 
 logger = logging.getLogger(__name__)
 
@@ -35,7 +32,7 @@ def serving() -> Space:
 @transaction.atomic
 def adopt_configured_model() -> None:
     """Called at start. The old model keeps serving until the new one has embedded everything."""
-    _lock(alone=True)
+    lock(shared=False)
     wanted = {"model": settings.EMBEDDING_MODEL, "fingerprint": model_files.fingerprint(settings.EMBEDDING_MODEL)}
     # The same files under another name are the same model.
     Space.objects.filter(fingerprint=wanted["fingerprint"]).update(model=wanted["model"])
@@ -60,7 +57,7 @@ def switch_when_filled() -> None:
     if not Space.objects.filter(serving=False).exists() or EMBED.jobs().exists():
         return
     with transaction.atomic():
-        _lock(alone=True)
+        lock(shared=False)
         new = Space.objects.filter(serving=False).first()
         if new and not _missing(new).exists():
             Space.objects.filter(serving=True).delete()
@@ -75,13 +72,13 @@ def progress(team: Team) -> Progress | None:
     return Progress(newest.model, remaining) if newest and (remaining or not newest.serving) else None
 
 
-def hold() -> None:
-    """Keeps the spaces as they are until the transaction ends. It comes before any write to the index."""
-    _lock(alone=False)
+def lock(*, shared: bool = True) -> None:
+    """Writers of the index share this lock. A change of spaces takes it alone, so no entry falls between two."""
+    locks.lock("spaces", shared=shared)
 
 
 def embed_entry(entry: Entry) -> None:
-    """Gives the entry its vectors in each space that lacks them. The caller holds the spaces."""
+    """Gives the entry its vectors in each space that lacks them. The caller has locked the spaces."""
     for space in Space.objects.all() or [_first_space()]:
         if not entry.embeddings.filter(space=space).exists():
             for row in rows_for(entry, space, embed(space.model, entry.passages)):
@@ -99,13 +96,10 @@ def rows_for(entry: Entry, space: Space, embedded: Vectors | Sequence[Vectors]) 
     return embedding, Sketch(**shared, main=vectors.sketch(main), task=vectors.sketch(task[0]), behaviour=behaviour)
 
 
-def _embed_stored(entry_id: int) -> None:
-    hold()
+def embed_stored(entry_id: int) -> None:
+    lock()
     if entry := Entry.objects.select_for_update().filter(pk=entry_id).first():  # its audience must not change meanwhile
         embed_entry(entry)
-
-
-EMBED = JobKind("embed", _embed_stored, background=True)
 
 
 def _missing(space: Space) -> QuerySet[Entry]:
@@ -117,8 +111,3 @@ def _first_space() -> Space:
     return Space.objects.get_or_create(
         serving=True, defaults={"model": model, "fingerprint": model_files.fingerprint(model)}
     )[0]
-
-
-def _lock(alone: bool) -> None:
-    with connection.cursor() as cursor:
-        cursor.execute(f"SELECT pg_advisory_xact_lock{'' if alone else '_shared'}(%s)", [SPACES_LOCK])

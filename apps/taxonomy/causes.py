@@ -1,19 +1,19 @@
 """Reads what went wrong in each incident, as a team, or with None the whole hub, may see it."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from django.db import connection
-from django.db.models import BinaryField, Func, OuterRef, Q, QuerySet, Subquery
+from django.db.models import BinaryField, Func, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Left
 
-from apps.incidents.drafts import LEADS, State
-from apps.incidents.models import NAMES_A_CAUSE, Diagnosis, Incident
+from apps.incidents.drafts import LEADS
+from apps.incidents.models import Diagnoses, Diagnosis, Incident
 from apps.retrieval import spaces
 from apps.retrieval.embedding import Vectors
 from apps.retrieval.models import Embedding
-from apps.teams.models import Team, Visibility
+from apps.teams.models import Team
 
 TEXT_LENGTH = 600
 BATCH = 2000
@@ -31,16 +31,12 @@ class Cause:
     vector: Vectors  # of the text, less its likeness to the task
 
 
-def visible(scope: Team | None) -> QuerySet[Diagnosis]:
-    shared = Diagnosis.objects.filter(visibility=Visibility.HUB, incident__visibility=Visibility.HUB)
-    return (Diagnosis.objects.visible_to(scope) if scope else shared).filter(NAMES_A_CAUSE)
+def visible(scope: Team | None) -> Diagnoses:
+    return Diagnosis.objects.visible_to(scope).causes()
 
 
-def best(scope: Team | None, among: Collection[int] | None = None) -> QuerySet[Diagnosis]:
-    """One for each incident: the confirmed one, else the newest."""
-    found = visible(scope) if among is None else visible(scope).filter(incident__in=among)
-    ordered = found.alias(is_confirmed=Q(state=State.CONFIRMED)).order_by("incident", "-is_confirmed", "-pk")
-    return Diagnosis.objects.filter(pk__in=ordered.distinct("incident").values("pk"))
+def best(scope: Team | None) -> Diagnoses:
+    return visible(scope).best_of_each_incident()
 
 
 def read(diagnoses: QuerySet[Diagnosis], limit: int) -> list[Cause]:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from apps.retrieval.embedding import Vectors
-from apps.taxonomy.points import centred, unit
+from apps.taxonomy.features import centred, unit
 
 Labels: TypeAlias = NDArray[np.intp]
 

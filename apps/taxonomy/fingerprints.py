@@ -6,9 +6,10 @@ from collections.abc import Sequence
 
 from apps.core.text import as_text
 from apps.core.types import Json
+from apps.incidents.roles import INSTRUCTIONS, USERS
 from apps.incidents.shapes import Event, Trajectory
 from apps.redaction.placeholders import PLACEHOLDER
-from apps.retrieval import behaviour, error_lines, run_views, words
+from apps.retrieval import behaviour, error_lines, words
 
 # A failure this near the end is what ended the run.
 LAST_STEPS = 2
@@ -21,8 +22,6 @@ STATUS = re.compile(r"\b(?:status|code|errno|http(?:error)?)\W{1,3}(\d{1,3})\b",
 VALUE = re.compile(r"[\w.-]+")
 MAX_VALUES = 200
 NUMBER = re.compile(r"\d+")
-
-ASKERS = ("user", "human")
 
 
 def outline(trajectory: Trajectory) -> Json:
@@ -42,7 +41,7 @@ def fingerprint(trajectory: Trajectory) -> Json:
     if not (trajectory.goal and (changed or error)):  # two wrong answers to one question need not be wrong alike
         return None
     # Some applications give every run the same goal and greeting, so the user's first words count too.
-    spoken = sorted(_spoken(events), key=lambda event: event.agent_name.lower() not in ASKERS)
+    spoken = sorted(_spoken(events), key=lambda event: event.agent_name.lower() not in USERS)
     opening = next((as_text(event.input or event.output) for event in spoken), "")
     return [
         shape,
@@ -63,7 +62,7 @@ def changed_values(trajectory: Trajectory) -> list[int]:
         for word in VALUE.findall(PLACEHOLDER.sub("", call.arguments))
     ]
     if only_answers(trajectory):
-        said = [event for event in _spoken(trajectory.events) if event.agent_name.lower() not in ASKERS]
+        said = [event for event in _spoken(trajectory.events) if event.agent_name.lower() not in USERS]
         answer = as_text(said[-1].output or said[-1].input) if said else ""
         passed = [form for token in words.tokens(answer) for form in words.whole_forms(token)]
     return sorted({zlib.crc32(value.encode()) >> 1 for value in passed})[:MAX_VALUES]
@@ -83,7 +82,7 @@ def _says_enough(error: str) -> bool:
 
 
 def _spoken(events: Sequence[Event]) -> list[Event]:
-    return [e for e in events if (e.input or e.output) and e.agent_name.lower() not in run_views.PROMPTS]
+    return [e for e in events if (e.input or e.output) and e.agent_name.lower() not in INSTRUCTIONS]
 
 
 def _changes(trajectory: Trajectory) -> list[behaviour.Call]:

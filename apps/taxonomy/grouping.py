@@ -30,7 +30,7 @@ SAME_WORDS = 0.5
 
 
 def group(incident: Incident, trajectory: Trajectory) -> Problem:
-    problems.hold(incident.project_id)
+    problems.lock(incident.project_id)
     exact = fingerprints.fingerprint(trajectory)
     recurrence = Recurrence(
         incident=incident,
@@ -43,6 +43,13 @@ def group(incident: Incident, trajectory: Trajectory) -> Problem:
     recurrence.problem = twin.problem if twin else problems.create(incident)
     recurrence.save(force_insert=True)
     return recurrence.problem
+
+
+def ungroup(incident: Incident) -> None:
+    problems.lock(incident.project_id)
+    for recurrence in Recurrence.objects.filter(incident=incident):
+        recurrence.delete()
+        problems.recount(recurrence.problem)
 
 
 def _digest(value: Json, incident: Incident) -> str:
@@ -67,7 +74,7 @@ def _most_alike(incident: Incident, trajectory: Trajectory, new: Recurrence) -> 
         is_cause=False, incident__project=incident.project_id, incident__framework=incident.framework
     )
     sample = list(kin.order_by("-incident").values_list("pk", flat=True)[:RARITY_SAMPLE])
-    probe = probes.of_run(run_views.of(trajectory), embedded, rarity.among(sample))
+    probe = probes.of_run(run_views.extract(trajectory), embedded, rarity.among(sample))
     matches = signals.of_run(Scope(incident.team, space), probe, candidates)
     words, best = max(((match.signals[View.WORDS], other) for other, match in matches.items()), default=(0, 0))
     return Recurrence.objects.filter(pk=best).first() if words >= SAME_WORDS else None

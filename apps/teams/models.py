@@ -105,18 +105,24 @@ class Invitation(models.Model):
         return f"invitation to {self.team or 'administer the hub'}"
 
 
-class AuditEvent(models.Model):
+class LogRow(models.Model):
     """Who did what to which thing. It holds ids and settings, never text from a run."""
 
-    team = models.ForeignKey(Team, models.CASCADE, related_name="audit_events")
     actor = models.CharField(max_length=254)
     action = models.CharField(max_length=50)
     target = models.CharField(max_length=254)
     details = models.JSONField(default=dict)
     created_at = models.DateTimeField(auto_now_add=True)
 
+    class Meta:
+        abstract = True
+
     def __str__(self) -> str:
         return f"{self.actor} {self.action} {self.target}"
+
+
+class AuditEvent(LogRow):
+    team = models.ForeignKey(Team, models.CASCADE, related_name="audit_events")
 
 
 class Traffic(models.Model):

@@ -2,13 +2,12 @@
 
 import re
 
-from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils.text import slugify
 
 from apps.core import keys, locks
 from apps.core.errors import Conflict, Invalid
-from apps.teams.models import Membership, Project, Role, Team, User
+from apps.teams.models import Project, Team
 
 # Hugging Face's clients refuse other names, and TEAM/PROJECT is their repository id.
 SLUG = re.compile(r"(?!.*--)[a-z0-9]([a-z0-9_-]{0,46}[a-z0-9])?")
@@ -75,18 +74,3 @@ def lock(project: Project, *, shared: bool = False) -> Project:
     if current := Project.objects.select_related("team").filter(pk=project.pk, deleted_at=None).first():
         return current
     raise ProjectDeleted(project)
-
-
-@transaction.atomic
-def ensure_team(name: str) -> Team:
-    """A new team is owned by the administrators, so that somebody can see what its tokens upload."""
-    team, created = Team.objects.get_or_create(slug=slug(name))
-    if created:
-        for user in User.objects.filter(is_administrator=True):
-            Membership.objects.create(team=team, user=user, role=Role.OWNER)
-    return team
-
-
-def ensure_project(name: str) -> Project:
-    team, project = split_name(name)
-    return find(name) or Project.objects.get_or_create(team=ensure_team(team), slug=project)[0]

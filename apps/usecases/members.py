@@ -11,7 +11,7 @@ from apps.teams import secrets, tokens
 from apps.teams.access import Actor
 from apps.teams.models import Invitation, Membership, Role, Team, User
 from apps.teams.rights import Right
-from apps.usecases.tokens import revoke
+from apps.usecases.tokens import revoke_token
 
 INVITATION_DAYS = 7
 INVITED = "member.invited"
@@ -78,7 +78,7 @@ def remove(actor: Actor, email: str, also_revoke: Collection[str] = ()) -> User:
     for token in tokens.personal(actor.team, membership.user) | tokens.unrevoked(actor.team).filter(
         uid__in=also_revoke
     ):
-        revoke(actor, token)
+        revoke_token(actor, token)
     membership.delete()
     actor.record("member.removed", membership.user.email)
     return membership.user

@@ -13,12 +13,12 @@ from apps.core import locks
 from apps.core.errors import Conflict, Invalid
 from apps.incidents import policies
 from apps.incidents.drafts import Strict
-from apps.ingest import retention
+from apps.jobs import kinds
 from apps.teams import projects
 from apps.teams.access import Actor
 from apps.teams.models import Project, Team, Visibility
 from apps.teams.rights import Right
-from apps.usecases import tokens
+from apps.usecases.tokens import revoke_token
 
 # Leaves room for a number within the 48 characters of a name.
 STEM_LENGTH = 44
@@ -33,7 +33,7 @@ class ProjectChange(Strict):
 
 
 @transaction.atomic
-def create(actor: Actor, name: str) -> Project:
+def create_project(actor: Actor, name: str) -> Project:
     actor.require(Right.MANAGE_TEAM)
     slug = projects.slug(name)
     _claim_name(actor.team, slug)
@@ -42,7 +42,7 @@ def create(actor: Actor, name: str) -> Project:
 
 
 @transaction.atomic
-def change(actor: Actor, project: Project, asked: ProjectChange) -> Project:
+def change_project(actor: Actor, project: Project, asked: ProjectChange) -> Project:
     project = projects.lock(project)
     actor.require(Right.CHANGE_PROJECT, project)
     if asked.name is not None and (slug := projects.slug(asked.name)) != project.slug:
@@ -72,17 +72,17 @@ def hide_in_name(actor: Actor, project: Project, terms: Iterable[str]) -> bool:
 
 
 @transaction.atomic
-def delete(actor: Actor, project: Project) -> None:
+def delete_project(actor: Actor, project: Project) -> None:
     """Its tokens stop and uploads are refused at once. Its incidents go in the background."""
     project = projects.lock(project)
     actor.require(Right.MANAGE_TEAM, project)
     project.deleted_at = timezone.now()
     project.save(update_fields=["deleted_at"])
     for token in project.tokens.all():
-        tokens.revoke(actor, token)
+        revoke_token(actor, token)
     project.uploads.all().delete()
     actor.record("project.deleted", project.slug, incidents=project.incidents.count())
-    retention.EMPTY.enqueue(project.team_id, [project.pk])
+    kinds.EMPTY_PROJECT.enqueue(project.team_id, [project.pk])
 
 
 def _rename(actor: Actor, project: Project, slug: str) -> None:

@@ -5,16 +5,18 @@ from dataclasses import dataclass
 from django.db import transaction
 from pydantic import Field
 
-from apps.incidents import changes, policies
+from apps.incidents import policies
 from apps.incidents.drafts import Strict
 from apps.incidents.models import Incident
 from apps.incidents.policies import PolicyChange
-from apps.ingest import reredaction
+from apps.jobs import kinds
 from apps.redaction.policy import RULES_VERSION, Policy
 from apps.teams import projects
 from apps.teams.access import Actor
 from apps.teams.models import Project
 from apps.teams.rights import Right
+from apps.usecases import reredaction
+from apps.usecases.locking import lock_to_change
 from apps.usecases.projects import hide_in_name
 
 
@@ -46,11 +48,10 @@ def redact_project(actor: Actor, project: Project) -> int:
 
 
 @transaction.atomic
-def hide(actor: Actor, incident: Incident, asked: Hide) -> Hidden:
+def hide_text(actor: Actor, incident: Incident, asked: Hide) -> Hidden:
     """Any writer may, everywhere too, since it only makes things more private."""
     project = projects.lock(incident.project)
-    incident = changes.lock(incident)
-    actor.require(Right.WRITE, project)
+    incident = lock_to_change(actor, incident.pk)
     was_renamed = hide_in_name(actor, project, [asked.text])
     if asked.everywhere:
         _change_policy(actor, project, PolicyChange(add_deny=[asked.text]))
@@ -73,7 +74,7 @@ def _change_policy(actor: Actor, project: Project, asked: PolicyChange) -> Polic
 
 def _queue_project(actor: Actor, project: Project) -> int:
     incidents = list(project.incidents.order_by("-pk").values_list("pk", flat=True))
-    reredaction.REDACT_OUTSIDE.enqueue(project.team_id, [project.pk])
-    reredaction.REDACT_AGAIN.enqueue(project.team_id, incidents)
+    kinds.REDACT_OUTSIDE.enqueue(project.team_id, [project.pk])
+    kinds.REDACT_AGAIN.enqueue(project.team_id, incidents)
     actor.record("project.redacted_again", project.slug, incidents=len(incidents), rules_version=RULES_VERSION)
     return len(incidents)

@@ -13,7 +13,7 @@ from apps.teams.rights import Right
 
 
 @transaction.atomic
-def issue(
+def issue_token(
     actor: Actor,
     project: Project,
     *,
@@ -40,7 +40,7 @@ def issue(
 
 
 @transaction.atomic
-def revoke(actor: Actor, token: Token) -> None:
+def revoke_token(actor: Actor, token: Token) -> None:
     if not tokens.may_revoke(actor, token):
         actor.require(Right.MANAGE_TOKENS)
     if tokens.unrevoked(actor.team).filter(pk=token.pk).update(revoked_at=timezone.now()):

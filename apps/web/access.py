@@ -18,6 +18,7 @@ from apps.teams import projects, throttle
 from apps.teams.access import Actor
 from apps.teams.models import Membership, Project, Team, User
 from apps.teams.rights import Right
+from apps.usecases.teams import ensure_project, switch_team
 
 View = Callable[..., HttpResponse]
 
@@ -33,7 +34,7 @@ def memberships(request: HttpRequest) -> list[Membership]:
 
 
 def activate(request: HttpRequest, team: Team) -> None:
-    User.objects.filter(pk=cast(User, request.user).pk).update(active_team=team)
+    switch_team(cast(User, request.user), team)
 
 
 def member_page(view: View) -> View:
@@ -67,7 +68,7 @@ def visible_incident(actor: Actor, uid: str) -> Incident:
 def chosen_project(actor: Actor, slug: str) -> Project:
     actor.require(Right.WRITE)
     if slug == FIRST_PROJECT and not actor.team.projects.exists():
-        projects.ensure_project(f"{actor.team}/{FIRST_PROJECT}")
+        ensure_project(f"{actor.team}/{FIRST_PROJECT}")
     if not (projects.SLUG.fullmatch(slug) and (project := projects.find(f"{actor.team}/{slug}"))):
         raise Invalid("Your team has no such project. It may have been deleted; reload the page.")
     return project

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from django.db.models import Subquery
+from django.db.models import Q
 
 from apps.fixes.models import Fix, Verdict
 from apps.incidents.drafts import State
-from apps.incidents.groups import Category, in_force
+from apps.incidents.groups import Category
 from apps.incidents.models import Incident
 from apps.retrieval.filters import Filters
 from apps.taxonomy import causes
@@ -33,15 +33,16 @@ class Facet:
     is_set: bool
 
 
-def of(incidents: Sequence[int], team: Team, filters: Filters) -> list[Facet]:
+def count(incidents: Sequence[int], team: Team, filters: Filters) -> list[Facet]:
     rows = list(
         Incident.objects.filter(pk__in=incidents).values_list("team", "team__slug", "project__slug", "framework")
     )
-    best = causes.best(team, incidents).values_list("state", Subquery(in_force(team).values("category__key")[:1]))
+    best = causes.visible(team).filter(incident__in=incidents).best_of_each_incident().with_category(team)
     verified = Fix.objects.visible_to(team).filter(incident__in=incidents, verdict=Verdict.VERIFIED)
-    diagnosed = list(best)
-    categories = dict.fromkeys(filter(None, [filters.category, *(key for *_, key in diagnosed)]))
-    labels = {c.key: c.title for c in Category.objects.visible_to(team).filter(key__in=categories)}
+    diagnosed = list(best.values_list("state", "category"))
+    wanted_categories = Q(pk__in=[pk for _, pk in diagnosed]) | Q(key=filters.category)
+    categories = Category.objects.visible_to(team).filter(wanted_categories).in_bulk()
+    labels = {category.key: category.title for category in categories.values()}
     spellings = {row[3].lower(): row[3] for row in rows if row[3]}  # the filter ignores case
     counts: dict[tuple[str, str], tuple[Counter[str], dict[str, str]]] = {
         ("verified_fix", "Fix"): (
@@ -52,7 +53,7 @@ def of(incidents: Sequence[int], team: Team, filters: Filters) -> list[Facet]:
             Counter(true=sum(state == State.CONFIRMED for state, *_ in diagnosed)),
             {"true": "Confirmed", "false": "Not confirmed"},
         ),
-        ("category", "Category"): (Counter(key for *_, key in diagnosed if key), labels),
+        ("category", "Category"): (Counter(categories[pk].key for _, pk in diagnosed if pk in categories), labels),
         ("scope", "From"): (
             Counter("own" if row[0] == team.pk else "shared" for row in rows),
             {"own": "Your team", "shared": "Other teams"},

@@ -1,7 +1,6 @@
 from allauth.account import views as allauth
 from django.urls import path
 
-from apps.core import converters  # noqa: F401 (registers `key`)
 from apps.web.views import (
     comparing,
     hiding,
@@ -23,7 +22,7 @@ urlpatterns = [
     path("similar", search.similar, name="similar"),
     path("overview", overview.overview, name="overview"),
     path("incidents/<slug:id>", incident.incident, name="incident"),
-    path("incidents/<slug:id>/leads", incident.leads, name="leads"),
+    path("incidents/<slug:id>/leads", incident.timeline_and_leads, name="leads"),
     path("incidents/<slug:id>/similar", incident.similar, name="similar_incidents"),
     path("incidents/<slug:id>/bundle", incident.bundle, name="bundle"),
     path("incidents/<slug:id>/compare/<slug:other>", comparing.compare, name="compare"),

@@ -3,16 +3,17 @@
 import click
 from django.conf import settings
 
-from apps.audit import log
 from apps.core.errors import Invalid
 from apps.core.models import Installation
 from apps.core.validation import validated
+from apps.history import log
 from apps.teams import projects, tokens
 from apps.teams.access import Actor
 from apps.teams.models import Role, Team, Token, Visibility
 from apps.usecases import members
-from apps.usecases import projects as project_changes
-from apps.usecases import tokens as token_changes
+from apps.usecases.projects import ProjectChange, change_project
+from apps.usecases.teams import ensure_project
+from apps.usecases.tokens import issue_token, revoke_token
 from errorhub.commands.output import print_table
 from errorhub.runtime.database import open_hub
 
@@ -33,8 +34,8 @@ def operator_of(team: str) -> Actor:
 def token(project: str, name: str, read_only: bool, days: int | None) -> None:
     """Print a new token. The team and the project are created if needed."""
     with open_hub():
-        found = projects.ensure_project(project)
-        click.echo(token_changes.issue(operator_of(found.team.slug), found, name=name, read_only=read_only, days=days))
+        found = ensure_project(project)
+        click.echo(issue_token(operator_of(found.team.slug), found, name=name, read_only=read_only, days=days))
 
 
 @click.command("tokens")
@@ -63,7 +64,7 @@ def revoke(token: str) -> None:
         found = Token.objects.filter(uid=token).first() or tokens.by_secret(token)
         if found is None:
             raise Invalid("There is no such token; `errorhub tokens TEAM` lists their ids.")
-        token_changes.revoke(operator_of(found.project.team.slug), found)
+        revoke_token(operator_of(found.project.team.slug), found)
         click.echo(f"Revoked {found} of {found.project}.")
 
 
@@ -109,7 +110,7 @@ def configure_project(name: str, visibility: str | None, retention_days: int | N
     change = {field: value or None for field, value in given.items() if value is not None}
     with open_hub():
         project = projects.get(name)
-        project = project_changes.change(Actor.operator(project.team), project, project_changes.ProjectChange(**change))
+        project = change_project(Actor.operator(project.team), project, ProjectChange(**change))
         shown = [project, project.default_visibility, project.retention_days or "for good"]
         print_table(["project", "default visibility", "days kept"], [shown])
 
@@ -124,7 +125,7 @@ def configure_project(name: str, visibility: str | None, retention_days: int | N
 @click.option("--before", metavar="DATE")
 def audit(team: str, last: int, **filters: str | None) -> None:
     """Show who shared, deleted, hid or changed what in a team, newest first."""
-    asked = validated(log.AuditFilter, filters, "The filter")
+    asked = validated(log.LogFilter, filters, "The filter")
     with open_hub():
         actor = operator_of(team)
         print_table(
@@ -138,7 +139,7 @@ def audit(team: str, last: int, **filters: str | None) -> None:
                     e.details or "",
                     e.name.text if e.name else "",
                 ]
-                for e in log.entries(actor.team, list(log.events(actor, asked)[:last]))
+                for e in log.entries(actor.team, list(log.audit_log(actor, asked)[:last]))
             ],
         )
 

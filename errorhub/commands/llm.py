@@ -3,6 +3,7 @@
 import click
 
 from apps.llm import budgets
+from apps.usecases.teams import set_budget
 from errorhub.commands.access import operator_of
 from errorhub.commands.output import print_table
 from errorhub.runtime.database import open_hub
@@ -17,7 +18,7 @@ def budget(name: str, tokens: int | None) -> None:
         actor = operator_of(name)
         team = actor.team
         if tokens is not None:
-            budgets.set_monthly_tokens(actor, tokens)
+            set_budget(actor, tokens)
         now = budgets.standing(team)
         cost = "unknown" if now.cost is None else f"{now.cost:.2f} USD"
         print_table(

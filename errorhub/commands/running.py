@@ -9,8 +9,8 @@ from django.core.management import execute_from_command_line
 from apps.core.models import Installation
 from apps.retrieval import spaces
 from apps.retrieval.models import Space
-from apps.teams import projects
 from apps.usecases import members
+from apps.usecases.teams import ensure_team
 from errorhub.commands.output import fetch_model
 from errorhub.demo import loading
 from errorhub.runtime import supervisor
@@ -107,7 +107,7 @@ def demo(team: str) -> None:
     """Load a few dozen synthetic incidents into a team, by default one named demo."""
     with open_hub():
         fetch_model(settings.EMBEDDING_MODEL)
-        loaded = loading.load(projects.ensure_team(team))
+        loaded = loading.load(ensure_team(team))
     click.echo(
         f"The team {team} has {loaded} synthetic incidents. The administrator owns it; switch to it in the menu."
     )

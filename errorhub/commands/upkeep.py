@@ -12,8 +12,6 @@ from apps.core import model_files
 from apps.core.environment import Environment
 from apps.core.errors import Refusal, SetupError
 from apps.core.text import counted
-from apps.diagnosis import training
-from apps.ingest import retention
 from apps.ingest.models import Piece
 from apps.jobs import health
 from apps.jobs.models import Job, Lane
@@ -23,7 +21,8 @@ from apps.redaction import redactor
 from apps.redaction.errors import RedactionFailed
 from apps.retrieval.embedding import embed
 from apps.teams import projects
-from apps.usecases.projects import delete as delete_project
+from apps.usecases.projects import delete_project
+from apps.usecases.retention import delete_team
 from errorhub import paths
 from errorhub.commands.access import operator_of
 from errorhub.runtime import backups
@@ -140,8 +139,7 @@ def delete(name: str) -> None:
                 f"The tokens of {project} are revoked, and the workers delete the rest while the hub is running."
             )
         else:
-            retention.delete_team(operator_of(name).team)
-            training.start_over()
+            delete_team(operator_of(name))
             click.echo(f"Deleted {name}.")
 
 

@@ -12,18 +12,21 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from apps.core.types import Json, JsonObject
-from apps.fixes import experiments
 from apps.fixes.drafts import ExperimentDraft
 from apps.incidents.models import Incident
-from apps.ingest import uploads
+from apps.ingest import progress
 from apps.ingest.formats import detect
 from apps.jobs import runner
 from apps.jobs.models import Lane
-from apps.taxonomy import inductions, problems
+from apps.taxonomy import problems
 from apps.taxonomy.models import Resolution
-from apps.teams import projects
 from apps.teams.access import Actor
 from apps.teams.models import Project, Team
+from apps.usecases.experiments import add_experiment
+from apps.usecases.inductions import start_induction
+from apps.usecases.problems import resolve_problem
+from apps.usecases.teams import ensure_project
+from apps.usecases.uploads import accept_upload
 from errorhub.demo.scenarios import SCENARIOS, Scenario
 
 # It is in a checkout, and not in a wheel.
@@ -44,10 +47,10 @@ def load(team: Team) -> int:
         recurring = team.problems.filter(recurrences__incident__in=_demo(team)).order_by("-occurrences", "first_seen")[
             0
         ]
-        problems.resolve(actor, recurring, recurring.recurrences.earliest("pk").incident.fixes.first())
+        resolve_problem(actor, recurring, recurring.recurrences.earliest("pk").incident.fixes.first())
         Resolution.objects.filter(problem=recurring).update(resolved_at=timezone.now() - timedelta(RESOLVED_DAYS_AGO))
         problems.recount(recurring)
-        inductions.start(actor, uses_model=False)
+        start_induction(actor, uses_model=False)
         _finish_jobs(team)
     return _demo(team).count()
 
@@ -91,10 +94,10 @@ def _filled(value: Json, subject: str) -> Json:
 
 
 def _upload(actor: Actor, project: str, bundles: list[JsonObject]) -> list[str]:
-    target: Project = projects.ensure_project(f"{actor.team}/synthetic-{project}")
-    upload = uploads.accept(actor, target, detect.read_body(json.dumps(bundles).encode()))
+    target: Project = ensure_project(f"{actor.team}/synthetic-{project}")
+    upload = accept_upload(actor, target, detect.read_body(json.dumps(bundles).encode()))
     _finish_jobs(actor.team)
-    return uploads.progress(upload, wait_seconds=30).incidents
+    return progress.follow(upload, wait_seconds=30).incidents
 
 
 def _finish_jobs(team: Team) -> None:
@@ -129,7 +132,7 @@ def _run_the_example(actor: Actor) -> None:
     [uid] = _upload(actor, "support", [bundle])
     for number, fix in enumerate(Incident.objects.get(uid=uid).fixes.all()):
         seeds = [range(TRIALS * n, TRIALS * (n + 1)) for n in (2 * number, 2 * number + 1)]
-        experiments.add(
+        add_experiment(
             actor,
             fix,
             ExperimentDraft(control=arm(None, seeds[0]), treatment=arm(fix.change, seeds[1])),

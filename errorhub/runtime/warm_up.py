@@ -6,7 +6,7 @@ from typing import Any
 import tenacity
 from django.db import OperationalError, connection
 
-from apps.core.garbage import collect_rarely
+from apps.core.gc_tuning import collect_rarely
 from apps.redaction import redactor
 from apps.retrieval import spaces
 from apps.retrieval.embedding import embed

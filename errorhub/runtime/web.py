@@ -8,7 +8,7 @@ from django.core.wsgi import get_wsgi_application
 from gunicorn.app.base import BaseApplication
 
 from apps.core.bodies import draining
-from apps.core.garbage import collect_between_requests
+from apps.core.gc_tuning import collect_between_requests
 from errorhub.runtime.children import STOP_SECONDS
 from errorhub.runtime.warm_up import load_models
 

@@ -2,7 +2,7 @@ import pytest
 from django.test import Client
 
 from apps.teams.models import Token
-from apps.usecases import tokens
+from apps.usecases.tokens import revoke_token
 from tests.support.api import Api
 from tests.support.runs import run
 
@@ -24,7 +24,7 @@ def test_only_a_hash_of_a_token_is_stored(ours):
 
 def test_a_revoked_token_stops_working(ours):
     assert ours.get("status")["project"] == "acme/runs"
-    tokens.revoke(ours.actor, Token.objects.get())
+    revoke_token(ours.actor, Token.objects.get())
     assert ours.send("GET", "status").status_code == 401
 
 

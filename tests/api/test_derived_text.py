@@ -4,10 +4,11 @@ import pytest
 
 from apps.incidents import privacy
 from apps.incidents.groups import Category
-from apps.ingest import retention
-from apps.taxonomy import categories
 from apps.teams.access import Actor
 from apps.teams.models import User
+from apps.usecases import ingest
+from apps.usecases.categories import Review, review_category
+from apps.usecases.retention import delete_team
 from tests.support.api import Api, run_all_jobs, run_jobs
 from tests.support.causes import upload_kinds
 from tests.support.people import join
@@ -68,7 +69,7 @@ def test_each_team_keeps_its_experiments_when_the_fix_is_deleted(ours, theirs, s
     fix = author.post(f"incidents/{shared}/fixes", {"summary": "Oil the valve.", "change": "oil", "visibility": "hub"})
     for api in (author, ours, theirs):
         api.post(f"fixes/{fix['id']}/experiments", WORKS | {"note": f"On {api.team}'s rig."})
-    retention.delete_team(author.team) if whole_team else author.call("DELETE", f"fixes/{fix['id']}")
+    delete_team(author.actor) if whole_team else author.call("DELETE", f"fixes/{fix['id']}")
 
     for api in (ours, theirs):
         [kept] = api.listed(f"incidents/{shared}/fixes")
@@ -98,7 +99,7 @@ def test_a_word_hidden_while_a_run_is_being_stored_is_taken_out_afterwards(trans
     ours = Api("acme/runs")
     first = ours.upload(run("The first run."))
     ours.post("uploads", run("Launch the bluebird."))
-    with Race(pause_after=(privacy, "redact_new")) as race:
+    with Race(pause_after=(ingest, "_redact_new")) as race:
         race.start(run_jobs)
         race.then(lambda: ours.post(f"incidents/{first}/hide", {"text": "bluebird", "everywhere": True}))
     run_all_jobs()
@@ -146,7 +147,7 @@ def test_the_hubs_category_loses_a_word_only_if_a_shared_incident_showed_it(ours
     category = Category.objects.create(parent=family, name="x", state="accepted")
     join("acme", "root@example.com")
     User.objects.update(is_administrator=True)
-    categories.review(Actor.of_member(ours.team.memberships.get()), category, categories.Review(name="bluebird outage"))
+    review_category(Actor.of_member(ours.team.memberships.get()), category, Review(name="bluebird outage"))
     ours.call("PUT", f"incidents/{incident}/category", {"category": category.key})
     for text in ("outage", "bluebird"):
         ours.post(f"incidents/{incident}/hide", {"text": text})

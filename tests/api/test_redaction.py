@@ -6,9 +6,9 @@ from django.apps import apps
 
 from apps.core import limits
 from apps.incidents.models import Incident
-from apps.ingest import reredaction
 from apps.redaction.tagger import Tagger
 from apps.teams.models import AuditEvent
+from apps.usecases import reredaction
 from apps.usecases.redaction import redact_project
 from tests.support.api import Api, run_jobs
 from tests.support.runs import fake_key, finding, report, run, trajectory, zipped

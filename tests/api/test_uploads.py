@@ -10,12 +10,13 @@ from django.utils import timezone
 
 from apps.core import limits
 from apps.incidents.models import Incident
-from apps.ingest import uploads
 from apps.ingest.models import Piece, Upload
 from apps.jobs import runner
 from apps.jobs.models import Job
 from apps.retrieval import spaces
 from apps.usecases import projects
+from apps.usecases.projects import change_project
+from apps.usecases.uploads import purge_held
 from tests.support.api import run_jobs
 from tests.support.runs import as_bytes, fake_key, heuristic_report, png, report, run, trajectory, zipped
 
@@ -98,7 +99,7 @@ def test_the_heuristic_report_leaves_an_incident_undiagnosed_even_when_confirmed
 
 
 def test_a_project_can_share_by_default_and_an_upload_can_say_otherwise(ours, theirs):
-    projects.change(ours.actor, ours.project, projects.ProjectChange(visibility="hub"))
+    change_project(ours.actor, ours.project, projects.ProjectChange(visibility="hub"))
     shared = ours.upload(run("a"))
     ours.upload(run("b"), "?visibility=team")
     assert [incident["id"] for incident in theirs.listed("incidents")] == [shared]
@@ -172,10 +173,10 @@ def test_a_run_that_keeps_failing_is_held_and_a_retry_brings_it_in(ours, held):
 
 
 def test_a_held_run_is_purged_after_the_stated_time(ours, held):
-    uploads.purge_held()
+    purge_held()
     assert Piece.objects.get().sealed
     Piece.objects.update(held_at=timezone.now() - timedelta(days=limits.HELD_DAYS, minutes=1))
-    uploads.purge_held()
+    purge_held()
     assert Piece.objects.get().sealed is None
     assert "purged" in ours.get(f"uploads/{held}")["warnings"][0]
     assert ours.send("POST", f"uploads/{held}/retry").status_code == 409

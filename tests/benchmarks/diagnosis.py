@@ -12,15 +12,16 @@ from dataclasses import replace
 from statistics import fmean, median
 
 import tests.benchmarks.retrieval  # noqa: F401 (sets Django up)
+from apps.usecases.analyses import start_analysis
+from apps.usecases.diagnoses import add_diagnosis, delete_diagnosis
 
 # isort: split
 from django.conf import settings
 
 from apps.core import model_files
-from apps.diagnosis import analyses, locating, methods
+from apps.diagnosis import leads, methods
 from apps.fixes.overview import overviews
 from apps.fixes.statistics import Count, wilson_interval
-from apps.incidents import changes, diagnoses
 from apps.incidents.drafts import DiagnosisDraft, Method, State
 from apps.incidents.models import Diagnosis, Incident
 from apps.incidents.shapes import Trajectory
@@ -29,6 +30,7 @@ from apps.llm import client
 from apps.llm.errors import Failed
 from apps.retrieval import context, search, spaces
 from apps.teams.access import Actor
+from apps.usecases import analyses
 from errorhub.runtime.database import open_hub
 from tests.benchmarks import corpora
 from tests.benchmarks.retrieval.common import Corpus, arguments, print_row
@@ -58,23 +60,23 @@ class Bench:
 
     def teach(self, cases):
         for diagnosis in Diagnosis.objects.exclude(incident__in=[self.incidents[case.trace_id] for case in cases]):
-            changes.delete_layer(self.actor, diagnosis, diagnosis.incident)
+            delete_diagnosis(self.actor, diagnosis)
         taught = set(Diagnosis.objects.values_list("incident", flat=True))
         for case in (case for case in cases if self.incidents[case.trace_id] not in taught):
             draft = DiagnosisDraft(explanation=case.reason, position=case.position, state=State.CONFIRMED)
-            diagnoses.add(self.actor, self.incident(case), draft)
+            add_diagnosis(self.actor, self.incident(case), draft)
         run_all_jobs()
 
     def without_model(self, method, case):
         """Guesses, the best first, and the tokens spent."""
-        located = locating.locate(self.team, Trajectory(**case.trajectory))
+        located = leads.locate(self.team, Trajectory(**case.trajectory))
         return [found.position for found in (located.suspects if method == Method.MEMORY else located.symptoms)], 0
 
     def with_model(self, method, case, lessons, suspects):
         taught = list(Diagnosis.objects.order_by("incident").values_list("incident", flat=True))
         drawn = Incident.objects.filter(pk__in=self.rng.sample(taught, min(len(taught), context.MAX_LESSONS)))
         given = {"no": [], "random": overviews(drawn, self.team), "retrieved": None}[lessons]
-        analysis = analyses.start(
+        analysis = start_analysis(
             self.actor, self.incident(case), method, analyses.Conditioning(suspects=suspects), given
         )
         while not analysis.is_over:
@@ -122,7 +124,7 @@ def print_model_notes(bench):
 def print_cost(bench, cases):
     times = defaultdict(list)
     for case in cases:
-        for name, query in {"locate": locating.locate, "retrieve": search.search}.items():
+        for name, query in {"locate": leads.locate, "retrieve": search.search}.items():
             start = time.perf_counter()
             query(bench.team, Trajectory(**case.trajectory))
             times[name].append(time.perf_counter() - start)

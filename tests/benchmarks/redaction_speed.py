@@ -15,7 +15,7 @@ from statistics import fmean
 
 from threadpoolctl import threadpool_limits
 
-from apps.core.garbage import collect_rarely
+from apps.core.gc_tuning import collect_rarely
 from apps.core.types import JsonObject
 from apps.redaction.redactor import warm_up
 from tests.benchmarks import corpora
@@ -49,7 +49,7 @@ HOSTILE = [
 TIMER = """
 import json, sys, time
 from threadpoolctl import threadpool_limits
-from apps.core.garbage import collect_rarely
+from apps.core.gc_tuning import collect_rarely
 from apps.redaction.redactor import warm_up
 from tests.benchmarks.redaction_common import redact_events
 

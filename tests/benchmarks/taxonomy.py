@@ -7,6 +7,9 @@ import time
 from statistics import fmean
 
 import tests.benchmarks.retrieval  # noqa: F401 (sets Django up)
+from apps.usecases.diagnoses import add_diagnosis, delete_diagnosis
+from apps.usecases.inductions import start_induction
+from apps.usecases.teams import ensure_project
 
 # isort: split
 from django.conf import settings
@@ -14,13 +17,10 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_mutual_info_score
 
 from apps.core import model_files
-from apps.incidents import changes, diagnoses
 from apps.incidents.groups import Placement, Recurrence
 from apps.incidents.models import Diagnosis
 from apps.retrieval import spaces
 from apps.retrieval.embedding import _encoder
-from apps.taxonomy import inductions
-from apps.teams import projects
 from apps.teams.access import Actor
 from errorhub.runtime.database import open_hub
 from tests.benchmarks import corpora
@@ -33,7 +33,7 @@ REPEATS = 10
 
 def induce(team):
     """Each incident's category."""
-    inductions.start(Actor.operator(team))
+    start_induction(Actor.operator(team))
     run_jobs()
     placed = Placement.objects.filter(team=team, how=Placement.How.INDUCED)
     return dict(placed.values_list("diagnosis__incident", "category"))
@@ -66,12 +66,12 @@ def stability(corpus):
         late = Diagnosis.objects.filter(
             incident__in=random.Random(seed).sample(corpus.incidents, len(corpus.incidents) // 11)
         )
-        drafts = [(diagnosis.incident, diagnoses.as_draft(diagnosis)) for diagnosis in late]
+        drafts = [(diagnosis.incident, diagnosis.as_draft()) for diagnosis in late]
         for diagnosis in late:
-            changes.delete_layer(actor, diagnosis, diagnosis.incident)
+            delete_diagnosis(actor, diagnosis)
         before = induce(corpus.team)
         for incident, draft in drafts:
-            diagnoses.add(actor, incident, draft)
+            add_diagnosis(actor, incident, draft)
         if way == "clustering afresh":
             corpus.team.inductions.all().delete()
         after = induce(corpus.team)
@@ -100,7 +100,7 @@ def grouping(data):
 
 def scale(data):
     synthetic.DIAGNOSED_SHARE = 1
-    world, project = synthetic.World(data), projects.ensure_project("large/runs")
+    world, project = synthetic.World(data), ensure_project("large/runs")
     print_row("Diagnoses", "Seconds", "Peak MB of the process, with the embedding model")
     for size in (5000, 50_000):
         world.fill(size, lambda number: (project, "team"))

@@ -6,11 +6,10 @@ import re
 import pytest
 from django.utils import timezone
 
-from apps.diagnosis import analyses
 from apps.diagnosis.models import Analysis
-from apps.jobs import runner
+from apps.jobs import kinds, runner
 from apps.jobs.models import Lane
-from apps.llm import budgets
+from apps.usecases.teams import set_budget
 from tests.support.api import run_all_jobs, run_jobs
 from tests.support.runs import fake_key, report, run
 from tests.support.scripted import Reply
@@ -181,7 +180,7 @@ def test_it_waits_as_long_as_a_rate_limit_asks_in_a_lane_of_its_own(ours, model)
         pass
     assert (first, model.requests) == (again, [])
     run_jobs()
-    assert 80 < (analyses.ASK.jobs().get().due_at - timezone.now()).total_seconds() <= 90
+    assert 80 < (kinds.ASK_MODEL.jobs().get().due_at - timezone.now()).total_seconds() <= 90
     assert (ours.get(f"diagnoses/{first}")["status"], ours.get(f"diagnoses/{first}")["stage"]) == (
         "running",
         "global_read",
@@ -230,11 +229,11 @@ def test_lessons_and_suspects_can_be_switched_off_and_a_private_lesson_keeps_the
 
 def test_a_team_stops_at_its_budget_and_others_go_on(ours, theirs, model):
     model.script = [{"guilty": False}]
-    budgets.set_monthly_tokens(ours.actor, 3000)
+    set_budget(ours.actor, 3000)
     failed = diagnose(ours, "step_by_step")
     assert "of its 3,000 LLM tokens" in failed["error"]
     assert 0 < ours.get("status")["llm"]["tokens_used"] <= 3000
-    budgets.set_monthly_tokens(ours.actor, 0)
+    set_budget(ours.actor, 0)
     assert (
         ours.send("POST", f"incidents/{failed['incident']}/diagnoses", {"method": "deep"}).json()["code"]
         == "over_budget"

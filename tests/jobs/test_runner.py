@@ -4,19 +4,26 @@ from datetime import timedelta
 import pytest
 from django.db import connection, transaction
 from django.utils import timezone
+from django.utils.module_loading import import_string
 from django_q.models import OrmQ
 
-from apps.jobs import runner
+from apps.jobs import kinds, runner
 from apps.jobs.models import Job
-from apps.jobs.queue import KINDS, JobKind
+from apps.jobs.queue import JobKind
 from apps.teams.models import Team
 from tests.support.api import run_jobs
 
 
 @pytest.fixture
-def kind():
-    yield lambda run, **options: JobKind("test", run, **options)
-    KINDS.pop("test")
+def kind(monkeypatch):
+    def declare(run, give_up=None, **options):
+        for name, function in {"run_it": run, "give_it_up": give_up}.items():
+            monkeypatch.setitem(globals(), name, function)
+        declared = JobKind("test", f"{__name__}.run_it", give_up and f"{__name__}.give_it_up", **options)
+        monkeypatch.setitem(kinds.BY_NAME, "test", declared)
+        return declared
+
+    return declare
 
 
 @pytest.fixture
@@ -103,3 +110,11 @@ def test_a_running_job_is_not_taken_by_another_worker_however_long_it_runs(kind,
     worker.join()
     assert not taken
     assert not Job.objects.exists()
+
+
+def test_every_kind_of_job_names_functions_that_exist_and_no_released_kind_is_gone():
+    paths = [*kinds.HOURLY, *(path for kind in kinds.BY_NAME.values() for path in (kind.run, kind.give_up) if path)]
+    assert all(callable(import_string(path)) for path in paths)
+    released = """ingest close_trace redact_again expire delete_project ask_model store_analysis train_locator induce
+        induce_with_model sort_stored embed"""
+    assert set(released.split()) <= kinds.BY_NAME.keys()

@@ -1,25 +1,30 @@
 import itertools
 
 from apps.incidents.models import Diagnosis, Incident
-from apps.retrieval.models import CauseSketch, Entry, Sketch
+from apps.retrieval import search, spaces
+from apps.retrieval.scope import Scope
 from tests.support.api import Api
 from tests.support.runs import run
 
+WORDS = ["pelican", "walrus", "ocelot", "gibbon"]
+
 
 def test_the_index_shows_each_team_exactly_what_visible_to_does(ours, theirs):
-    incident = ours.upload(run(), "?visibility=hub")
-    for author, visibility in itertools.product([ours, theirs], ["team", "hub"]):
-        explanation = f"{author.team} {visibility}"
-        author.post(f"incidents/{incident}/diagnoses", {"explanation": explanation, "visibility": visibility})
-
-    counts = []
+    """Through a search's own queries, and before the results are read through `visible_to` again."""
+    sent = run("The valve jammed.")
+    incident = ours.upload(sent, "?visibility=hub")
+    for word, (author, visibility) in zip(WORDS, itertools.product([ours, theirs], ["team", "hub"]), strict=True):
+        author.post(f"incidents/{incident}/diagnoses", {"explanation": f"A {word} did it.", "visibility": visibility})
+    pk, counts = Incident.objects.get().pk, []
     for visibility in ("hub", "team", "hub"):
         ours.call("PATCH", f"incidents/{incident}", {"visibility": visibility})
         for team in (ours.team, theirs.team, Api("initech/runs").team):
-            expected = set(Diagnosis.objects.visible_to(team).values_list("pk", flat=True))
-            expected |= {None for _ in Incident.objects.visible_to(team)}
-            assert set(Entry.objects.visible_to(team).values_list("diagnosis", flat=True)) == expected
-            sketches = [*Sketch.objects.visible_to(team), *CauseSketch.objects.visible_to(team)]
-            assert {sketch.entry.diagnosis_id for sketch in sketches} == expected
-            counts.append(len(expected))
-    assert counts == [4, 4, 3, 4, 0, 0, 4, 4, 3]
+            scope, matched = Scope(team, spaces.serving()), set()
+            visible = set(Diagnosis.objects.visible_to(team).values_list("pk", flat=True))
+            for query in [*(f"A {word} did it." for word in WORDS), "The valve jammed."]:
+                probe, candidates = search.prepare(scope, query)
+                assert candidates == ({pk} if visible else set())
+                matched |= {scored.match.diagnosis for scored in search.rank(scope, probe, [pk])}
+            assert matched == visible
+            counts.append(len(visible))
+    assert counts == [3, 3, 2, 3, 0, 0, 3, 3, 2]

@@ -9,7 +9,7 @@ from tests.support.runs import trajectory
 
 
 def views(*events, **fields):
-    return run_views.of(Trajectory(**trajectory(*events, **fields)))
+    return run_views.extract(Trajectory(**trajectory(*events, **fields)))
 
 
 def call(tool, **arguments):

@@ -1,3 +1,4 @@
+import copy
 import json
 
 from django.test import Client
@@ -5,9 +6,9 @@ from django.utils import timezone
 
 from apps.jobs import runner
 from apps.jobs.models import Job
-from apps.teams import projects
 from apps.teams.access import Actor
-from apps.usecases import tokens
+from apps.usecases.teams import ensure_project
+from apps.usecases.tokens import issue_token
 
 
 def run_jobs():
@@ -26,12 +27,18 @@ class Api:
 
     def __init__(self, name, read_only=False, maker=None, for_team=False):
         """With a maker, who is a user, the token is theirs or the project's. Otherwise it is the operator's."""
-        self.project = projects.ensure_project(name)
+        self.project = ensure_project(name)
         self.team = self.project.team
         self.actor = Actor.operator(self.team)
         issuer = Actor.of_member(maker.memberships.get(team=self.team)) if maker else self.actor
-        self.token = tokens.issue(issuer, self.project, read_only=read_only, for_team=for_team)
+        self.token = issue_token(issuer, self.project, read_only=read_only, for_team=for_team)
         self.client = Client(headers={"Authorization": f"Bearer {self.token}"})
+
+    def twin(self):
+        """The same token with a client of its own, for another thread."""
+        twin = copy.copy(self)
+        twin.client = Client(headers={"Authorization": f"Bearer {self.token}"})
+        return twin
 
     def send(self, method, path, body=None, content_type="application/json", **options):
         data = body if isinstance(body, bytes) else b"" if body is None else json.dumps(body).encode()

@@ -1,7 +1,7 @@
 from django.test import Client
 
-from apps.teams import projects
 from apps.teams.models import Membership, Role, User
+from apps.usecases.teams import ensure_team
 
 PASSWORD = "correct horse battery"
 
@@ -10,7 +10,7 @@ def join(team, email, role=Role.MEMBER):
     user, _ = User.objects.get_or_create(email=email)
     user.set_password(PASSWORD)
     user.save()
-    Membership.objects.create(team=projects.ensure_team(team), user=user, role=role)
+    Membership.objects.create(team=ensure_team(team), user=user, role=role)
     return user
 
 

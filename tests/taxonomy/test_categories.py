@@ -8,8 +8,10 @@ from django.utils import timezone
 
 from apps.incidents import seeds
 from apps.incidents.groups import Category
-from apps.taxonomy import categories, clustering, inductions
+from apps.taxonomy import clustering
 from apps.taxonomy.models import Induction
+from apps.usecases import inductions
+from apps.usecases.categories import Review, review_category
 from tests.support.api import Api, run_all_jobs
 from tests.support.causes import KINDS, case, upload_kinds
 from tests.support.runs import fake_key, report, run
@@ -135,9 +137,7 @@ def test_nothing_comes_from_an_incident_that_the_reader_cannot_see(ours, theirs)
 
     for_hub = by_kind(induce(ours, scope="hub"), shared)
     assert ours.send("PATCH", f"categories/{for_hub['looped']['id']}", {"state": "accepted"}).status_code == 403
-    categories.review(
-        ours.actor, Category.objects.get(key=for_hub["looped"]["id"]), categories.Review(state="accepted")
-    )
+    review_category(ours.actor, Category.objects.get(key=for_hub["looped"]["id"]), Review(state="accepted"))
     assert category_of(theirs, shared["looped"][0]) == for_hub["looped"]["id"]
     induce(theirs)
     for incident in shared["invented"][:3]:

@@ -4,7 +4,7 @@ import pytest
 from django.db import connection
 
 from apps.incidents.groups import Placement, Problem
-from apps.taxonomy import upkeep
+from apps.usecases.upgrades import catch_up
 from tests.support.api import Api, run_all_jobs, run_jobs
 from tests.support.runs import report, run
 
@@ -133,7 +133,7 @@ def test_what_was_stored_without_problems_and_categories_gets_them_at_the_start(
     incident, _ = ours.ingest([crash(1, report=report("It invented a column.")), crash(2)])["incidents"]
     Problem.objects.all().delete()
     Placement.objects.all().delete()
-    upkeep.catch_up()
+    catch_up()
     run_all_jobs()
     assert [problem["occurrences"] for problem in ours.listed("problems")] == [2]
     assert ours.get(f"incidents/{incident}")["category"]["id"] == "memory.hallucination"

@@ -4,11 +4,11 @@ import pytest
 from django.utils import timezone
 
 from apps.core.errors import Conflict, Forbidden, Invalid
-from apps.teams import projects
 from apps.teams.access import Actor
 from apps.teams.models import Invitation, Role, User
 from apps.teams.rights import Right
 from apps.usecases import members
+from apps.usecases.teams import ensure_project
 from tests.support.people import join
 
 
@@ -21,11 +21,11 @@ def test_only_the_newest_administrator_link_works_and_none_is_made_once_there_is
 
 
 def test_the_administrator_owns_teams_made_before_and_after_but_not_those_with_an_owner(db):
-    projects.ensure_project("before/runs")
+    ensure_project("before/runs")
     join("owned", "ana@example.com", Role.OWNER)
     administrator = User(email="root@example.com")
     members.accept(members.lock_invitation(members.invite_first_administrator()), administrator)
-    projects.ensure_project("after/runs")
+    ensure_project("after/runs")
     assert sorted(administrator.memberships.values_list("team__slug", "role")) == [
         ("after", "owner"),
         ("before", "owner"),
@@ -57,7 +57,7 @@ def test_members_write_to_every_project_of_their_team_and_viewers_to_none(ours, 
     member, viewer = (
         join("acme", f"{role}@example.com", role).memberships.get() for role in (Role.MEMBER, Role.VIEWER)
     )
-    Actor.of_member(member).require(Right.WRITE, projects.ensure_project("acme/other"))
+    Actor.of_member(member).require(Right.WRITE, ensure_project("acme/other"))
     with pytest.raises(Forbidden, match="another team"):
         Actor.of_member(member).require(Right.WRITE, theirs.project)
     with pytest.raises(Forbidden, match="Viewers"):
@@ -67,11 +67,11 @@ def test_members_write_to_every_project_of_their_team_and_viewers_to_none(ours, 
 @pytest.mark.parametrize("name", ["acme", "a/b/c", "acme/", "ac me/runs", "acme/-runs", "acme/a--b", "é/runs", "a\n/b"])
 def test_a_project_name_that_clients_could_not_use_is_refused(db, name):
     with pytest.raises(Invalid):
-        projects.ensure_project(name)
+        ensure_project(name)
 
 
 def test_project_names_ignore_case(db):
-    assert projects.ensure_project("Acme/Runs") == projects.ensure_project("acme/runs")
+    assert ensure_project("Acme/Runs") == ensure_project("acme/runs")
 
 
 @pytest.mark.parametrize("role", [Role.VIEWER, None])

@@ -4,8 +4,9 @@ from apps.core.errors import Conflict
 from apps.ingest.models import OpenTrace, Upload
 from apps.teams import projects
 from apps.teams.models import Role
-from apps.usecases import projects as changes
-from apps.usecases import tokens
+from apps.usecases.projects import create_project, delete_project
+from apps.usecases.teams import ensure_project
+from apps.usecases.tokens import issue_token
 from tests.support import exports
 from tests.support.api import Api, run_all_jobs
 from tests.support.people import join, signed_in
@@ -58,8 +59,8 @@ def test_a_former_name_works_for_its_own_team_alone_until_another_project_takes_
     assert by_name(ours, "acme/runs") == by_name(theirs, "acme/valves") == ([incident], 200)
     assert by_name(theirs, "acme/runs") == ([], 404)
     assert signed_in(olga).get("/settings/projects/runs")["Location"] == "/settings/projects/valves"
-    assert projects.ensure_project("acme/runs") == ours.project
-    changes.create(ours.actor, "runs")
+    assert ensure_project("acme/runs") == ours.project
+    create_project(ours.actor, "runs")
     assert by_name(ours, "acme/runs") == ([], 200)
 
 
@@ -75,12 +76,12 @@ def test_a_new_name_must_be_free_and_hold_no_deny_term(ours, olga):
 def test_a_project_that_is_being_deleted_takes_nothing_new(ours, olga):
     ours.upload(run())
     ours.post("/otlp/v1/traces", exports.otlp(exports.otlp_spans(exports.gen_ai())))
-    changes.delete(ours.actor, ours.project)
+    delete_project(ours.actor, ours.project)
     owner = signed_in(olga)
     refused = owner.post("/uploads/new?project=runs", run("Late."), "application/json")
     assert (refused.status_code, "is being deleted" in refused.text, Upload.objects.count()) == (409, True, 0)
     with pytest.raises(Conflict, match="being deleted"):
-        tokens.issue(ours.actor, ours.project)
+        issue_token(ours.actor, ours.project)
     assert "acme/runs is being deleted" in owner.get("/settings/projects").text
     assert owner.post("/settings/projects", {"name": "runs"}).status_code == 409
     run_all_jobs()

@@ -2,10 +2,12 @@
 
 import base64
 import json
+import re
+import traceback
 from pathlib import Path
 
 import pytest
-from django.db import transaction
+from django.db import connection, transaction
 
 from apps.ingest.models import Piece
 from apps.teams import secrets
@@ -21,6 +23,10 @@ from tests.support.trials import WORKS
 
 MANUAL = Path(__file__).parents[2] / "docs" / "access.md"
 READ = None
+WITH_TOKENS = ("api/", "hf/", "otlp/")
+
+WRITE = re.compile(r'\s*(?:INSERT INTO|UPDATE|DELETE FROM) "?(\w+)')
+BOOKKEEPING = {"teams_traffic", "django_session"}
 
 # These act for no team.
 OUTSIDE = """healthz metrics api/schema api/docs api/ ^hf/ ^otlp/ sign-in sign-out password join/{} oidc/{}/login/
@@ -50,7 +56,7 @@ def requests(ours, paths):
     api = """uploads uploads/{} incidents incidents/{} incidents/{}/steps incidents/{}/bundle incidents/{}/diagnoses
         incidents/{}/comparison incidents/{}/suspects incidents/{}/fixes incidents/{}/category incidents/{}/notes
         incidents/{}/compare/{} diagnoses/{} fixes/{} fixes/{}/experiments fixes/{}/replications categories
-        categories/{} inductions/{} trends problems problems/{} redaction/policy status project tokens"""
+        categories/{} inductions/{} trends problems problems/{} redaction/policy status project tokens events"""
     gateway = "hf/api/datasets/{}/{}/revision/{} hf/api/datasets/{}/{}/tree/{} hf/datasets/{}/{}/resolve/{}/{}"
     reads = [*pages.split(), *(f"api/v1/{route}" for route in api.split()), *gateway.split()]
     through_api = [
@@ -174,6 +180,27 @@ def test_the_manual_has_every_right_of_a_team():
     assert documented("Right") == set(Right) - {Right.REVIEW_HUB_CATEGORIES}
 
 
+def test_only_use_cases_write(ours, paths):
+    """import-linter keeps the writing modules from pages and endpoints, but it cannot see a call to the ORM."""
+    cases, (people, tokens), strays, writes = requests(ours, paths), callers(), set(), 0
+
+    def watch(execute, sql, *rest):
+        nonlocal writes
+        if (written := WRITE.match(sql)) and not (written[1] in BOOKKEEPING or "last_used_at" in sql):
+            writes += 1
+            if not any("/apps/usecases/" in frame.filename for frame in traceback.extract_stack()):
+                strays.add((route, method, written[1]))
+        return execute(sql, *rest)
+
+    for route, method, body, _ in cases:
+        takes_a_token = route.startswith(WITH_TOKENS)
+        client, _ = tokens["an owner's"] if takes_a_token else people["owner"]
+        with transaction.atomic(), connection.execute_wrapper(watch):
+            send(client, method, paths[route], body, takes_a_token)
+            transaction.set_rollback(True)
+    assert (strays, writes > len(cases)) == (set(), True)
+
+
 def test_each_role_and_each_kind_of_token_may_do_what_the_manual_says_and_no_more(ours, paths):
     cases, (people, tokens), wrong = requests(ours, paths), callers(), []
     assert {route for route, *_ in cases} | set(OUTSIDE.split()) == set(map(name_of, routes()))
@@ -187,7 +214,7 @@ def test_each_role_and_each_kind_of_token_may_do_what_the_manual_says_and_no_mor
 
     before = everything()
     for route, method, body, right in cases:
-        takes_a_token = route.startswith(("api/", "hf/", "otlp/"))
+        takes_a_token = route.startswith(WITH_TOKENS)
         for name, (client, rights) in (tokens if takes_a_token else people).items():
             with transaction.atomic():
                 status = send(client, method, paths[route], body, takes_a_token).status_code

@@ -5,7 +5,8 @@ import pytest
 from django.test import Client
 
 from apps.teams.models import Role, Token, TokenKind
-from apps.usecases import members, tokens
+from apps.usecases import members
+from apps.usecases.tokens import issue_token
 from tests.support.api import Api, run_all_jobs
 from tests.support.people import join, signed_in
 from tests.support.runs import run
@@ -98,7 +99,7 @@ def test_a_note_is_its_writers_whether_it_came_by_page_or_by_token(ours, member)
 
 def test_a_tokens_name_keeps_a_persons_name_and_loses_a_secret_or_a_word_hidden_later(ours):
     secret = f"ghp_{secrets.token_hex(18)}"
-    tokens.issue(ours.actor, ours.project, name=f"Maria Lopez's laptop {secret} for Blue Heron")
+    issue_token(ours.actor, ours.project, name=f"Maria Lopez's laptop {secret} for Blue Heron")
     assert re.fullmatch(r"Maria Lopez's laptop <SECRET_\w+> for Blue Heron", Token.objects.latest("pk").name)
     ours.post(f"incidents/{ours.upload(run())}/hide", {"text": "blue heron", "everywhere": True})
     run_all_jobs()

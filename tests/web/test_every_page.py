@@ -4,8 +4,8 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from apps.incidents.models import Incident
-from apps.teams import projects
-from apps.usecases import tokens
+from apps.usecases.teams import ensure_project
+from apps.usecases.tokens import issue_token
 from errorhub.demo import loading
 from tests.support.api import run_all_jobs
 from tests.support.causes import upload_kinds
@@ -32,7 +32,7 @@ def test_markup_in_any_field_name_or_model_output_stays_text(client, ours, model
     model.script = [dict.fromkeys(["explanation", "quote", "fix", "reason"], MARKUP) | {"step": 0}]
     ours.post(f"incidents/{incident}/diagnoses", {"method": "all_at_once"})
     ours.post(f"incidents/{incident}/notes", {"text": MARKUP})
-    tokens.issue(ours.actor, ours.project, name=MARKUP)
+    issue_token(ours.actor, ours.project, name=MARKUP)
     upload_kinds(ours)
     ours.post("inductions", {"llm": False})
     run_all_jobs()
@@ -75,7 +75,7 @@ def test_no_list_makes_more_queries_for_more_rows(client, ours):
             ours.post(f"incidents/{first}/diagnoses", {"explanation": f"Like {incident}."})
             ours.post(f"incidents/{first}/notes", {"text": incident})
             join("acme", f"{incident}@example.com")
-            tokens.issue(ours.actor, projects.ensure_project(f"acme/{incident}"))
+            issue_token(ours.actor, ensure_project(f"acme/{incident}"))
         ours.post("inductions", {})
         run_all_jobs()
 

@@ -9,8 +9,8 @@ from django.utils import timezone
 
 from apps.incidents import policies
 from apps.incidents.models import Incident, Occurrence
-from apps.ingest import retention
 from apps.teams.models import Project, Token
+from apps.usecases.retention import delete_team, queue_expired
 from tests.support.api import run_all_jobs
 from tests.support.people import join
 from tests.support.runs import report, run
@@ -62,7 +62,7 @@ def test_retention_deletes_what_has_not_occurred_for_that_long(owner, ours):
         rows.update(created_at=F("created_at") - timedelta(31))
     ours.upload(run("recurring", trace_id="again"))
     owner.post("/settings/projects/runs", {"visibility": "team", "retention_days": 30})
-    retention.enforce()
+    queue_expired()
     run_all_jobs()
     assert [incident["id"] for incident in ours.listed("incidents")] == [recurring]
 
@@ -83,7 +83,7 @@ def test_deleting_a_team_also_deletes_what_it_added_elsewhere(ours, theirs):
     incident = theirs.upload(run(), "?visibility=hub")
     ours.upload(run(report=report()), "?confirmed=true")
     ours.post(f"incidents/{incident}/diagnoses", {"explanation": "Ours.", "visibility": "hub"})
-    retention.delete_team(ours.team)
+    delete_team(ours.actor)
     assert (Incident.objects.count(), theirs.listed(f"incidents/{incident}/diagnoses")) == (1, [])
 
 

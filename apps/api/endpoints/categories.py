@@ -12,13 +12,15 @@ from apps.api.endpoints.uploads import Wait
 from apps.api.schema import query_parameters
 from apps.api.serializers import FixSerializer
 from apps.core import waiting
+from apps.core.types import JsonObject
 from apps.incidents.drafts import Strict
 from apps.incidents.groups import Category
-from apps.incidents.models import Incident
 from apps.jobs.models import UNFINISHED, Status
 from apps.retrieval.filters import Filters
-from apps.taxonomy import categories, inductions, profiles, trends
+from apps.taxonomy import summaries, trends
 from apps.taxonomy.models import Induction
+from apps.usecases.categories import Review, correct_category, review_category
+from apps.usecases.inductions import start_induction
 
 
 class NewInduction(Strict):
@@ -86,11 +88,7 @@ class PortraitSerializer(CategorySerializer):
 
 
 class InducedSerializer(CategorySerializer):
-    incidents = serializers.SerializerMethodField(help_text="The most typical first.")
-
-    def get_incidents(self, profile: profiles.Profile) -> list[str]:
-        uids = dict(Incident.objects.filter(pk__in=[row.incident for row in profile.rows]).values_list("pk", "uid"))
-        return [uids[row.incident] for row in profile.rows if row.incident in uids]
+    incidents = serializers.ListField(child=serializers.CharField(), help_text="The most typical first.")
 
 
 class InductionSerializer(serializers.Serializer[Any]):
@@ -124,8 +122,7 @@ class Categories(Endpoint):
     @extend_schema(operation_id="categories_list", parameters=query_parameters(Among), responses=CategoriesSerializer)
     def get(self, request: Request) -> Response:
         """The whole taxonomy: seeds, the hub's induced categories and your team's."""
-        team = self.actor.team
-        found = profiles.of(profiles.listed(team), team, trends.rows(team, self.query(Among).filters))
+        found = summaries.of_all(self.actor.team, self.query(Among).filters)
         return self.reply(CategoriesSerializer, {"results": found})
 
 
@@ -137,13 +134,13 @@ class OneCategory(Endpoint):
     def get(self, request: Request, id: str) -> Response:
         """A category, with typical incidents, its best fixes, and its shares beside their base rates."""
         return self.reply(
-            PortraitSerializer, profiles.portrait(self.category(id), self.actor.team, self.query(Among).filters)
+            PortraitSerializer, summaries.of_one(self.category(id), self.actor.team, self.query(Among).filters)
         )
 
-    @extend_schema(request=categories.Review, responses=PortraitSerializer)
+    @extend_schema(request=Review, responses=PortraitSerializer)
     def patch(self, request: Request, id: str) -> Response:
         """Accept, reject, rename, move or merge an induced category."""
-        categories.review(self.actor, self.category(id), self.body(categories.Review))
+        review_category(self.actor, self.category(id), self.body(Review))
         return self.get(request, id)
 
 
@@ -151,22 +148,23 @@ class IncidentCategory(Endpoint):
     @extend_schema(responses=PlacedSerializer)
     def get(self, request: Request, id: str) -> Response:
         """The category that your team finds an incident in."""
-        return self.reply(PlacedSerializer, {"category": profiles.category_of(self.incident(id), self.actor.team)})
+        return self.reply(PlacedSerializer, {"category": summaries.category_of(self.incident(id), self.actor.team)})
 
     @extend_schema(request=CategoryChange, responses=PlacedSerializer)
     def put(self, request: Request, id: str) -> Response:
         """Correct it. That sticks, and later diagnoses like this one follow."""
-        categories.correct(self.actor, self.incident(id), self.body(CategoryChange).category)
+        correct_category(self.actor, self.incident(id), self.body(CategoryChange).category)
         return self.get(request, id)
 
 
 class InductionEndpoint(Endpoint):
     def described(self, induction: Induction, status: int = 200) -> Response:
-        team, found = self.actor.team, []
-        if induction.status == Status.READY:
-            usable = induction.categories.filter(state__in=[Category.State.PROPOSED, Category.State.ACCEPTED])
-            found = profiles.of(list(usable.select_related("parent", "nearest", "team")), team, trends.rows(team))
-        found.sort(key=lambda profile: -len(profile.rows))
+        found: list[JsonObject] = []
+        usable = induction.categories.filter(state__in=[Category.State.PROPOSED, Category.State.ACCEPTED])
+        for category in usable.select_related("parent", "nearest", "team") if induction.status == Status.READY else []:
+            uids = list(summaries.members(category, self.actor.team).values_list("incident__uid", flat=True))
+            found.append({"category": category, "count": len(uids), "incidents": uids})
+        found.sort(key=lambda summary: -summary["count"])
         return self.reply(InductionSerializer, {"induction": induction, "categories": found}, status)
 
 
@@ -175,7 +173,7 @@ class Inductions(InductionEndpoint):
     def post(self, request: Request) -> Response:
         """Look for categories of cause."""
         asked = self.body(NewInduction)
-        return self.described(inductions.start(self.actor, asked.scope == "hub", asked.llm), 202)
+        return self.described(start_induction(self.actor, asked.scope == "hub", asked.llm), 202)
 
 
 class OneInduction(InductionEndpoint):
@@ -193,5 +191,5 @@ class Trends(Endpoint):
         """Diagnosed incidents by category and week."""
         asked = self.query(TrendOptions)
         mondays = trends.weeks(asked.weeks)
-        found = trends.by_week(trends.rows(self.actor.team, asked.filters), mondays)
+        found = trends.by_week(trends.diagnosed(self.actor.team, asked.filters), mondays)
         return self.reply(TrendsSerializer, {"weeks": mondays, "results": found})

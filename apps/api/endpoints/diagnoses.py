@@ -15,14 +15,22 @@ from apps.api.schema import query_parameters
 from apps.api.serializers import DiagnosisSerializer, FixSerializer
 from apps.core import bodies, limits, waiting
 from apps.core.validation import validated
-from apps.diagnosis import analyses, comparison, details
+from apps.diagnosis import agreement, details
 from apps.diagnosis.models import Analysis
 from apps.fixes.overview import overview
-from apps.incidents import changes, diagnoses
 from apps.incidents.drafts import Cause, Correction, DiagnosisDraft, Method, State, Strict, Words
 from apps.incidents.models import Diagnosis, Incident
 from apps.jobs.models import UNFINISHED, Status
 from apps.teams.models import Visibility
+from apps.usecases import analyses
+from apps.usecases.analyses import start_analysis
+from apps.usecases.diagnoses import (
+    add_diagnosis,
+    correct_diagnosis,
+    delete_diagnosis,
+    review_diagnosis,
+    share_diagnosis,
+)
 
 
 class NewDiagnosis(Cause):
@@ -104,7 +112,9 @@ class DiagnosisEndpoint(Endpoint):
         return get_object_or_404(Diagnosis.objects.visible_to(self.actor.team), uid=asked_for.first() or uid)
 
     def detailed(self, diagnosis: Diagnosis, status: int = 200) -> Response:
-        return self.reply(DetailedSerializer, details.of([diagnosis], diagnosis.incident, self.actor.team)[0], status)
+        return self.reply(
+            DetailedSerializer, details.describe([diagnosis], diagnosis.incident, self.actor.team)[0], status
+        )
 
 
 class Diagnoses(DiagnosisEndpoint):
@@ -115,7 +125,7 @@ class Diagnoses(DiagnosisEndpoint):
         """An incident's diagnoses, newest first."""
         incident = self.incident(id)
         page = self.page(incident.diagnoses.visible_to(self.actor.team).select_related("team"))
-        return self.page_reply(DetailedSerializer, details.of(page, incident, self.actor.team))
+        return self.page_reply(DetailedSerializer, details.describe(page, incident, self.actor.team))
 
     @extend_schema(
         request=either("DiagnosisOrRequest", NewDiagnosis, DiagnosisRequest),
@@ -128,11 +138,11 @@ class Diagnoses(DiagnosisEndpoint):
             asked = validated(DiagnosisRequest, body, bodies.BODY)
             conditioning = analyses.Conditioning(suspects=asked.suspects, lessons=asked.lessons)
             return self.reply(
-                PendingSerializer, analyses.start(self.actor, incident, Method(asked.method), conditioning), 202
+                PendingSerializer, start_analysis(self.actor, incident, Method(asked.method), conditioning), 202
             )
         new = validated(NewDiagnosis, body, bodies.BODY)
         draft = DiagnosisDraft(**new.model_dump(exclude={"visibility"}))
-        return self.detailed(diagnoses.add(self.actor, incident, draft, new.visibility), 201)
+        return self.detailed(add_diagnosis(self.actor, incident, draft, new.visibility), 201)
 
 
 class OneDiagnosis(DiagnosisEndpoint):
@@ -154,16 +164,16 @@ class OneDiagnosis(DiagnosisEndpoint):
         diagnosis, change = self.diagnosis(id), self.body(DiagnosisChange)
         with transaction.atomic():
             if change.state:
-                diagnoses.review(self.actor, diagnosis, change.state)
+                diagnosis = review_diagnosis(self.actor, diagnosis, change.state)
             if change.visibility:
-                diagnoses.set_visibility(self.actor, diagnosis, change.visibility)
+                diagnosis = share_diagnosis(self.actor, diagnosis, change.visibility)
         return self.detailed(diagnosis)
 
     @extend_schema(responses={204: None})
     def delete(self, request: Request, id: str) -> Response:
         """Delete a diagnosis that your team wrote."""
         diagnosis = self.diagnosis(id)
-        changes.delete_layer(self.actor, diagnosis, diagnosis.incident)
+        delete_diagnosis(self.actor, diagnosis)
         return Response(status=204)
 
 
@@ -171,7 +181,7 @@ class DiagnosisCorrection(DiagnosisEndpoint):
     @extend_schema(request=Correction, responses={201: DetailedSerializer})
     def post(self, request: Request, id: str) -> Response:
         """Reject a diagnosis, and confirm a corrected copy of it."""
-        return self.detailed(diagnoses.correct(self.actor, self.diagnosis(id), self.body(Correction)), 201)
+        return self.detailed(correct_diagnosis(self.actor, self.diagnosis(id), self.body(Correction)), 201)
 
 
 class Comparison(Endpoint):
@@ -179,4 +189,4 @@ class Comparison(Endpoint):
     def get(self, request: Request, id: str) -> Response:
         """An incident's diagnoses, grouped by the step that they blame."""
         seen = overview(self.incident(id), self.actor.team)
-        return self.reply(ComparisonSerializer, {"steps": comparison.camps(seen.diagnoses)})
+        return self.reply(ComparisonSerializer, {"steps": agreement.group_by_step(seen.diagnoses)})

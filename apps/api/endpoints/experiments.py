@@ -12,6 +12,7 @@ from apps.api.serializers import AssessmentField
 from apps.fixes import experiments
 from apps.fixes.drafts import ExperimentDraft
 from apps.fixes.models import Experiment, Verdict
+from apps.usecases.experiments import add_experiment, share_replication
 
 KEY = "Posting again with the same key counts once."
 
@@ -68,7 +69,7 @@ class Experiments(Endpoint):
         """Record reruns with and without the fix. The verdict is of all that your team has run on it."""
         fix, new = self.fix(id), self.body(NewExperiment)
         draft = ExperimentDraft(**new.model_dump(exclude={"idempotency_key"}))
-        row = experiments.add(self.actor, fix, draft, new.idempotency_key or request.headers.get("Idempotency-Key"))
+        row = add_experiment(self.actor, fix, draft, new.idempotency_key or request.headers.get("Idempotency-Key"))
         recorded = {
             "experiment": row,
             "assessment": experiments.assessment_with(row),
@@ -86,5 +87,5 @@ class Replications(Endpoint):
     @extend_schema(request=VisibilityChange, responses=ReplicationsSerializer)
     def patch(self, request: Request, id: str) -> Response:
         """Share or unshare all of your team's experiments on another team's fix."""
-        experiments.share_replication(self.actor, self.fix(id), self.body(VisibilityChange).visibility)
+        share_replication(self.actor, self.fix(id), self.body(VisibilityChange).visibility)
         return self.get(request, id)

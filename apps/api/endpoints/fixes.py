@@ -6,9 +6,9 @@ from rest_framework.response import Response
 from apps.api.base import Endpoint, NewestFirst
 from apps.api.endpoints.incidents import LAYER_VISIBILITY, VisibilityChange
 from apps.api.serializers import FixSerializer
-from apps.fixes import fixes
 from apps.fixes.drafts import FixDraft
 from apps.teams.models import Visibility
+from apps.usecases.fixes import add_fix, delete_fix, share_fix
 
 
 class NewFix(FixDraft):
@@ -28,7 +28,7 @@ class Fixes(Endpoint):
     def post(self, request: Request, id: str) -> Response:
         """Propose a fix. It is redacted like the run, and sending it twice stores it once."""
         incident, new = self.incident(id), self.body(NewFix)
-        return self.reply(FixSerializer, fixes.add(self.actor, incident, new, new.visibility), 201)
+        return self.reply(FixSerializer, add_fix(self.actor, incident, new, new.visibility), 201)
 
 
 class OneFix(Endpoint):
@@ -40,12 +40,10 @@ class OneFix(Endpoint):
     @extend_schema(request=VisibilityChange, responses=FixSerializer)
     def patch(self, request: Request, id: str) -> Response:
         """Share or unshare a fix that your team wrote."""
-        fix = self.fix(id)
-        fixes.set_visibility(self.actor, fix, self.body(VisibilityChange).visibility)
-        return self.reply(FixSerializer, fix)
+        return self.reply(FixSerializer, share_fix(self.actor, self.fix(id), self.body(VisibilityChange).visibility))
 
     @extend_schema(responses={204: None})
     def delete(self, request: Request, id: str) -> Response:
         """Delete a fix that your team wrote, with your experiments on it. Other teams keep theirs."""
-        fixes.delete(self.actor, self.fix(id))
+        delete_fix(self.actor, self.fix(id))
         return Response(status=204)

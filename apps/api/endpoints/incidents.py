@@ -12,16 +12,17 @@ from rest_framework.response import Response
 from apps.api.base import Endpoint, NewestFirst
 from apps.api.endpoints.categories import BriefCategorySerializer
 from apps.api.serializers import IncidentSerializer, StepSerializer, SuspectSerializer
-from apps.diagnosis import locating
+from apps.diagnosis import leads
 from apps.fixes.overview import overview, overviews
-from apps.incidents import changes, storage
+from apps.incidents import storage
 from apps.incidents.drafts import Strict
 from apps.incidents.models import Incident
 from apps.ingest import export
 from apps.ingest.bundle import Bundle
-from apps.taxonomy import profiles
+from apps.taxonomy import summaries
 from apps.teams import projects
 from apps.teams.models import Visibility
+from apps.usecases.incidents import delete_incident, share_incident
 
 LAYER_VISIBILITY = "Defaults to `hub` (as far as the incident goes) on your own incident, else to `team`."
 
@@ -74,12 +75,12 @@ class OneIncident(Endpoint):
         """An incident with its best diagnosis and its fixes."""
         incident, team = self.incident(id), self.actor.team
         seen = overview(incident, team)
-        suspects = [] if seen.diagnosis else locating.locate(team, storage.read_trajectory(incident)).suspects
+        suspects = [] if seen.diagnosis else leads.locate(team, storage.read_trajectory(incident)).suspects
         whole = SimpleNamespace(
             **vars(seen),
             diagnosis=seen.diagnosis,
             suspects=suspects,
-            category=profiles.category_of(incident, team),
+            category=summaries.category_of(incident, team),
             problem=team.problems.filter(recurrences__incident=incident).values_list("uid", flat=True).first(),
         )
         return self.reply(WholeIncidentSerializer, whole)
@@ -87,13 +88,13 @@ class OneIncident(Endpoint):
     @extend_schema(request=VisibilityChange, responses=WholeIncidentSerializer)
     def patch(self, request: Request, id: str) -> Response:
         """Share an incident with the hub, or take it back."""
-        changes.set_visibility(self.actor, self.incident(id), self.body(VisibilityChange).visibility)
+        share_incident(self.actor, self.incident(id), self.body(VisibilityChange).visibility)
         return self.get(request, id)
 
     @extend_schema(responses={204: None})
     def delete(self, request: Request, id: str) -> Response:
         """Delete an incident and all that any team added to it."""
-        changes.delete(self.actor, self.incident(id))
+        delete_incident(self.actor, self.incident(id))
         return Response(status=204)
 
 

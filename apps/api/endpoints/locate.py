@@ -8,7 +8,7 @@ from rest_framework.response import Response
 
 from apps.api.base import Endpoint
 from apps.api.serializers import LocatedSerializer
-from apps.diagnosis import locating, parting
+from apps.diagnosis import divergence, leads
 from apps.incidents import storage
 from apps.incidents.drafts import Strict
 from apps.incidents.shapes import Trajectory
@@ -18,7 +18,7 @@ class LocateQuery(Strict):
     """A query is never stored or logged."""
 
     trajectory: Trajectory
-    k: int = Field(locating.DEFAULT_SUSPECTS, ge=1, le=100)
+    k: int = Field(leads.DEFAULT_SUSPECTS, ge=1, le=100)
 
 
 class Locate(Endpoint):
@@ -28,7 +28,7 @@ class Locate(Endpoint):
     def post(self, request: Request) -> Response:
         """The steps that most likely caused a run's failure, by what your team's confirmed diagnoses teach."""
         query = self.body(LocateQuery, max_kb=None)
-        return self.reply(LocatedSerializer, locating.locate(self.actor.team, query.trajectory, query.k))
+        return self.reply(LocatedSerializer, leads.locate(self.actor.team, query.trajectory, query.k))
 
 
 class Suspects(Endpoint):
@@ -36,7 +36,7 @@ class Suspects(Endpoint):
     def get(self, request: Request, id: str) -> Response:
         """The same for a stored incident."""
         trajectory = storage.read_trajectory(self.incident(id))
-        return self.reply(LocatedSerializer, locating.locate(self.actor.team, trajectory))
+        return self.reply(LocatedSerializer, leads.locate(self.actor.team, trajectory))
 
 
 class PartingSerializer(serializers.Serializer[Any]):
@@ -48,4 +48,4 @@ class Parting(Endpoint):
     def get(self, request: Request, id: str, other: str) -> Response:
         """The first step at which two incidents' runs differ."""
         runs = (storage.read_trajectory(self.incident(uid)).events for uid in (id, other))
-        return self.reply(PartingSerializer, {"position": parting.parts_at(*runs)})
+        return self.reply(PartingSerializer, {"position": divergence.first_difference(*runs)})

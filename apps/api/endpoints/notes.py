@@ -5,12 +5,13 @@ from rest_framework.response import Response
 
 from apps.api.base import Endpoint, NewestFirst
 from apps.api.serializers import LayerSerializer
-from apps.incidents import notes
+from apps.incidents.drafts import NoteDraft
 from apps.incidents.models import Note
 from apps.teams.models import Visibility
+from apps.usecases.notes import add_note, delete_note
 
 
-class NewNote(notes.NoteDraft):
+class NewNote(NoteDraft):
     visibility: Visibility = Visibility.TEAM
 
 
@@ -33,12 +34,12 @@ class Notes(Endpoint):
     def post(self, request: Request, id: str) -> Response:
         """Add a note. It is redacted like the run."""
         incident, new = self.incident(id), self.body(NewNote)
-        return self.reply(NoteSerializer, notes.add(self.actor, incident, new, new.visibility), 201)
+        return self.reply(NoteSerializer, add_note(self.actor, incident, new, new.visibility), 201)
 
 
 class OneNote(Endpoint):
     @extend_schema(responses={204: None})
     def delete(self, request: Request, id: str) -> Response:
         """Delete a note that you wrote. An owner may delete any of the team's."""
-        notes.delete(self.actor, get_object_or_404(Note.objects.visible_to(self.actor.team), uid=id))
+        delete_note(self.actor, get_object_or_404(Note.objects.visible_to(self.actor.team), uid=id))
         return Response(status=204)

@@ -14,6 +14,7 @@ from apps.incidents.drafts import Strict
 from apps.incidents.groups import Problem
 from apps.taxonomy import problems
 from apps.teams import projects
+from apps.usecases.problems import merge_problems, reopen_problem, resolve_problem, split_problem
 
 
 class ProblemChange(Strict):
@@ -96,9 +97,9 @@ class OneProblem(ProblemEndpoint):
         """Resolve or reopen a problem. If it happens again after it was resolved, it is `regressed`."""
         problem, change = self.problem(id), self.body(ProblemChange)
         if change.state == "resolved":
-            problems.resolve(self.actor, problem, self.fix(change.fix) if change.fix else None)
+            resolve_problem(self.actor, problem, self.fix(change.fix) if change.fix else None)
         else:
-            problems.reopen(self.actor, problem)
+            reopen_problem(self.actor, problem)
         return self.get(request, id)
 
 
@@ -106,7 +107,7 @@ class ProblemMerge(ProblemEndpoint):
     @extend_schema(request=Merge, responses=ProblemSerializer)
     def post(self, request: Request, id: str) -> Response:
         """Take other problems into this one."""
-        problems.merge(self.actor, self.problem(id), [self.problem(other) for other in self.body(Merge).problems])
+        merge_problems(self.actor, self.problem(id), [self.problem(other) for other in self.body(Merge).problems])
         return self.reply(ProblemSerializer, self.problem(id))
 
 
@@ -114,5 +115,5 @@ class ProblemSplit(ProblemEndpoint):
     @extend_schema(request=Split, responses={201: ProblemSerializer})
     def post(self, request: Request, id: str) -> Response:
         """Move some of its incidents to a new problem, which is returned."""
-        new = problems.split(self.actor, self.problem(id), self.body(Split).incidents)
+        new = split_problem(self.actor, self.problem(id), self.body(Split).incidents)
         return self.reply(ProblemSerializer, self.problem(new.uid), 201)

@@ -8,6 +8,7 @@ from rest_framework.response import Response
 from apps.api.base import Endpoint
 from apps.teams.models import Visibility
 from apps.usecases import projects
+from apps.usecases.projects import change_project
 
 
 class ProjectSerializer(serializers.Serializer[Any]):
@@ -26,5 +27,5 @@ class OwnProject(Endpoint):
     @extend_schema(request=projects.ProjectChange, responses=ProjectSerializer)
     def patch(self, request: Request) -> Response:
         """Rename the project, or change who sees its new incidents and how long they are kept."""
-        changed = projects.change(self.actor, self.project, self.body(projects.ProjectChange))
+        changed = change_project(self.actor, self.project, self.body(projects.ProjectChange))
         return self.reply(ProjectSerializer, changed)

@@ -11,6 +11,7 @@ from apps.incidents import policies
 from apps.ingest import preview
 from apps.redaction.policy import Policy, Profile
 from apps.usecases import redaction
+from apps.usecases.redaction import hide_text
 
 
 class PolicySerializer(serializers.Serializer[Any]):
@@ -57,5 +58,5 @@ class HideText(Endpoint):
     @extend_schema(request=redaction.Hide, responses=HiddenSerializer)
     def post(self, request: Request, id: str) -> Response:
         """Hide text that slipped through: in the steps, diagnoses, fixes, indexes and exports. It cannot be undone."""
-        hidden = redaction.hide(self.actor, self.incident(id), self.body(redaction.Hide))
+        hidden = hide_text(self.actor, self.incident(id), self.body(redaction.Hide))
         return self.reply(HiddenSerializer, {name: value for name, value in vars(hidden).items() if value is not None})

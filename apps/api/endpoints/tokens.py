@@ -8,7 +8,7 @@ from apps.api.base import Endpoint, NewestFirst
 from apps.teams import tokens
 from apps.teams.models import Token
 from apps.teams.rights import Right
-from apps.usecases.tokens import revoke
+from apps.usecases.tokens import revoke_token
 
 
 class TokenSerializer(serializers.ModelSerializer[Token]):
@@ -37,5 +37,5 @@ class OneToken(Endpoint):
     @extend_schema(responses={204: None})
     def delete(self, request: Request, id: str) -> Response:
         """Revoke a personal token of yours. An owner may revoke any of the team's."""
-        revoke(self.actor, get_object_or_404(tokens.unrevoked(self.actor.team), uid=id))
+        revoke_token(self.actor, get_object_or_404(tokens.unrevoked(self.actor.team), uid=id))
         return Response(status=204)

@@ -13,12 +13,13 @@ from apps.api.base import Endpoint, NewestFirst
 from apps.api.schema import query_parameters
 from apps.core import bodies, limits
 from apps.incidents.drafts import Strict
-from apps.ingest import uploads
+from apps.ingest import progress
 from apps.ingest.bundle import Bundle
 from apps.ingest.formats import detect, multipart
 from apps.ingest.formats.reading import Reading
 from apps.ingest.models import Upload
 from apps.teams.models import Visibility
+from apps.usecases.uploads import accept_upload, retry_upload
 
 FILES = {
     "application/json": Bundle,
@@ -44,7 +45,7 @@ class ConvertOptions(Strict):
 
 class UploadSerializer(serializers.Serializer[Any]):
     id = serializers.CharField(source="upload.uid")
-    status = serializers.ChoiceField(list(uploads.Status))
+    status = serializers.ChoiceField(list(progress.Status))
     visibility = serializers.ChoiceField(Visibility.choices, source="upload.visibility", help_text="Of new incidents.")
     runs = serializers.IntegerField()
     skipped_runs = serializers.IntegerField(source="upload.skipped_runs", help_text="That their file marks as passed.")
@@ -73,16 +74,16 @@ class Uploads(Endpoint):
     @extend_schema(operation_id="uploads_list", responses=UploadSerializer(many=True))
     def get(self, request: Request) -> Response:
         """Your team's uploads, newest first. Each failed trace that came over OTLP is one."""
-        return self.page_reply(UploadSerializer, uploads.progress_of(self.page(self.actor.team.uploads.all())))
+        return self.page_reply(UploadSerializer, progress.of_uploads(self.page(self.actor.team.uploads.all())))
 
     @extend_schema(request=FILES, parameters=query_parameters(UploadOptions), responses={202: UploadSerializer})
     def post(self, request: Request) -> Response:
         """Upload runs, in any format that the hub reads: as JSON, JSON Lines, zip or tar."""
         options, reading = self.query(UploadOptions), read_runs(request._request)
-        upload = uploads.accept(
+        upload = accept_upload(
             self.actor, self.project, reading, visibility=options.visibility, confirmed=options.confirmed
         )
-        return self.reply(UploadSerializer, uploads.progress(upload, options.wait), 202)
+        return self.reply(UploadSerializer, progress.follow(upload, options.wait), 202)
 
 
 class OneUpload(Endpoint):
@@ -90,7 +91,7 @@ class OneUpload(Endpoint):
     def get(self, request: Request, id: str) -> Response:
         """Follow an upload until it is `ready` or `held`."""
         upload = get_object_or_404(Upload, team=self.actor.team, uid=id)
-        return self.reply(UploadSerializer, uploads.progress(upload, self.query(Wait).wait))
+        return self.reply(UploadSerializer, progress.follow(upload, self.query(Wait).wait))
 
 
 class UploadRetry(Endpoint):
@@ -98,8 +99,8 @@ class UploadRetry(Endpoint):
     def post(self, request: Request, id: str) -> Response:
         """Queue an upload's held runs again."""
         upload = get_object_or_404(Upload, team=self.actor.team, uid=id)
-        uploads.retry(self.actor, upload)
-        return self.reply(UploadSerializer, uploads.progress(upload), 202)
+        retry_upload(self.actor, upload)
+        return self.reply(UploadSerializer, progress.follow(upload), 202)
 
 
 class Convert(Endpoint):

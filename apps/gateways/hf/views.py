@@ -16,11 +16,12 @@ from apps.core.errors import Refusal
 from apps.core.text import counted
 from apps.gateways.hf import commits
 from apps.gateways.hf.repository import Repository
-from apps.ingest import uploads
+from apps.ingest import progress
 from apps.ingest.formats import detect
 from apps.teams import projects, throttle, tokens
 from apps.teams.access import Actor
 from apps.teams.rights import Right
+from apps.usecases.uploads import accept_upload
 
 View = Callable[..., HttpResponse]
 
@@ -92,16 +93,16 @@ def preupload(request: HttpRequest, actor: Actor, repository: Repository, revisi
 @route("POST")
 def commit(request: HttpRequest, actor: Actor, repository: Repository, revision: str) -> HttpResponse:
     reading = detect.read_commit(commits.committed_files(bodies.read(request)))
-    progress = uploads.progress(uploads.accept(actor, repository.project, reading), COMMIT_WAIT_SECONDS)
-    if progress.status == uploads.Status.READY and progress.incidents:
-        link = absolute_url(request, f"/incidents/{progress.incidents[0]}")
-        note = f"Stored at {link} with {counted(sum(progress.redactions.values()), 'value')} hidden."
+    upload = progress.follow(accept_upload(actor, repository.project, reading), COMMIT_WAIT_SECONDS)
+    if upload.status == progress.Status.READY and upload.incidents:
+        link = absolute_url(request, f"/incidents/{upload.incidents[0]}")
+        note = f"Stored at {link} with {counted(sum(upload.redactions.values()), 'value')} hidden."
     else:
-        note = f"Upload {progress.upload.uid} is {progress.status}."
+        note = f"Upload {upload.upload.uid} is {upload.status}."
     sha = repository.revision()
     return JsonResponse(
         {"commitUrl": f"datasets/{repository.project}/commit/{sha}", "commitOid": sha},
-        headers={"X-HF-Warning": f"errorhub; {' '.join([note, *progress.warnings])}"},
+        headers={"X-HF-Warning": f"errorhub; {' '.join([note, *upload.warnings])}"},
     )
 
 

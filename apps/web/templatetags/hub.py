@@ -8,10 +8,9 @@ from apps.core.json_text import embedded
 from apps.core.text import as_text, counted, one_line, readable
 from apps.core.types import Json
 from apps.fixes import experiments, statistics
-from apps.fixes.models import Fix
+from apps.fixes.models import KNOWN_TO_FAIL, WORTH_TRYING, Fix
 from apps.fixes.verdicts import Assessment
 from apps.incidents import seeds
-from apps.retrieval.context import WARNINGS, WORTH_TRYING
 from apps.teams import projects
 from apps.web import marking, steps
 from apps.web.access import FIRST_PROJECT
@@ -23,7 +22,7 @@ UNFOLDED_CHARACTERS = 1000
 UNFOLDED_LINES = 12
 SHOWN_CHARACTERS = 30_000
 
-BEST_FIRST = [*WORTH_TRYING, *reversed(WARNINGS)]
+BEST_FIRST = [*WORTH_TRYING, *KNOWN_TO_FAIL]
 
 register.filter("one_line", one_line)
 register.filter("as_text", as_text)

@@ -23,7 +23,7 @@ def hide_text(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
 def hide_as_asked(request: HttpRequest, actor: Actor, incident: Incident) -> bool:
     """Returns whether the incident, or its project's name, held the form's text."""
     asked = posts.form(request.POST, redaction.Hide)
-    hidden = redaction.hide(actor, incident, asked)
+    hidden = redaction.hide_text(actor, incident, asked)
     if asked.everywhere:
         messages.info(request, "The project's other incidents are being redacted again, and new ones will hide it.")
     if hidden.renamed_to:

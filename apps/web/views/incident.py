@@ -4,17 +4,17 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.response import TemplateResponse
 
-from apps.diagnosis import details, locating, methods
+from apps.diagnosis import details, leads, methods
 from apps.fixes import experiments
 from apps.fixes.models import Experiment
 from apps.fixes.overview import Overview, overview
-from apps.incidents import diagnoses, storage
+from apps.incidents import storage
 from apps.incidents.drafts import Method, State
 from apps.incidents.groups import Category
 from apps.ingest import export
 from apps.jobs.models import Status
 from apps.retrieval import search
-from apps.taxonomy import profiles
+from apps.taxonomy import summaries
 from apps.teams.access import Actor
 from apps.web import steps, timeline
 from apps.web.access import member_page, visible_incident
@@ -30,7 +30,7 @@ def incident(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     seen, page = overview(found, team), steps.page_of(found, request.GET.get("page"))
     causes = [d.pk for d in seen.diagnoses if d.method != Method.RULES]
     shown = found.diagnoses.filter(pk__in=causes if whole else causes[:SHOWN_DIAGNOSES])
-    layers = diagnoses.in_order(shown.select_related("team"))
+    layers = list(shown.best_first().select_related("team"))
     replicated = set(
         Experiment.objects.filter(fix__in=seen.fixes).exclude(replicator=None).values_list("fix", flat=True)
     )
@@ -41,12 +41,12 @@ def incident(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
         "guilty": seen.diagnosis.position if seen.diagnosis else None,
         "everything": whole,
         "diagnosis_count": len(causes),
-        "diagnoses": details.of(layers, found, team),
+        "diagnoses": details.describe(layers, found, team),
         "replications": [
             (fix, r) for fix in seen.fixes if fix.pk in replicated for r in experiments.replications(fix, team)
         ],
         "notes": found.notes.visible_to(team).select_related("team"),
-        "category": profiles.category_of(found, team),
+        "category": summaries.category_of(found, team),
         "categories": Category.objects.visible_to(team)
         .filter(state=Category.State.ACCEPTED)
         .exclude(parent=None)
@@ -68,7 +68,7 @@ def incident(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
 
 
 @member_page
-def leads(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
+def timeline_and_leads(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     found = visible_incident(actor, id)
     context = {"incident": found, "can_change": actor.can_write and found.team_id == actor.team.pk}
     return TemplateResponse(request, "web/_leads.html", context | _leads(actor, overview(found, actor.team)))
@@ -92,7 +92,7 @@ def bundle(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
 
 def _leads(actor: Actor, seen: Overview) -> dict[str, Any]:
     trajectory = storage.read_trajectory(seen.incident)
-    located, guilty = locating.locate(actor.team, trajectory), seen.diagnosis.position if seen.diagnosis else None
+    located, guilty = leads.locate(actor.team, trajectory), seen.diagnosis.position if seen.diagnosis else None
     is_settled = any(d.state == State.CONFIRMED and d.position is not None for d in seen.diagnoses)
     suspects = [] if is_settled else located.suspects
     symptoms = {symptom.position or 0 for symptom in located.symptoms}

@@ -10,10 +10,10 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from apps.teams import projects
 from apps.teams.access import Actor
 from apps.teams.models import Role, Team, User
 from apps.usecases import members
+from apps.usecases.teams import ensure_team
 from apps.web.access import activate, member_page, refused_page
 from apps.web.accounts import INVITATION
 from apps.web.forms import AccountForm, AdministratorForm, TeamForm
@@ -42,7 +42,7 @@ def join(request: HttpRequest, code: str) -> HttpResponse:
         return render(request, "web/join.html", {"invitation": invitation, "form": form})
 
     user = user or cast(AccountForm, form).new_user()
-    team = invitation.team or projects.ensure_team(cast(TeamForm, form).cleaned_data["team"])
+    team = invitation.team or ensure_team(cast(TeamForm, form).cleaned_data["team"])
     members.accept(invitation, user)
     login(request, user)
     activate(request, team)

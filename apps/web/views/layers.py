@@ -3,7 +3,6 @@
 from typing import Literal
 
 from django.contrib import messages
-from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.template.response import TemplateResponse
@@ -13,20 +12,18 @@ from pydantic import BaseModel
 
 from apps.core.errors import Invalid
 from apps.core.json_text import embedded
-from apps.diagnosis import analyses
 from apps.diagnosis.models import Analysis
-from apps.fixes import fixes
 from apps.fixes.drafts import FixDraft
 from apps.fixes.models import Fix
-from apps.fixes.overview import overview
-from apps.incidents import changes, diagnoses, notes
-from apps.incidents.drafts import Correction, DiagnosisDraft, Method, State
+from apps.incidents.drafts import DiagnosisDraft, Method, NoteDraft, Position, State
 from apps.incidents.models import Diagnosis, Incident, Note
 from apps.jobs.models import Status
-from apps.taxonomy import categories
 from apps.teams.access import Actor
 from apps.teams.models import Visibility
 from apps.teams.rights import Right
+from apps.usecases import analyses, diagnoses, fixes, notes
+from apps.usecases.analyses import start_analysis
+from apps.usecases.categories import correct_category
 from apps.web import posts, steps
 from apps.web.access import member_page, visible_incident
 
@@ -37,6 +34,10 @@ class Change(BaseModel):
     action: Literal["delete"] | None = None
 
 
+class Step(BaseModel):
+    position: Position
+
+
 class Choice(BaseModel):
     method: Method
 
@@ -44,30 +45,12 @@ class Choice(BaseModel):
 @require_POST
 @member_page
 def blame(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
-    """One click. It confirms a diagnosis that names the step, or moves the best one there, or makes a bare one."""
     incident = visible_incident(actor, id)
     actor.require(Right.WRITE, incident.project)
-    correction = posts.form(request.POST, Correction, position=posts.number(request.POST, "position"))
-    if correction.position is None:
-        raise Invalid("The form: position is required.")
-    seen = overview(incident, actor.team)
-    best, there = seen.diagnosis, [d for d in seen.diagnoses if d.position == correction.position]
-    if same := next((d for d in there if d.names_a_cause), None):
-        diagnoses.review(actor, same, State.CONFIRMED)
-    elif best and (original := next((d for d in there if d.explanation == best.explanation), None)):
-        with transaction.atomic():  # it was moved from there, and gets its evidence back
-            diagnoses.review(actor, best, State.REJECTED)
-            diagnoses.review(actor, original, State.CONFIRMED)
-    elif best:
-        diagnoses.correct(actor, best, correction)
-    else:
-        diagnoses.add(
-            actor, incident, DiagnosisDraft(explanation="", position=correction.position, state=State.CONFIRMED)
-        )
-    messages.success(
-        request, f"Step {correction.position} is confirmed as the cause, and the locator will learn from it."
-    )
-    return redirect(incident.get_absolute_url() + steps.link(correction.position).partition("#")[0])
+    position = posts.form(request.POST, Step, position=posts.number(request.POST, "position")).position
+    diagnoses.blame_step(actor, incident, position)
+    messages.success(request, f"Step {position} is confirmed as the cause, and the locator will learn from it.")
+    return redirect(incident.get_absolute_url() + steps.link(position).partition("#")[0])
 
 
 @require_POST
@@ -75,7 +58,7 @@ def blame(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
 def add_diagnosis(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     incident, sent = visible_incident(actor, id), request.POST
     draft = posts.form(sent, DiagnosisDraft, position=posts.number(sent, "position"), method=Method.MANUAL)
-    diagnoses.add(actor, incident, draft)
+    diagnoses.add_diagnosis(actor, incident, draft)
     return _to(incident, "diagnoses")
 
 
@@ -88,11 +71,11 @@ def change_diagnosis(request: HttpRequest, actor: Actor, id: str) -> HttpRespons
     )
     actor.require(Right.WRITE)
     if asked.state:
-        diagnoses.review(actor, diagnosis, asked.state)
+        diagnoses.review_diagnosis(actor, diagnosis, asked.state)
     if asked.visibility:
-        diagnoses.set_visibility(actor, diagnosis, asked.visibility)
+        diagnoses.share_diagnosis(actor, diagnosis, asked.visibility)
     if asked.action:
-        changes.delete_layer(actor, diagnosis, diagnosis.incident)
+        diagnoses.delete_diagnosis(actor, diagnosis)
     return posts.back(request, f"{diagnosis.incident.get_absolute_url()}#diagnoses")
 
 
@@ -102,7 +85,7 @@ def analyse(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     incident, method = visible_incident(actor, id), posts.form(request.POST, Choice).method
     if method not in analyses.METHODS:
         raise Invalid(f"The hub cannot make a diagnosis by the method {method}.")
-    analyses.start(actor, incident, method)
+    start_analysis(actor, incident, method)
     return _to(incident, "diagnoses")
 
 
@@ -118,7 +101,9 @@ def analysis(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
 @member_page
 def add_fix(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     incident, change = visible_incident(actor, id), posts.verbatim(request.POST, "change")  # a diff needs its spaces
-    fixes.add(actor, incident, posts.form(request.POST, FixDraft, change=embedded(change) if change.strip() else None))
+    fixes.add_fix(
+        actor, incident, posts.form(request.POST, FixDraft, change=embedded(change) if change.strip() else None)
+    )
     return _to(incident, "fixes")
 
 
@@ -128,9 +113,9 @@ def change_fix(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     fix, asked = get_object_or_404(Fix.objects.visible_to(actor.team), uid=id), posts.form(request.POST, Change)
     actor.require(Right.WRITE)
     if asked.visibility:
-        fixes.set_visibility(actor, fix, asked.visibility)
+        fixes.share_fix(actor, fix, asked.visibility)
     if asked.action:
-        fixes.delete(actor, fix)
+        fixes.delete_fix(actor, fix)
     return posts.back(request, f"{fix.incident.get_absolute_url()}#fixes")
 
 
@@ -138,7 +123,7 @@ def change_fix(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
 @member_page
 def add_note(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     incident, visibility = visible_incident(actor, id), posts.form(request.POST, Change).visibility
-    notes.add(actor, incident, posts.form(request.POST, notes.NoteDraft), visibility or Visibility.TEAM)
+    notes.add_note(actor, incident, posts.form(request.POST, NoteDraft), visibility or Visibility.TEAM)
     return _to(incident, "notes")
 
 
@@ -146,7 +131,7 @@ def add_note(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
 @member_page
 def delete_note(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     note = get_object_or_404(Note.objects.visible_to(actor.team), uid=id)
-    notes.delete(actor, note)
+    notes.delete_note(actor, note)
     return _to(note.incident, "notes")
 
 
@@ -154,7 +139,7 @@ def delete_note(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
 @member_page
 def categorise(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     incident = visible_incident(actor, id)
-    categories.correct(actor, incident, posts.text(request.POST, "category") or None)
+    correct_category(actor, incident, posts.text(request.POST, "category") or None)
     messages.success(request, "The category is set, and diagnoses like this one will follow it.")
     return redirect(incident)
 

@@ -18,15 +18,16 @@ SHOWN = 6
 
 @member_page
 def overview(request: HttpRequest, actor: Actor) -> HttpResponse:
-    team, rows = actor.team, trends.rows(actor.team, Filters(scope="own"))
+    team = actor.team
     latest = problems.of_team(team).order_by("-last_seen")
     new = latest.filter(first_seen__gte=timezone.now() - timedelta(NEW_DAYS), state=Problem.State.OPEN)
     regressed = latest.filter(state=Problem.State.REGRESSED)
-    found = [trend for trend in trends.by_week(rows, trends.weeks(12)) if trend.category]
+    all_trends = trends.by_week(trends.diagnosed(team, Filters(scope="own")), trends.weeks(12))
+    found = [trend for trend in all_trends if trend.category]
     context = {
         "counts": {
             "incidents": team.incidents.count(),
-            "diagnosed": len(rows),
+            "diagnosed": sum(trend.total for trend in all_trends),
             "new": new.count(),
             "regressed": regressed.count(),
             "verified": Fix.objects.filter(team=team, verdict=Verdict.VERIFIED).count(),

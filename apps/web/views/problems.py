@@ -1,26 +1,28 @@
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.db.models import Count, Q
+from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.template.response import TemplateResponse
 from django.views.decorators.http import require_POST
 
 from apps.core.errors import Invalid
-from apps.fixes.models import Fix, Verdict
+from apps.fixes.models import Fix
 from apps.fixes.overview import overviews
+from apps.history import log
 from apps.incidents.groups import Problem
 from apps.incidents.models import Incident
-from apps.retrieval.context import WORTH_TRYING
 from apps.taxonomy import problems
 from apps.taxonomy.models import Resolution
 from apps.teams.access import Actor
 from apps.teams.rights import Right
+from apps.usecases.problems import merge_problems, reopen_problem, resolve_problem, split_problem
 from apps.web import posts
 from apps.web.access import member_page
 
 PER_PAGE = 30
 FIXES_OFFERED = 50
+EVENTS_SHOWN = 20
 ORDERS = {"recent": "-last_seen", "frequent": "-occurrences"}
 
 
@@ -44,15 +46,16 @@ def problem(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     found = get_object_or_404(problems.of_team(actor.team), uid=id)
     incidents = Incident.objects.filter(recurrence__problem=found).order_by("-pk")
     page = Paginator(incidents.values_list("pk", flat=True), PER_PAGE).get_page(request.GET.get("page"))
-    fixes = Fix.objects.visible_to(actor.team).filter(incident__in=incidents, verdict__in=WORTH_TRYING)
+    fixes = Fix.objects.visible_to(actor.team).filter(incident__in=incidents).worth_trying()
     context = {
         "problem": found,
         "resolving_fix": Fix.objects.visible_to(actor.team)
         .filter(pk__in=Resolution.objects.filter(problem=found).values("fix"))
         .first(),
         "page": page,
+        "timeline": log.entries(actor.team, list(found.events.order_by("-pk")[:EVENTS_SHOWN])),
         "results": overviews(incidents.filter(pk__in=list(page)), actor.team),
-        "fixes": fixes.alias(works=Q(verdict=Verdict.VERIFIED)).order_by("-works", "-pk")[:FIXES_OFFERED],
+        "fixes": fixes[:FIXES_OFFERED],
         "can_split": actor.can_write and page.paginator.count > 1,
     }
     return TemplateResponse(request, "web/problem.html", context)
@@ -63,13 +66,13 @@ def problem(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
 def change(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     found, action = get_object_or_404(actor.team.problems, uid=id), posts.text(request.POST, "action")
     if action == "split":
-        found = problems.split(actor, found, posts.texts(request.POST, "incident"))
+        found = split_problem(actor, found, posts.texts(request.POST, "incident"))
         messages.success(request, "They are this new problem now.")
     elif action == "reopen":
-        problems.reopen(actor, found)
+        reopen_problem(actor, found)
     else:
         uid = posts.text(request.POST, "fix")
-        problems.resolve(actor, found, get_object_or_404(Fix.objects.visible_to(actor.team), uid=uid) if uid else None)
+        resolve_problem(actor, found, get_object_or_404(Fix.objects.visible_to(actor.team), uid=uid) if uid else None)
     return redirect("problem", found.uid)
 
 
@@ -80,6 +83,6 @@ def merge(request: HttpRequest, actor: Actor) -> HttpResponse:
     chosen = list(actor.team.problems.filter(uid__in=posts.texts(request.POST, "problem")).order_by("first_seen"))
     if len(chosen) < 2:
         raise Invalid("Tick two or more problems to merge.")
-    problems.merge(actor, chosen[0], chosen[1:])
+    merge_problems(actor, chosen[0], chosen[1:])
     messages.success(request, f"{len(chosen)} problems are one now.")
     return redirect("problem", chosen[0].uid)

@@ -11,7 +11,7 @@ from django.views.decorators.http import require_POST
 from apps.core import bodies
 from apps.core.errors import Invalid, Refusal
 from apps.core.json_text import mend_text
-from apps.diagnosis import locating
+from apps.diagnosis import leads
 from apps.fixes.overview import overviews
 from apps.incidents.models import Incident
 from apps.ingest.formats import detect
@@ -63,7 +63,7 @@ def similar(request: HttpRequest, actor: Actor) -> HttpResponse:
     if not reading.runs:
         raise Invalid("The file marks all of its runs as passed.")
     trajectory = reading.runs[0].bundle.trajectory
-    located = locating.locate(actor.team, trajectory)
+    located = leads.locate(actor.team, trajectory)
     context = _found(actor, trajectory, posts.form(request.GET, Filters)) | {
         "runs": len(reading.runs),
         "located": located,
@@ -75,7 +75,12 @@ def similar(request: HttpRequest, actor: Actor) -> HttpResponse:
 def _found(actor: Actor, query: retrieval.Query, filters: Filters) -> dict[str, Any]:
     results = retrieval.search(actor.team, query, RESULTS, filters=filters, collapse=True)
     found = [result.incident.pk for result in results]
-    return {"results": results, "is_ranked": True, "filters": filters, "facets": facets.of(found, actor.team, filters)}
+    return {
+        "results": results,
+        "is_ranked": True,
+        "filters": filters,
+        "facets": facets.count(found, actor.team, filters),
+    }
 
 
 def _newest(actor: Actor, filters: Filters, sent: QueryDict) -> dict[str, Any]:
@@ -87,5 +92,5 @@ def _newest(actor: Actor, filters: Filters, sent: QueryDict) -> dict[str, Any]:
         "page": page,
         "is_capped": len(newest) == BROWSED,
         "filters": filters,
-        "facets": facets.of(newest, actor.team, filters),
+        "facets": facets.count(newest, actor.team, filters),
     }

@@ -9,9 +9,9 @@ from pydantic import BaseModel
 
 from apps.core.errors import Conflict, Forbidden
 from apps.fixes.models import Experiment
-from apps.incidents import changes, diagnoses
 from apps.teams.access import Actor
 from apps.teams.models import Visibility
+from apps.usecases.incidents import delete_incident, share_incident
 from apps.web import posts, steps
 from apps.web.access import member_page, visible_incident
 from apps.web.views.hiding import hide_as_asked
@@ -35,7 +35,7 @@ def preview(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
         "incident": incident,
         "everything": True,
         "about": {name: value for name, value in about.items() if value},
-        "diagnoses": diagnoses.in_order(incident.diagnoses.filter(**shared).select_related("team")),
+        "diagnoses": incident.diagnoses.filter(**shared).best_first().select_related("team"),
         "fixes": incident.fixes.filter(**shared).select_related("team"),
         "experiments": Experiment.objects.filter(fix__incident=incident, fix__visibility=Visibility.HUB, **shared),
         "notes": incident.notes.filter(**shared),
@@ -53,7 +53,7 @@ def set_visibility(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     incident, visibility = visible_incident(actor, id), posts.form(request.POST, Sharing).visibility
     if "text" in request.POST and not hide_as_asked(request, actor, incident):
         raise Conflict("The incident does not hold the selected text as one piece, so it was not shared. Select less.")
-    changes.set_visibility(actor, incident, visibility)
+    share_incident(actor, incident, visibility)
     taken_back = "Only your team can see it now. Copies that others downloaded cannot be recalled."
     messages.success(request, "Every team on this hub can see it now." if visibility == Visibility.HUB else taken_back)
     return redirect(incident)
@@ -62,6 +62,6 @@ def set_visibility(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
 @require_POST
 @member_page
 def delete(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
-    changes.delete(actor, visible_incident(actor, id))
+    delete_incident(actor, visible_incident(actor, id))
     messages.success(request, "The incident is deleted.")
     return redirect("search")

@@ -11,10 +11,12 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from apps.incidents.groups import Category
 from apps.jobs.models import UNFINISHED
-from apps.taxonomy import categories, inductions, profiles, trends
-from apps.taxonomy.profiles import Profile
+from apps.taxonomy import summaries, trends
+from apps.taxonomy.summaries import Summary
 from apps.teams.access import Actor
 from apps.teams.rights import Right
+from apps.usecases.categories import Review, review_category
+from apps.usecases.inductions import start_induction
 from apps.web import posts
 from apps.web.access import member_page
 
@@ -24,7 +26,7 @@ WEEKS = 12
 
 @dataclass(frozen=True)
 class Branch:
-    profile: Profile
+    summary: Summary
     weekly: list[int]
     is_growing: bool
     children: Sequence["Branch"] = ()
@@ -34,27 +36,28 @@ class Branch:
 @member_page
 def tree(request: HttpRequest, actor: Actor) -> HttpResponse:
     team, mondays = actor.team, trends.weeks(WEEKS)
-    rows = trends.rows(team)
-    found = sorted(profiles.of(profiles.listed(team), team, rows), key=lambda profile: -profile.count)
-    growing = {trend.category for trend in trends.by_week(rows, mondays) if trend.is_growing}
-    accepted = [profile for profile in found if profile.category.state == State.ACCEPTED]
+    found = sorted(summaries.of_all(team), key=lambda summary: -summary.count)
+    all_trends = trends.by_week(trends.diagnosed(team), mondays)
+    growing = {trend.category for trend in all_trends if trend.is_growing}
+    accepted = [summary for summary in found if summary.category.state == State.ACCEPTED]
 
-    def branch(profile: Profile) -> Branch:
-        below = [other for other in accepted if other.category.parent_id == profile.category.pk]
+    def branch(summary: Summary) -> Branch:
+        below = [other for other in accepted if other.category.parent_id == summary.category.pk]
         used = [other for other in below if other.count or not other.category.is_seed]
         unused = [other.category for other in below if not other.count and other.category.is_seed]
+        own = [t for t in all_trends if t.category and summary.category in (t.category, t.category.parent)]
         return Branch(
-            profile, trends.weekly(profile.rows, mondays), profile.category in growing, [*map(branch, used)], unused
+            summary, trends.weekly_sum(own, mondays), summary.category in growing, [*map(branch, used)], unused
         )
 
     context = {
-        "families": [branch(profile) for profile in accepted if profile.category.parent_id is None],
+        "families": [branch(summary) for summary in accepted if summary.category.parent_id is None],
         "proposed": _waiting(actor, found),
         "rejected": [
             p.category for p in found if p.category.state == State.REJECTED and _may_review(actor, p.category)
         ],
-        "diagnosed": len(rows),
-        "uncategorised": sum(row.category is None for row in rows),
+        "diagnosed": sum(trend.total for trend in all_trends),
+        "uncategorised": sum(trend.total for trend in all_trends if trend.category is None),
         "induction": team.inductions.order_by("pk").last(),
     }
     return TemplateResponse(request, "web/taxonomy.html", context)
@@ -66,12 +69,12 @@ def category(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     found = get_object_or_404(listed, key=id)
     if found.merged_into:
         return redirect("category", found.merged_into.key)
-    portrait = profiles.portrait(found, actor.team)
+    summary, mondays = summaries.of_one(found, actor.team), trends.weeks(WEEKS)
     others = listed.filter(state__in=[State.ACCEPTED, State.PROPOSED]).exclude(pk=found.pk).order_by("parent", "pk")
     context = {
         "category": found,
-        "portrait": portrait,
-        "weekly": trends.weekly(portrait.rows, trends.weeks(WEEKS)),
+        "summary": summary,
+        "weekly": trends.weekly_sum(trends.by_week(summary.members, mondays), mondays),
         "may_review": _may_review(actor, found),
         "families": [other for other in others if other.parent is None],
         "categories": [other for other in others if other.parent and other.team_id in (None, found.team_id)],
@@ -84,8 +87,8 @@ def category(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
 def review(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     found = get_object_or_404(Category.objects.visible_to(actor.team), key=id)
     untouched = {name: None for name in ("name", "description", "parent") if not posts.was_edited(request.POST, name)}
-    asked = posts.form(request.POST, categories.Review, **untouched)
-    categories.review(actor, found, asked)
+    asked = posts.form(request.POST, Review, **untouched)
+    review_category(actor, found, asked)
     messages.success(request, f"The category is {found.state}." if asked.state or asked.merge_into else "It is saved.")
     return posts.back(request, reverse("category", args=[found.key]))
 
@@ -93,7 +96,7 @@ def review(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
 @require_POST
 @member_page
 def induce(request: HttpRequest, actor: Actor) -> HttpResponse:
-    inductions.start(actor, for_hub="for_hub" in request.POST)
+    start_induction(actor, for_hub="for_hub" in request.POST)
     return redirect("taxonomy")
 
 
@@ -104,12 +107,12 @@ def induction(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     return HttpResponse(status=204) if is_going else HttpResponseClientRefresh()
 
 
-def to_review(actor: Actor) -> list[Profile]:
-    proposed = [category for category in profiles.listed(actor.team) if category.state == State.PROPOSED]
-    return _waiting(actor, profiles.of(proposed, actor.team, trends.rows(actor.team))) if proposed else []
+def to_review(actor: Actor) -> list[Summary]:
+    has_proposals = Category.objects.visible_to(actor.team).filter(state=State.PROPOSED).exists()
+    return _waiting(actor, summaries.of_all(actor.team)) if has_proposals else []
 
 
-def _waiting(actor: Actor, found: Sequence[Profile]) -> list[Profile]:
+def _waiting(actor: Actor, found: Sequence[Summary]) -> list[Summary]:
     return [p for p in found if p.category.state == State.PROPOSED and p.count and _may_review(actor, p.category)]
 
 

@@ -9,13 +9,14 @@ from pydantic import BaseModel
 from apps.core import bodies, limits
 from apps.core.errors import Refusal
 from apps.incidents.models import Incident
-from apps.ingest import uploads
+from apps.ingest import progress
 from apps.ingest.formats import detect
 from apps.ingest.models import Piece
-from apps.ingest.uploads import Status
+from apps.ingest.progress import Status
 from apps.teams import projects
 from apps.teams.access import Actor
 from apps.teams.models import Visibility
+from apps.usecases.uploads import accept_upload, retry_upload
 from apps.web import posts
 from apps.web.access import FIRST_PROJECT, chosen_project, member_page
 
@@ -57,15 +58,14 @@ def receive(request: HttpRequest, actor: Actor) -> HttpResponse:
         refusal.detail = refusal.detail.replace(bodies.BODY, "The file")
         raise
     visibility = Visibility.HUB if options.shared else Visibility.TEAM
-    uploads.accept(actor, project, reading, visibility=visibility, confirmed=options.confirmed)
-    actor.team.memberships.filter(user=actor.user).update(last_upload_project=project)
+    accept_upload(actor, project, reading, visibility=visibility, confirmed=options.confirmed)
     return HttpResponse(status=202)
 
 
 @require_POST
 @member_page
 def retry(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
-    uploads.retry(actor, get_object_or_404(actor.team.uploads, uid=id))
+    retry_upload(actor, get_object_or_404(actor.team.uploads, uid=id))
     return redirect("uploads")
 
 
@@ -73,10 +73,10 @@ def _listed(actor: Actor) -> dict[str, Any]:
     """A held upload stays in the list however old it is."""
     mine = actor.team.uploads.select_related("project").order_by("-pk")
     held = mine.filter(pk__in=Piece.objects.filter(team=actor.team, state=Piece.State.HELD).values("upload"))
-    found = uploads.progress_of(list(dict.fromkeys([*held[:RECENT], *mine[:RECENT]])))
-    firsts = [progress.incidents[0] for progress in found if progress.incidents]
+    found = progress.of_uploads(list(dict.fromkeys([*held[:RECENT], *mine[:RECENT]])))
+    firsts = [upload.incidents[0] for upload in found if upload.incidents]
     titles = dict(Incident.objects.filter(uid__in=firsts).values_list("uid", "title"))
     return {
-        "uploads": [(progress, titles.get(next(iter(progress.incidents), ""))) for progress in found],
-        "is_busy": any(progress.status in (Status.QUEUED, Status.RUNNING) for progress in found),
+        "uploads": [(upload, titles.get(next(iter(upload.incidents), ""))) for upload in found],
+        "is_busy": any(upload.status in (Status.QUEUED, Status.RUNNING) for upload in found),
     }

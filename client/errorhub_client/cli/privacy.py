@@ -93,6 +93,7 @@ def tokens(revoke: str | None, as_json: bool) -> None:
 
 
 @click.command()
+@click.option("--events", is_flag=True, help="Instead, what happened to problems and verdicts. Any token may ask.")
 @click.option("--who", help="Part of an e-mail address or of a token's name.")
 @click.option("--subject", help="The kind of thing that was acted on, such as incident, project or token.")
 @click.option("--target", metavar="ID")
@@ -100,10 +101,10 @@ def tokens(revoke: str | None, as_json: bool) -> None:
 @click.option("--before", metavar="DATE")
 @click.option("--last", type=click.IntRange(1, 500), default=50, show_default=True)
 @output.json_option
-def audit(last: int, as_json: bool, **filters: str | None) -> None:
+def audit(last: int, events: bool, as_json: bool, **filters: str | None) -> None:
     """Show who shared, deleted, hid or changed what, newest first. It needs an owner's personal token."""
     with Client() as hub:
-        entries = hub.request("GET", "audit", limit=last, **filters)["results"]
+        entries = hub.request("GET", "events" if events else "audit", limit=last, **filters)["results"]
     if as_json:
         output.show_json(entries)
         return

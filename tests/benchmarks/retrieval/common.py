@@ -3,12 +3,12 @@ import json
 from pathlib import Path
 
 from apps.incidents.shapes import Trajectory
-from apps.ingest import uploads
 from apps.ingest.formats.detect import read_body
 from apps.retrieval import search, spaces
 from apps.retrieval.scope import Scope
-from apps.teams import projects
 from apps.teams.access import Actor
+from apps.usecases.teams import ensure_project
+from apps.usecases.uploads import accept_upload
 from tests.support.api import run_jobs
 
 
@@ -22,9 +22,9 @@ class Corpus:
     """Cases, uploaded to a team of their own."""
 
     def __init__(self, name, cases):
-        project = projects.ensure_project(f"{name}/runs")
+        project = ensure_project(f"{name}/runs")
         reading = read_body(json.dumps([case.bundle() for case in cases]).encode())
-        upload = uploads.accept(Actor.operator(project.team), project, reading)
+        upload = accept_upload(Actor.operator(project.team), project, reading)
         run_jobs()
         self.team, self.cases = project.team, cases
         self.incidents = [piece.incident_id for piece in upload.pieces.all()]

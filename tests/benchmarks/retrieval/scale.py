@@ -16,9 +16,9 @@ from apps.jobs.models import Job
 from apps.retrieval import probes, run_views, spaces
 from apps.retrieval.embedding import embed
 from apps.retrieval.models import Embedding
-from apps.teams import projects
 from apps.teams.access import Actor
-from apps.usecases import tokens
+from apps.usecases.teams import ensure_project
+from apps.usecases.tokens import issue_token
 from errorhub.runtime.database import open_hub
 from tests.benchmarks.retrieval.common import arguments, exact_ranking, print_row
 from tests.benchmarks.retrieval.synthetic import World
@@ -52,7 +52,7 @@ def milliseconds(function, *arguments):
 def passages(query):
     if isinstance(query, str):
         return [probes.text_passage(query)]
-    views = run_views.of(Trajectory(**query))
+    views = run_views.extract(Trajectory(**query))
     return [views.symptom, views.task]
 
 
@@ -65,7 +65,7 @@ def exact_scan(vector):
 class Client:
     def __init__(self, hub, project, **filters):
         self.hub, self.team, self.filters = hub, project.team, filters
-        self.token = tokens.issue(Actor.operator(project.team), project)
+        self.token = issue_token(Actor.operator(project.team), project)
 
     def ask(self, field, query):
         body = {field: query, "k": K, "min_score": 0, "filters": self.filters}
@@ -119,7 +119,7 @@ def main():
         model_files.fetch(settings.EMBEDDING_MODEL)
         spaces.adopt_configured_model()
         world = World(options.data)
-        large, small, sharing = (projects.ensure_project(f"{name}/runs") for name in ("large", "small", "sharing"))
+        large, small, sharing = (ensure_project(f"{name}/runs") for name in ("large", "small", "sharing"))
 
         def owner_of(number):
             """`small` owns 0.1%. `large` sees all the rest, which is the most work a search can have."""

@@ -115,7 +115,7 @@ class World:
         for incident, trajectory, parts in runs:
             owner = {"incident": incident, "team_id": incident.team_id}
             steps += [Step(**owner, position=n, **event.model_dump()) for n, event in enumerate(trajectory.events)]
-            entries.append((indexing.run_entry(incident, run_views.of(trajectory)), parts))
+            entries.append((indexing.run_entry(incident, run_views.extract(trajectory)), parts))
             if rng.random() < DIAGNOSED_SHARE:
                 said = [*rng.sample(self.reasons, 2), rng.choice(self.sentences)]
                 diagnoses.append(Diagnosis(**owner, visibility="hub", method="manual", explanation=" ".join(said)))

@@ -14,6 +14,7 @@ from apps.teams.models import Project
 from apps.teams.projects import SLUG, ProjectDeleted, find
 from apps.teams.rights import Right
 from apps.usecases import projects, redaction
+from apps.usecases.projects import change_project, create_project, delete_project
 from apps.web import posts
 from apps.web.access import member_page
 
@@ -21,7 +22,7 @@ from apps.web.access import member_page
 @member_page
 def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
     if request.method == "POST":
-        return redirect("project", projects.create(actor, posts.text(request.POST, "name")).slug)
+        return redirect("project", create_project(actor, posts.text(request.POST, "name")).slug)
     listed = [(project, policies.policy_of(project).profile) for project in actor.team.projects.order_by("slug")]
     return TemplateResponse(request, "web/settings/projects.html", {"projects": listed})
 
@@ -54,7 +55,7 @@ def _change_settings(sent: QueryDict, actor: Actor, project: Project) -> str:
     actor.require(Right.CHANGE_PROJECT)
     fields = [name for name in projects.ProjectChange.model_fields if posts.was_edited(sent, name)]
     asked = validated(projects.ProjectChange, {name: posts.text(sent, name) or None for name in fields}, "The form")
-    changed = projects.change(actor, project, asked)
+    changed = change_project(actor, project, asked)
     if changed.slug != project.slug:
         return f"It is {changed} now. Its tokens work as before, and your team's scripts may still use the old name."
     return "It is saved." if fields else posts.NOTHING_CHANGED
@@ -95,7 +96,7 @@ def _delete(sent: QueryDict, actor: Actor, project: Project) -> str:
     actor.require(Right.MANAGE_TEAM)
     if posts.text(sent, "name") != project.slug:
         raise Invalid("To delete the project, type its name.")
-    projects.delete(actor, project)
+    delete_project(actor, project)
     return "The project is being deleted."
 
 

@@ -12,7 +12,7 @@ from apps.teams import projects, tokens
 from apps.teams.access import Actor
 from apps.teams.models import TokenKind
 from apps.teams.rights import Right
-from apps.usecases.tokens import issue, revoke
+from apps.usecases.tokens import issue_token, revoke_token
 from apps.web import posts
 from apps.web.access import FIRST_PROJECT, chosen_project, member_page
 
@@ -30,13 +30,13 @@ def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
     unrevoked, context = tokens.unrevoked(actor.team), {}
     if request.method == "POST":
         if uid := posts.text(request.POST, "revoke"):
-            revoke(actor, get_object_or_404(unrevoked, uid=uid))
+            revoke_token(actor, get_object_or_404(unrevoked, uid=uid))
             messages.success(request, "The token no longer works.")
             return redirect("tokens")
         actor.require(Right.MAKE_OWN_TOKENS)
         asked = posts.form(request.POST, NewToken)
         options = asked.model_dump(include={"name", "read_only", "days"})
-        secret = issue(actor, chosen_project(actor, asked.project), for_team=asked.kind == "project", **options)
+        secret = issue_token(actor, chosen_project(actor, asked.project), for_team=asked.kind == "project", **options)
         context = {"secret": secret, "hub_url": absolute_url(request, "/").rstrip("/")}
     rows = [(token, tokens.may_revoke(actor, token)) for token in unrevoked.order_by("-pk")]
     listed = {

@@ -1,0 +1,42 @@
+from typing import Any
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from apps.api.base import Endpoint, NewestFirst
+from apps.api.schema import query_parameters
+from apps.history import log
+
+
+class LogEntrySerializer(serializers.Serializer[Any]):
+    created_at = serializers.DateTimeField()
+    actor = serializers.CharField()
+    action = serializers.CharField()
+    phrase = serializers.CharField(help_text="The action in words, to stand between `actor` and `name`.")
+    target = serializers.CharField()
+    name = serializers.CharField(source="name.text", allow_null=True, help_text="The target's. Null once it is gone.")
+    details = serializers.DictField()
+
+
+class AuditLog(Endpoint):
+    pagination_class = NewestFirst
+
+    @extend_schema(parameters=query_parameters(log.LogFilter), responses=LogEntrySerializer(many=True))
+    def get(self, request: Request) -> Response:
+        """Who shared, deleted, hid or changed what in your team, newest first."""
+        page = self.page(log.audit_log(self.actor, self.query(log.LogFilter)), log.LogFilter.model_fields)
+        return self.page_reply(LogEntrySerializer, log.entries(self.actor.team, page))
+
+
+class Events(Endpoint):
+    pagination_class = NewestFirst
+
+    @extend_schema(parameters=query_parameters(log.LogFilter), responses=LogEntrySerializer(many=True))
+    def get(self, request: Request) -> Response:
+        """What has happened to your team's problems, diagnoses and verdicts, newest first."""
+        rows = log.filtered(self.actor.team.events.all(), self.actor, self.query(log.LogFilter))
+        return self.page_reply(
+            LogEntrySerializer, log.entries(self.actor.team, self.page(rows, log.LogFilter.model_fields))
+        )

@@ -1,0 +1,154 @@
+"""The audit log and the events as people read them. Names are looked up then, so hidden text stays hidden."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal, TypeVar, get_args
+
+from django.db.models import Q, QuerySet
+from django.urls import reverse
+from pydantic import Field
+
+from apps.core.text import one_line
+from apps.core.types import JsonObject
+from apps.fixes.models import Fix
+from apps.incidents.drafts import Strict
+from apps.incidents.groups import Category
+from apps.incidents.models import Diagnosis, Incident, Note
+from apps.incidents.shapes import Time
+from apps.taxonomy import problems
+from apps.teams.access import Actor
+from apps.teams.models import AuditEvent, LogRow, Team, Token
+from apps.teams.rights import Right
+
+Row = TypeVar("Row", bound=LogRow)
+
+NAME_LENGTH = 80
+
+Subject = Literal["incident", "diagnosis", "fix", "note", "problem", "category", "project", "member", "token", "team"]
+SUBJECTS = get_args(Subject)
+
+# Actions that begin with another word than their subject.
+ALSO_UNDER = {"policy": "project", "replication": "fix"}
+
+PHRASES = {
+    "incident.unshared": "stopped sharing the incident",
+    "incident.text_hidden": "hid text in the incident",
+    "incident.categorised": "set the category of the incident",
+    "diagnosis.proposed": "took back the review of the diagnosis",
+    "diagnosis.visibility": "changed who sees the diagnosis",
+    "fix.visibility": "changed who sees the fix",
+    "fix.experiments_kept": "deleted a fix that your team had tested. Your experiments are now under",
+    "replication.visibility": "changed who sees your team's experiments on the fix",
+    "fix.verdict_changed": "recorded experiments that changed the verdict of",
+    "problem.opened": "brought the first run of the problem",
+    "problem.regressed": "brought a new run of the resolved problem",
+    "problem.merged": "merged others into the problem",
+    "policy.changed": "changed the redaction of the project",
+    "project.redacted_again": "had the stored incidents redacted again in",
+    "project.renamed": "renamed a project to",
+    "project.visibility": "changed who sees new incidents of",
+    "project.retention": "changed how long incidents are kept in",
+    "member.invited": "made an invitation link to",
+    "member.uninvited": "withdrew an invitation link to",
+    "member.joined": "accepted an invitation for",
+    "member.changed": "changed the role of",
+    "team.budget": "changed the LLM budget of",
+}
+
+
+class LogFilter(Strict):
+    who: str | None = Field(None, description="Part of an e-mail address, or of a token's name or id.")
+    subject: Subject | None = Field(None, description="The kind of thing that was acted on.")
+    target: str | None = Field(None, description="Its id, or a project's name, or a member's address.")
+    since: Time | None = None
+    before: Time | None = None
+
+
+@dataclass(frozen=True)
+class Name:
+    text: str
+    url: str | None = None
+
+
+@dataclass(frozen=True)
+class Entry:
+    created_at: datetime
+    actor: str
+    action: str
+    phrase: str
+    target: str
+    name: Name | None  # None once it is deleted
+    details: JsonObject
+
+
+def audit_log(actor: Actor, asked: LogFilter) -> QuerySet[AuditEvent]:
+    actor.require(Right.READ_AUDIT_LOG)
+    return filtered(actor.team.audit_events.all(), actor, asked)
+
+
+def filtered(rows: QuerySet[Row], actor: Actor, asked: LogFilter) -> QuerySet[Row]:
+    """The newest first."""
+    plain = {"target": asked.target, "created_at__gte": asked.since, "created_at__lt": asked.before}
+    found = rows.filter(**{lookup: value for lookup, value in plain.items() if value is not None})
+    if asked.who:
+        named = Token.objects.filter(Q(name__icontains=asked.who) | Q(uid=asked.who), project__team=actor.team)
+        by_token = Q(actor__in=[str(token) for token in named]) | Q(details__token__in=[token.uid for token in named])
+        found = found.filter(Q(actor__icontains=asked.who) | by_token)
+    if asked.subject:
+        first_words = [asked.subject, *(word for word, subject in ALSO_UNDER.items() if subject == asked.subject)]
+        found = found.filter(action__regex=rf"^({'|'.join(first_words)})\.")
+    return found.order_by("-pk")
+
+
+def entries(team: Team, rows: Sequence[LogRow]) -> list[Entry]:
+    """In a fixed number of queries."""
+    mentioned = {value for row in rows for value in row.details.values() if isinstance(value, str)}
+    names = _names(team, mentioned | {row.target for row in rows} | {row.actor.removeprefix("token ") for row in rows})
+    return [_entry(row, names) for row in rows]
+
+
+def _entry(row: LogRow, names: dict[str, Name]) -> Entry:
+    first_word, _, verb = row.action.partition(".")
+    is_its_own_name = ALSO_UNDER.get(first_word, first_word) in ("project", "member", "team")
+    token = names.get(row.actor.removeprefix("token ")) if row.actor.startswith("token ") else None
+    details = {
+        key: names[value].text if key in ("token", "fix", "category", "new") and value in names else value
+        for key, value in row.details.items()
+    }
+    return Entry(
+        created_at=row.created_at,
+        actor=f"token {token.text}" if token else row.actor,
+        action=row.action,
+        phrase=PHRASES.get(row.action, f"{verb} the {first_word}"),
+        target=row.target,
+        name=Name(row.target) if is_its_own_name else names.get(row.target),
+        details=details,
+    )
+
+
+def _names(team: Team, ids: set[str]) -> dict[str, Name]:
+    """Of those that the team can still see."""
+    names = {}
+
+    def add(uid: str, text: str, url: str | None) -> None:
+        names[uid] = Name(one_line(text, NAME_LENGTH) or uid, url)
+
+    for uid, title in Incident.objects.visible_to(team).filter(uid__in=ids).values_list("uid", "title"):
+        add(uid, title, reverse("incident", args=[uid]))
+    for model, text, section in (
+        (Diagnosis, "explanation", "diagnoses"),
+        (Fix, "summary", "fixes"),
+        (Note, "text", "notes"),
+    ):
+        for uid, words, incident in (
+            model.objects.visible_to(team).filter(uid__in=ids).values_list("uid", text, "incident__uid")
+        ):
+            add(uid, words, f"{reverse('incident', args=[incident])}#{section}")
+    for uid, title in problems.of_team(team).filter(uid__in=ids).values_list("uid", "title"):  # type: ignore[misc]
+        add(uid, title, reverse("problem", args=[uid]))
+    for category in Category.objects.visible_to(team).filter(key__in=ids):
+        add(category.key, category.title, reverse("category", args=[category.key]))
+    for uid, name in Token.objects.filter(project__team=team, uid__in=ids).values_list("uid", "name"):
+        add(uid, name, None)
+    return names

@@ -1,0 +1,65 @@
+"""How far an upload has come."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+from django.db.models import Exists, F, OuterRef
+
+from apps.core import waiting
+from apps.ingest.formats.reading import tallied
+from apps.ingest.models import Piece, Upload
+from apps.jobs.kinds import INGEST
+
+
+class Status(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    READY = "ready"
+    HELD = "held"
+
+
+@dataclass(frozen=True)
+class Progress:
+    upload: Upload
+    status: Status
+    runs: int
+    incidents: list[str]
+    warnings: list[str]
+    redactions: dict[str, int]
+
+
+def follow(upload: Upload, wait_seconds: float = 0) -> Progress:
+    queued = upload.pieces.filter(state=Piece.State.QUEUED)
+    waiting.wait_until(lambda: not queued.exists(), wait_seconds)
+    return of_uploads([upload])[0]
+
+
+def of_uploads(uploads: Sequence[Upload]) -> list[Progress]:
+    """One query, however many there are."""
+    tried = INGEST.jobs().filter(subject=OuterRef("pk"), attempts__gt=0)
+    rows = Piece.objects.filter(upload__in=uploads).defer("sealed")
+    pieces: dict[int, list[Any]] = defaultdict(list)
+    for piece in rows.annotate(incident_uid=F("incident__uid"), started=Exists(tried)):
+        pieces[piece.upload_id].append(piece)
+    return [_progress(upload, pieces[upload.pk]) for upload in uploads]
+
+
+def _progress(upload: Upload, pieces: list[Any]) -> Progress:
+    states = {piece.state for piece in pieces}
+    if Piece.State.QUEUED not in states:
+        status = Status.READY if states <= {Piece.State.READY} else Status.HELD
+    elif len(states) > 1 or any(piece.started for piece in pieces):
+        status = Status.RUNNING
+    else:
+        status = Status.QUEUED
+    return Progress(
+        upload,
+        status,
+        runs=len(pieces),
+        incidents=[piece.incident_uid for piece in pieces if piece.incident_uid],
+        warnings=upload.warnings + tallied(Counter(warning for piece in pieces for warning in piece.warnings)),
+        redactions=dict(sum((Counter(piece.redactions) for piece in pieces), Counter[str]())),
+    )

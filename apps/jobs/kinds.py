@@ -1,0 +1,37 @@
+"""Every kind of background work, and the function that does it. Waiting jobs hold these names, so none may change."""
+
+from apps.jobs.models import Lane
+from apps.jobs.queue import JobKind
+
+INGEST = JobKind("ingest", "apps.usecases.ingest.ingest_run", "apps.usecases.ingest.hold_run")
+CLOSE_TRACE = JobKind("close_trace", "apps.usecases.traces.close_if_idle", "apps.usecases.traces.give_up")
+ASK_MODEL = JobKind("ask_model", "apps.usecases.analyses.ask_model", "apps.usecases.analyses.fail", lane=Lane.LLM)
+STORE_ANALYSIS = JobKind("store_analysis", "apps.usecases.analyses.store_answer", "apps.usecases.analyses.fail")
+EMPTY_PROJECT = JobKind("delete_project", "apps.usecases.retention.empty_project")
+
+EXPIRE = JobKind("expire", "apps.usecases.retention.expire", background=True)
+REDACT_AGAIN = JobKind("redact_again", "apps.usecases.reredaction.redact_again", background=True)
+REDACT_OUTSIDE = JobKind(
+    "redact_outside_incidents", "apps.usecases.reredaction.redact_outside_incidents", background=True
+)
+REDACT_GUEST_LAYERS = JobKind("redact_guest_layers", "apps.usecases.reredaction.redact_guest_layers", background=True)
+INDUCE = JobKind("induce", "apps.usecases.inductions.advance", "apps.usecases.inductions.fail", background=True)
+INDUCE_WITH_MODEL = JobKind(
+    "induce_with_model",
+    "apps.usecases.inductions.ask_model",
+    "apps.usecases.inductions.fail",
+    background=True,
+    lane=Lane.LLM,
+)
+GROUP_STORED = JobKind("sort_stored", "apps.usecases.upgrades.group_stored", background=True)
+TRAIN_LOCATOR = JobKind("train_locator", "apps.diagnosis.training.train", background=True)
+EMBED = JobKind("embed", "apps.retrieval.spaces.embed_stored", background=True)
+
+BY_NAME = {kind.name: kind for kind in list(globals().values()) if isinstance(kind, JobKind)}
+
+# django-q2 schedules.
+HOURLY = [
+    "apps.usecases.uploads.purge_held",
+    "apps.usecases.retention.queue_expired",
+    "apps.usecases.inductions.start_due",
+]

@@ -1,0 +1,64 @@
+"""Names an induced category from its members' words, and again when its readers may no longer see those."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+from django.db.models import QuerySet
+
+from apps.incidents.groups import Category, Placement
+from apps.incidents.models import Diagnosis
+from apps.retrieval import spaces
+from apps.retrieval.embedding import embed
+from apps.taxonomy import causes, keyphrases, seed_matching
+from apps.taxonomy.causes import Cause
+from apps.teams.models import Team
+
+NAMED_FROM = 200
+
+
+def _members(category: Category, reader: Team | None) -> QuerySet[Placement]:
+    """The most typical first. Also of a category that is only proposed."""
+    placed = category.placements.filter(diagnosis__in=causes.best(reader))
+    return placed.visible_to(reader).order_by("-fit", "-diagnosis")
+
+
+def nearest_seed(group: Sequence[Cause]) -> Category:
+    scores = np.mean([seed_matching.scores(cause.text, cause.vector) for cause in group[: NAMED_FROM // 5]], axis=0)
+    return Category.objects.get(key=seed_matching.MODES[int(scores.argmax())])
+
+
+def name_from(category: Category, group: Sequence[Cause], others: Sequence[Cause]) -> None:
+    fallback, embedder = f"Another fault of {str(category.parent).lower()}", partial(embed, spaces.serving().model)
+    found, texts = (
+        keyphrases.name_group(group, others, fallback, embedder),
+        {cause.diagnosis: cause.text for cause in group},
+    )
+    if causes.pinned(category.team, {pk: texts[pk] for pk in found.sources}) != found.sources:
+        left = causes.pinned(category.team, texts)  # the rest were withdrawn after they were read
+        found = keyphrases.name_group([cause for cause in group if cause.diagnosis in left], others, fallback, embedder)
+    give_name(category, found)
+
+
+def give_name(category: Category, found: keyphrases.Naming) -> None:
+    """The caller has pinned its sources."""
+    category.name, category.description = found.name, found.description
+    category.save(update_fields=["name", "description"])
+    category.sources.set(found.sources)
+
+
+def _name_again(category: Category, without: Sequence[int]) -> None:
+    """From what its readers may still see."""
+    usable = causes.best(category.team).exclude(pk__in=without)
+    typical = list(_members(category, category.team).values_list("diagnosis", flat=True)[:NAMED_FROM])
+    group = sorted(causes.read(usable.filter(pk__in=typical), NAMED_FROM), key=lambda c: typical.index(c.diagnosis))
+    others = causes.read(usable.exclude(placements__category=category), NAMED_FROM)
+    name_from(category, group, others)
+
+
+def withdraw(diagnoses: QuerySet[Diagnosis], *, text_is_gone: bool) -> None:
+    """Renames the categories that were named from these, if their readers have lost them. It cannot wait for a job."""
+    ids = list(diagnoses.values_list("pk", flat=True))
+    for category in Category.objects.filter(sources__in=ids).distinct():
+        if text_is_gone or category.sources.filter(pk__in=ids).exclude(pk__in=causes.visible(category.team)).exists():
+            _name_again(category, without=ids)

@@ -1,0 +1,188 @@
+"""Diagnoses that the hub makes. With an LLM, each call is one job in its lane, and a last job redacts and stores."""
+
+from collections.abc import Sequence
+
+from django.conf import settings
+from django.db import transaction
+from pydantic import BaseModel, Field
+
+from apps.core import keys
+from apps.core.errors import Refusal
+from apps.diagnosis import leads, methods, results
+from apps.diagnosis.models import Analysis
+from apps.diagnosis.prompts import Brief
+from apps.fixes.drafts import FixDraft
+from apps.fixes.overview import Overview, overviews
+from apps.incidents import privacy, storage
+from apps.incidents.drafts import DiagnosisDraft, Method, Strict
+from apps.incidents.models import Incident
+from apps.incidents.visibility import seen_by_all
+from apps.jobs import kinds
+from apps.jobs.models import UNFINISHED, Status
+from apps.llm import budgets, client, dialogue
+from apps.llm.errors import Failed, PromptTooLong
+from apps.retrieval import context, search
+from apps.teams.access import Actor
+from apps.teams.models import Team, Visibility
+from apps.teams.rights import Right
+from apps.usecases.diagnoses import store_diagnosis
+from apps.usecases.fixes import store_fix
+from apps.usecases.locking import lock_to_add
+
+METHODS = (Method.RULES, Method.MEMORY, *methods.SCRIPTS)
+
+# Undiagnosed incidents teach nothing, so more are retrieved than are shown.
+LESSON_CANDIDATES = 20
+
+# When the model says that a prompt is too long, the room is halved, down to this many bytes.
+MIN_ROOM = 6000
+
+
+class Conditioning(Strict):
+    suspects: bool = Field(True, description="Tell the model the locator's suspects.")
+    lessons: bool = Field(True, description="Show it the causes and fixes of up to three similar incidents.")
+
+
+class Work(BaseModel):
+    """It waits sealed in this form, so a later release must still read it."""
+
+    suspects: list[int]
+    lessons: list[int]  # incidents, the most alike first
+    room: int
+    progress: dialogue.Progress = dialogue.Progress()
+
+
+def start_analysis(
+    actor: Actor,
+    incident: Incident,
+    method: Method,
+    conditioning: Conditioning | None = None,
+    lessons: Sequence[Overview] | None = None,
+) -> Analysis:
+    """`lessons` stand in for the retrieved ones. Asking for what is under way already returns that."""
+    actor.require(Right.WRITE)
+    uses_model, conditioning = method in methods.SCRIPTS, conditioning or Conditioning()
+    if uses_model:
+        budgets.require(actor.team)
+    if lessons is None:
+        lessons = lessons_for(actor.team, incident) if uses_model and conditioning.lessons else []
+    asked = {"team": actor.team, "method": method, "options": conditioning.model_dump() if uses_model else {}}
+    with transaction.atomic():
+        incident = lock_to_add(actor, incident.pk)
+        if under_way := incident.analyses.filter(**asked, status__in=UNFINISHED).first():
+            return under_way
+        located = leads.locate(actor.team, storage.read_trajectory(incident))  # under the lock, since it quotes steps
+        is_private = any(map(_is_private, lessons)) or (method == Method.MEMORY and located.is_private)
+        analysis = incident.analyses.create(
+            **asked,
+            project=actor.only_project,
+            author=actor.name,
+            visibility=Visibility.TEAM if is_private else incident.default_visibility_for(actor.team),
+            model=settings.LLM_MODEL if uses_model else "",
+        )
+        if not uses_model:
+            _store(analysis, (results.of_rules if method == Method.RULES else results.of_memory)(located), None)
+            return analysis
+        shown = [lesson.incident.pk for lesson in lessons]
+        analysis.shown.set(shown)
+        suspects = [suspect.position for suspect in located.suspects] if conditioning.suspects else []
+        room = (settings.LLM_CONTEXT_TOKENS - settings.LLM_REPLY_TOKENS) * client.BYTES_PER_TOKEN
+        _save(analysis, Work(suspects=suspects, lessons=shown, room=room))
+        kinds.ASK_MODEL.enqueue(actor.team.pk, [analysis.pk])
+    return analysis
+
+
+def lessons_for(team: Team, incident: Incident) -> Sequence[Overview]:
+    similar = search.search(team, incident, LESSON_CANDIDATES, collapse=True)
+    return [result for result in similar if result.diagnosis and result.diagnosis.explains][: context.MAX_LESSONS]
+
+
+def ask_model(analysis_id: int) -> None:
+    """The row is not locked during the call, so deleting the incident need not wait for the model."""
+    analysis = Analysis.objects.filter(pk=analysis_id, status__in=UNFINISHED).first()
+    if analysis is None:
+        return
+    work, pause = _work(analysis), 0.0
+    try:
+        step = _resume(analysis, work)
+        if isinstance(step, dialogue.Finished):
+            kinds.STORE_ANALYSIS.enqueue(analysis.team_id, [analysis.pk])
+            return
+        analysis.status, analysis.stage = Status.RUNNING, step.stage
+        pause = dialogue.ask(analysis.team, analysis.method, step, work.progress)
+    except (Failed, Refusal) as failure:
+        if isinstance(failure, PromptTooLong) and work.room > MIN_ROOM:
+            work.room = max(MIN_ROOM, work.room // 2)
+        else:
+            analysis.status, analysis.error = Status.FAILED, str(failure)
+    _save(analysis, work)
+    if not analysis.is_over:
+        kinds.ASK_MODEL.enqueue(analysis.team_id, [analysis.pk], pause)
+
+
+def store_answer(analysis_id: int) -> None:
+    locked = Incident.objects.select_for_update(of=["self"]).filter(analyses=analysis_id).first()
+    analysis = Analysis.objects.filter(pk=analysis_id, status__in=UNFINISHED).first()
+    if locked is None or analysis is None:
+        return
+    work = _work(analysis)
+    try:
+        step = _resume(analysis, work)
+    except Failed as failure:
+        fail(analysis_id, str(failure))
+        return
+    assert isinstance(step, dialogue.Finished)
+    events = storage.read_trajectory(analysis.incident).events
+    _store(
+        analysis,
+        *results.of_model(Method(analysis.method), analysis.model, step.outcome, work.progress.exchanges, events),
+    )
+
+
+def fail(analysis_id: int, error: str = "The hub failed in every attempt at it; its log says where.") -> None:
+    unfinished = Analysis.objects.filter(pk=analysis_id, status__in=UNFINISHED)
+    unfinished.update(status=Status.FAILED, error=error, sealed=None)
+
+
+def _is_private(lesson: Overview) -> bool:
+    return not seen_by_all(lesson.incident, *lesson.fixes, *filter(None, [lesson.diagnosis]))
+
+
+def _work(analysis: Analysis) -> Work:
+    return Work.model_validate_json(keys.unseal(analysis.sealed or b""))
+
+
+def _resume(analysis: Analysis, work: Work) -> dialogue.Question | dialogue.Finished[methods.Finding]:
+    if not Incident.objects.visible_to(analysis.team).filter(pk=analysis.incident_id).exists():
+        raise Failed("The incident is no longer shared with your team.")
+    brief = Brief(storage.read_trajectory(analysis.incident), work.suspects, _lessons(analysis, work), work.room)
+    return dialogue.resume(methods.SCRIPTS[Method(analysis.method)](brief), work.progress)
+
+
+def _lessons(analysis: Analysis, work: Work) -> str:
+    """Read anew for each call, since a lesson can be unshared, deleted or have text hidden while the analysis waits."""
+    lessons = overviews(Incident.objects.visible_to(analysis.team).filter(pk__in=work.lessons), analysis.team)
+    if len(lessons) < len(work.lessons) or any(map(_is_private, lessons)):
+        analysis.visibility = Visibility.TEAM
+    return context.block(sorted(lessons, key=lambda lesson: work.lessons.index(lesson.incident.pk)), analysis.team)
+
+
+def _save(analysis: Analysis, work: Work) -> None:
+    """By `update`, which does not bring back a row that was deleted during the call."""
+    spent = work.progress.model_dump(include={"calls", "prompt_tokens", "completion_tokens", "cost"})
+    sealed = None if analysis.is_over else keys.seal(work.model_dump_json().encode())
+    state = {name: getattr(analysis, name) for name in ("status", "stage", "error", "visibility")}
+    Analysis.objects.filter(pk=analysis.pk).update(**spent, **state, sealed=sealed)
+
+
+def _store(analysis: Analysis, draft: DiagnosisDraft, fix: FixDraft | None) -> None:
+    """The caller holds the incident's lock. What is made without a model holds only text that was redacted before."""
+    actor = Actor.of_job(analysis.team, analysis.author, analysis.project)
+    incident, visibility = analysis.incident, Visibility(analysis.visibility)
+    if fix:
+        privacy.redact_layers([draft, fix], incident, actor)
+    analysis.diagnosis = store_diagnosis(actor, incident, draft, visibility, uid=analysis.uid)
+    if fix:
+        store_fix(actor, incident, fix, visibility, analysis.diagnosis)
+    analysis.status, analysis.stage, analysis.sealed = Status.READY, "", None
+    analysis.save(update_fields=["diagnosis", "status", "stage", "sealed"])

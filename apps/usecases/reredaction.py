@@ -1,0 +1,173 @@
+"""Going over what is stored: hiding text that slipped through, and redacting again under newer rules or terms."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from pydantic import BaseModel
+
+from apps.fixes.drafts import Certificate, FixDraft
+from apps.fixes.models import Experiment, Fix
+from apps.incidents import policies, privacy, storage
+from apps.incidents.drafts import NoteDraft
+from apps.incidents.models import Diagnosis, Incident, Layer, Note
+from apps.incidents.visibility import seen_by_all
+from apps.ingest import duplicates, labels
+from apps.jobs import kinds
+from apps.redaction import redactor
+from apps.redaction.policy import RULES_VERSION
+from apps.teams.access import Actor
+from apps.teams.models import Project, Team
+from apps.usecases.diagnoses import propagate
+from apps.usecases.incidents import store_run
+from apps.usecases.locking import lock_incident
+
+# Changes, in place, the shapes that one team wrote.
+Change = Callable[[Sequence[BaseModel], Team], None]
+
+# Each kind of layer, with the way to its incident.
+LAYERS: dict[Any, str] = {Diagnosis: "incident", Fix: "incident", Experiment: "fix__incident", Note: "incident"}
+
+
+class ExperimentText(BaseModel):
+    note: str | None
+    certificate: Certificate | None
+
+
+class Names(BaseModel):
+    """The rest of an incident's text: its occurrences' trace ids and the paths that it was pushed as."""
+
+    trace_id: list[str | None]
+    path: list[str]
+
+
+def hide(incident: Incident, text: str) -> bool:
+    """In a locked incident. Returns whether it held the text."""
+    stored = Stored(incident)
+    exposed = stored.exposed([text])
+
+    def change(shapes: Sequence[BaseModel], team: Team) -> None:
+        privacy.hide(shapes, incident, team, [text] if team.pk == incident.team_id else exposed)
+
+    labels.hide_in_category_names(incident, [text], exposed)
+    return stored.rewrite(change)
+
+
+def redact_again(incident_id: int) -> None:
+    incident = lock_incident(incident_id)
+    if incident is None:
+        return
+    stored = Stored(incident)
+    exposed = stored.exposed(policies.policy_of(incident.project).deny)
+
+    def change(shapes: Sequence[BaseModel], team: Team) -> None:
+        privacy.redact(shapes, incident, Actor.operator(team))
+        if exposed and team.pk != incident.team_id:
+            privacy.hide(shapes, incident, team, exposed)
+
+    labels.hide_in_category_names(incident, [], exposed)
+    stored.rewrite(change)
+    incident.rules_version = RULES_VERSION
+    incident.save(update_fields=["rules_version", "updated_at"])
+
+
+def redact_outside_incidents(project_id: int) -> None:
+    """The rest of what the project's team wrote: its labels, and its layers on other teams' incidents."""
+    project = Project.objects.filter(pk=project_id).first()
+    if project is None:
+        return
+    team = project.team
+    policies.lock_team_terms(team, shared=False)
+    labels.redact_again(project)
+    if policies.policy_of(project).deny:
+        kinds.REDACT_GUEST_LAYERS.enqueue(team.pk, guest_incidents(team))
+
+
+def redact_guest_layers(incident_id: int) -> None:
+    """Hides each team's deny terms in what it added to another's incident."""
+    incident = lock_incident(incident_id)
+    if incident is None:
+        return
+
+    def change(shapes: Sequence[BaseModel], team: Team) -> None:
+        if team.pk != incident.team_id:
+            privacy.hide(shapes, incident, team, policies.team_deny_terms(team))
+
+    Stored(incident).rewrite(change)
+
+
+class Stored:
+    """All the text of a locked incident."""
+
+    def __init__(self, incident: Incident) -> None:
+        self.incident = incident
+        self.trajectory, self.manifest = storage.read_trajectory(incident), storage.read_manifest(incident)
+        self.run: list[BaseModel] = [self.trajectory, self.manifest]
+        self.layers = {
+            layer: _text_of(layer)
+            for model, path in LAYERS.items()
+            for layer in model.objects.filter(**{path: incident})
+        }
+        self.shared = [text for layer, text in self.layers.items() if seen_by_all(layer, getattr(layer, "fix", layer))]
+
+    def exposed(self, terms: Sequence[str]) -> list[str]:
+        """The terms that other teams could read in the incident, and may have quoted.
+
+        Only these are hidden in their text. Otherwise they could learn the rest from what happens to their guesses.
+        """
+        if not terms:
+            return []
+        shown = privacy.free_fields([*self.run, *self.shared])
+        return redactor.terms_in([redactor.Field(name, getattr(shape, name)) for shape, name in shown], terms)
+
+    def rewrite(self, change: Change) -> bool:
+        """Writes back what changed, and rebuilds what was drawn from it. Returns whether the owner sees that."""
+        incident = self.incident
+        occurrences = list(incident.occurrences.all())
+        names = Names(trace_id=[o.trace_id for o in occurrences], path=[n.path for n in incident.bundle_names.all()])
+        by_team: dict[Team, list[BaseModel]] = {incident.team: [*self.run, names]}
+        for layer, text in self.layers.items():
+            by_team.setdefault(layer.team, []).append(text)
+        changed: set[int] = set()
+        for team, shapes in by_team.items():
+            before = [shape.model_dump() for shape in shapes]
+            change(shapes, team)
+            changed |= {id(shape) for shape, old in zip(shapes, before, strict=True) if shape.model_dump() != old}
+
+        if any(id(shape) in changed for shape in self.run):
+            store_run(incident, self.trajectory, self.manifest)
+            duplicates.remember(incident, duplicates.digest(self.trajectory, incident.project))
+        for occurrence, trace_id in zip(occurrences, names.trace_id, strict=True):
+            if occurrence.trace_id != trace_id:
+                incident.occurrences.filter(pk=occurrence.pk).update(trace_id=trace_id)
+        incident.bundle_names.exclude(path__in=names.path).delete()
+        for layer, text in self.layers.items():
+            if id(text) in changed:
+                _write_back(layer, text)
+        return any(id(shape) in changed for shape in (*by_team[incident.team], *self.shared))
+
+
+def _text_of(layer: Diagnosis | Fix | Experiment | Note) -> BaseModel:
+    match layer:
+        case Diagnosis():
+            return layer.as_draft()
+        case Fix():
+            return FixDraft.model_construct(summary=layer.summary, change=layer.change)
+        case Experiment():
+            return ExperimentText(note=layer.note, certificate=layer.certificate)
+    return NoteDraft.model_construct(text=layer.text)
+
+
+def _write_back(layer: Layer, text: BaseModel) -> None:
+    for name, value in text.model_dump(mode="json").items():
+        setattr(layer, name, value)
+    layer.save()
+    if isinstance(layer, Diagnosis):
+        propagate(layer, text_changed=True)
+
+
+def guest_incidents(team: Team) -> list[int]:
+    """Other teams' incidents that this one has added to."""
+    theirs = (
+        (model.objects.filter(team=team).exclude(**{f"{path}__team": team}), path) for model, path in LAYERS.items()
+    )
+    return sorted({incident for rows, path in theirs for incident in rows.values_list(path, flat=True)})

@@ -1,0 +1,34 @@
+"""The work that a new release or a new setting leaves to catch up on. It is queued when the workers start."""
+
+from django.conf import settings
+from django.db import transaction
+
+from apps.diagnosis import training
+from apps.incidents import storage
+from apps.incidents.groups import Placement, Recurrence
+from apps.incidents.models import Incident
+from apps.jobs import kinds
+from apps.jobs.models import Job, Lane
+from apps.taxonomy import classifier, grouping, problems
+from apps.teams.models import Team
+from apps.usecases.locking import lock_incident
+
+
+@transaction.atomic
+def catch_up() -> None:
+    training.catch_up()
+    ungrouped = Incident.objects.filter(recurrence=None).exclude(pk__in=kinds.GROUP_STORED.jobs().values("subject"))
+    for team in Team.objects.filter(pk__in=ungrouped.values("team")):
+        kinds.GROUP_STORED.enqueue(team.pk, sorted(ungrouped.filter(team=team).values_list("pk", flat=True)))
+    if not settings.LLM_MODEL:  # nobody serves that lane, and in this one they learn at once that there is no model
+        Job.objects.filter(lane=Lane.LLM).update(lane=Lane.MAIN)
+
+
+def group_stored(incident_id: int) -> None:
+    """For an incident that was stored by a release without problems and categories."""
+    if (incident := lock_incident(incident_id)) is None:
+        return
+    for diagnosis in incident.diagnoses.causes().exclude(placements__how=Placement.How.CLASSIFIED):
+        classifier.classify(diagnosis)
+    if not Recurrence.objects.filter(incident=incident).exists():
+        problems.recount(grouping.group(incident, storage.read_trajectory(incident)))

@@ -1,0 +1,76 @@
+"""Two requests change the same rows at once, each on a connection of its own."""
+
+import pytest
+
+from apps.api.base import Endpoint
+from apps.incidents.models import Diagnosis
+from apps.usecases import locking
+from tests.support.api import Api
+from tests.support.races import Race
+from tests.support.routes import everything
+from tests.support.runs import run
+from tests.support.trials import WORKS
+
+
+@pytest.fixture
+def ours(transactional_db):
+    return Api("acme/runs")
+
+
+@pytest.fixture
+def incident(ours):
+    return ours.upload(run("a", {"error": "The bluebird valve jammed."}), "?visibility=hub")
+
+
+@pytest.fixture
+def diagnosis(ours, incident):
+    return ours.post(f"incidents/{incident}/diagnoses", {"explanation": "The bluebird valve.", "position": 0})["id"]
+
+
+@pytest.fixture(params=["before its lock", "holding its lock"])
+def race(request):
+    """Returns the statuses of two requests, of which the first pauses."""
+
+    def interleave(first, second):
+        holds_lock = request.param == "holding its lock"
+        with Race(pause_after=(locking, "lock_to_add") if holds_lock else (Endpoint, "body")) as both:
+            for begin, (api, *sent) in ((both.start, first), (both.then, second)):
+                begin(lambda api=api, sent=sent: api.twin().send(*sent).status_code)
+        return both.results
+
+    return interleave
+
+
+def test_a_word_hidden_while_its_diagnosis_is_confirmed_is_not_indexed_again(ours, theirs, incident, diagnosis, race):
+    confirm = (ours, "PATCH", f"diagnoses/{diagnosis}", {"state": "confirmed"})
+    assert race(confirm, (ours, "POST", f"incidents/{incident}/hide", {"text": "bluebird"})) == [200, 200]
+    assert (theirs.found(text="bluebird"), "bluebird" in str(everything())) == ([], False)
+    assert Diagnosis.objects.get().state == "confirmed"
+
+
+def test_a_diagnosis_unshared_while_it_is_corrected_has_no_public_copy(ours, theirs, incident, diagnosis, race):
+    correct = (ours, "POST", f"diagnoses/{diagnosis}/correction", {"position": 1})
+    assert race(correct, (ours, "PATCH", f"diagnoses/{diagnosis}", {"visibility": "team"})) == [201, 200]
+    assert [len(api.listed(f"incidents/{incident}/diagnoses")) for api in (ours, theirs)] == [2, 0]
+
+
+def test_a_diagnosis_deleted_while_it_is_confirmed_stays_deleted(ours, diagnosis, race):
+    path = f"diagnoses/{diagnosis}"
+    confirmed, deleted = race((ours, "PATCH", path, {"state": "confirmed"}), (ours, "DELETE", path))
+    assert (confirmed in (200, 404, 409), deleted, Diagnosis.objects.count()) == (True, 204, 0)
+
+
+def test_a_fix_unshared_while_it_is_tested_stays_private_and_gets_its_verdict(ours, incident, race):
+    path = f"fixes/{ours.post(f'incidents/{incident}/fixes', {'summary': 'Oil it.'})['id']}"
+    assert race((ours, "POST", f"{path}/experiments", WORKS), (ours, "PATCH", path, {"visibility": "team"})) == [
+        201,
+        200,
+    ]
+    assert (ours.get(path)["visibility"], ours.get(path)["verdict"]) == ("team", "verified")
+
+
+def test_nothing_is_added_to_an_incident_that_was_just_unshared(ours, theirs, incident):
+    with Race(pause_after=(Endpoint, "body")) as both:
+        both.start(lambda: theirs.send("POST", f"incidents/{incident}/notes", {"text": "Late."}).status_code)
+        ours.call("PATCH", f"incidents/{incident}", {"visibility": "team"})
+    assert (both.results, "Late." in str(everything())) == ([404], False)
