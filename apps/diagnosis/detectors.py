@@ -10,7 +10,7 @@ from apps.diagnosis import steps
 from apps.diagnosis.steps import Glance
 from apps.incidents.drafts import Evidence
 from apps.incidents.shapes import Event, EventType
-from apps.retrieval.behaviour import LOOP_REPEATS
+from apps.retrieval.features.behaviour import LOOP_REPEATS
 
 MAX_SYMPTOMS = 50
 QUOTE_LENGTH = 200

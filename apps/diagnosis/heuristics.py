@@ -13,7 +13,7 @@ from typing import TypeAlias
 from apps.diagnosis import steps
 from apps.diagnosis.steps import Glance
 from apps.redaction.placeholders import PLACEHOLDER
-from apps.retrieval import behaviour, concepts
+from apps.retrieval.features import behaviour, concepts
 
 Signs: TypeAlias = dict[str, float]
 

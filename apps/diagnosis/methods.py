@@ -15,7 +15,7 @@ from apps.incidents.drafts import Method
 from apps.incidents.shapes import Event
 from apps.llm.dialogue import Script
 from apps.llm.errors import Failed
-from apps.retrieval import behaviour
+from apps.retrieval.features import behaviour
 
 MAX_STEP_CHECKS = 60
 MAX_HAND_OFFS = 8

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from apps.core.text import as_text
 from apps.incidents.roles import PROMPTERS
 from apps.incidents.shapes import Event, EventType
-from apps.retrieval import error_lines
+from apps.retrieval.features import error_lines
 
 REPORTS = {
     *(EventType.TOOL_RESULT, EventType.OBSERVATION, EventType.ERROR, EventType.GUARDRAIL),

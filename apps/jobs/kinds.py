@@ -25,7 +25,7 @@ INDUCE_WITH_MODEL = JobKind(
 )
 GROUP_STORED = JobKind("sort_stored", "apps.usecases.upgrades.group_stored", background=True)
 TRAIN_LOCATOR = JobKind("train_locator", "apps.diagnosis.training.train", background=True)
-EMBED = JobKind("embed", "apps.retrieval.spaces.embed_stored", background=True)
+EMBED = JobKind("embed", "apps.retrieval.index.spaces.embed_stored", background=True)
 
 BY_NAME = {kind.name: kind for kind in list(globals().values()) if isinstance(kind, JobKind)}
 

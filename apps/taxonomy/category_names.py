@@ -8,8 +8,8 @@ from django.db.models import QuerySet
 
 from apps.incidents.groups import Category, Placement
 from apps.incidents.models import Diagnosis
-from apps.retrieval import spaces
-from apps.retrieval.embedding import embed
+from apps.retrieval.features.embedding import embed
+from apps.retrieval.index import spaces
 from apps.taxonomy import causes, keyphrases, seed_matching
 from apps.taxonomy.causes import Cause
 from apps.teams.models import Team

@@ -10,8 +10,8 @@ from django.db.models.functions import Left
 
 from apps.incidents.drafts import LEADS
 from apps.incidents.models import Diagnoses, Diagnosis, Incident
-from apps.retrieval import spaces
-from apps.retrieval.embedding import Vectors
+from apps.retrieval.features.embedding import Vectors
+from apps.retrieval.index import spaces
 from apps.retrieval.models import Embedding
 from apps.teams.models import Team
 

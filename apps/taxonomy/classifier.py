@@ -10,7 +10,7 @@ from pgvector.django import MaxInnerProduct
 from apps.incidents import seeds
 from apps.incidents.groups import Category, Placement
 from apps.incidents.models import Diagnosis
-from apps.retrieval import spaces
+from apps.retrieval.index import spaces
 from apps.retrieval.models import Embedding
 from apps.taxonomy import causes, seed_matching
 from apps.teams.models import Team

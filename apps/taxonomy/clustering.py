@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from apps.retrieval.embedding import Vectors
+from apps.retrieval.features.embedding import Vectors
 from apps.taxonomy.features import centred, unit
 
 Labels: TypeAlias = NDArray[np.intp]

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from apps.retrieval import concepts, words
-from apps.retrieval.embedding import Vectors
+from apps.retrieval.features import concepts, words
+from apps.retrieval.features.embedding import Vectors
 from apps.taxonomy.causes import Cause
 
 WORDS_WEIGHT = 0.5

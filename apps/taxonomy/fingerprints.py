@@ -9,7 +9,7 @@ from apps.core.types import Json
 from apps.incidents.roles import INSTRUCTIONS, USERS
 from apps.incidents.shapes import Event, Trajectory
 from apps.redaction.placeholders import PLACEHOLDER
-from apps.retrieval import behaviour, error_lines, words
+from apps.retrieval.features import behaviour, error_lines, words
 
 # A failure this near the end is what ended the run.
 LAST_STEPS = 2

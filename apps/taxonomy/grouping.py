@@ -11,11 +11,14 @@ from apps.core.types import Json
 from apps.incidents.groups import Problem, Recurrence
 from apps.incidents.models import Incident
 from apps.incidents.shapes import Trajectory
-from apps.retrieval import probes, rarity, run_views, signals, spaces
-from apps.retrieval.embedding import Vectors
-from apps.retrieval.fusion import View
+from apps.retrieval.features import run_views
+from apps.retrieval.features.embedding import Vectors
+from apps.retrieval.index import rarity, spaces
 from apps.retrieval.models import Embedding, Entry
-from apps.retrieval.scope import Scope
+from apps.retrieval.query import parsing
+from apps.retrieval.query.scope import Scope
+from apps.retrieval.scoring import similarity
+from apps.retrieval.scoring.fusion import View
 from apps.taxonomy import fingerprints, problems
 
 RECENT_RUNS = 1000
@@ -74,7 +77,7 @@ def _most_alike(incident: Incident, trajectory: Trajectory, new: Recurrence) -> 
         is_cause=False, incident__project=incident.project_id, incident__framework=incident.framework
     )
     sample = list(kin.order_by("-incident").values_list("pk", flat=True)[:RARITY_SAMPLE])
-    probe = probes.of_run(run_views.extract(trajectory), embedded, rarity.among(sample))
-    matches = signals.of_run(Scope(incident.team, space), probe, candidates)
+    query = parsing.of_run(run_views.extract(trajectory), embedded, rarity.among(sample))
+    matches = similarity.of_run(Scope(incident.team, space), query, candidates)
     words, best = max(((match.signals[View.WORDS], other) for other, match in matches.items()), default=(0, 0))
     return Recurrence.objects.filter(pk=best).first() if words >= SAME_WORDS else None

@@ -11,8 +11,8 @@ import numpy as np
 
 from apps.core.text import one_line
 from apps.redaction.placeholders import PLACEHOLDER
-from apps.retrieval import concepts, words
-from apps.retrieval.embedding import Vectors
+from apps.retrieval.features import concepts, words
+from apps.retrieval.features.embedding import Vectors
 from apps.taxonomy import features
 from apps.taxonomy.causes import Cause
 

@@ -8,7 +8,7 @@ import numpy as np
 from django.db.models import Q, QuerySet
 
 from apps.incidents.groups import Category, Placement
-from apps.retrieval.embedding import Vectors
+from apps.retrieval.features.embedding import Vectors
 from apps.taxonomy import category_names, causes, clustering, features
 from apps.taxonomy.causes import Cause
 from apps.taxonomy.clustering import UNPLACED

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from apps.incidents import seeds
-from apps.retrieval import concepts, spaces
-from apps.retrieval.embedding import Vectors, embed
+from apps.retrieval.features import concepts
+from apps.retrieval.features.embedding import Vectors, embed
+from apps.retrieval.index import spaces
 
 MODES = list(seeds.MODES)
 

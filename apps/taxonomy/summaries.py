@@ -8,7 +8,7 @@ from django.db.models import Count, F, OuterRef, Q, QuerySet, Subquery
 from apps.fixes.models import Fix
 from apps.incidents.groups import Category, Placement
 from apps.incidents.models import Diagnosis, Incident
-from apps.retrieval.filters import Filters
+from apps.retrieval.query.filters import Filters
 from apps.taxonomy import trends
 from apps.teams.models import Team
 

@@ -14,7 +14,7 @@ from django.utils import timezone
 from apps.fixes.statistics import Count, difference_interval, wilson_interval
 from apps.incidents.groups import Category
 from apps.incidents.models import Diagnosis, happened_at
-from apps.retrieval.filters import Filters
+from apps.retrieval.query.filters import Filters
 from apps.taxonomy import causes
 from apps.teams.models import Team
 

@@ -21,7 +21,8 @@ from apps.jobs import kinds
 from apps.jobs.models import UNFINISHED, Status
 from apps.llm import budgets, client, dialogue
 from apps.llm.errors import Failed, PromptTooLong
-from apps.retrieval import context, search
+from apps.retrieval import search
+from apps.retrieval.results import context
 from apps.teams.access import Actor
 from apps.teams.models import Team, Visibility
 from apps.teams.rights import Right

@@ -10,7 +10,7 @@ from apps.history import events
 from apps.incidents import privacy
 from apps.incidents.drafts import LEADS, Correction, DiagnosisDraft, Method, State
 from apps.incidents.models import Diagnosis, Incident
-from apps.retrieval import indexing
+from apps.retrieval.index import indexing
 from apps.taxonomy import category_names, classifier
 from apps.teams.access import Actor
 from apps.teams.models import Visibility

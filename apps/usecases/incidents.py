@@ -6,7 +6,7 @@ from apps.diagnosis import training
 from apps.incidents import storage
 from apps.incidents.models import Incident
 from apps.incidents.shapes import Manifest, Trajectory
-from apps.retrieval import indexing
+from apps.retrieval.index import indexing
 from apps.taxonomy import category_names, grouping
 from apps.teams.access import Actor
 from apps.teams.models import Visibility

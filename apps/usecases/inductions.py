@@ -19,8 +19,8 @@ from apps.jobs import kinds
 from apps.jobs.models import UNFINISHED, Status
 from apps.llm import dialogue
 from apps.llm.errors import Failed
-from apps.retrieval import spaces
-from apps.retrieval.embedding import Vectors, embed
+from apps.retrieval.features.embedding import Vectors, embed
+from apps.retrieval.index import spaces
 from apps.taxonomy import category_names, causes, keyphrases, prompts, proposals
 from apps.taxonomy.models import Induction
 from apps.teams.access import Actor

@@ -10,7 +10,7 @@ from apps.fixes.models import Fix, Verdict
 from apps.incidents.drafts import State
 from apps.incidents.groups import Category
 from apps.incidents.models import Incident
-from apps.retrieval.filters import Filters
+from apps.retrieval.query.filters import Filters
 from apps.taxonomy import causes
 from apps.teams.models import Team
 

@@ -7,7 +7,7 @@ from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
 
 from apps.redaction.placeholders import PLACEHOLDER
-from apps.retrieval import words
+from apps.retrieval.features import words
 
 MAX_PASSAGES = 30
 PASSAGE_LENGTH = 600

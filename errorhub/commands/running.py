@@ -7,7 +7,7 @@ from django.conf import settings
 from django.core.management import execute_from_command_line
 
 from apps.core.models import Installation
-from apps.retrieval import spaces
+from apps.retrieval.index import spaces
 from apps.retrieval.models import Space
 from apps.usecases import members
 from apps.usecases.teams import ensure_team

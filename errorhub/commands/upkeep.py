@@ -19,7 +19,7 @@ from apps.llm import client
 from apps.llm.errors import Failed
 from apps.redaction import redactor
 from apps.redaction.errors import RedactionFailed
-from apps.retrieval.embedding import embed
+from apps.retrieval.features.embedding import embed
 from apps.teams import projects
 from apps.usecases.projects import delete_project
 from apps.usecases.retention import delete_team

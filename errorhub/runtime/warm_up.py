@@ -8,8 +8,8 @@ from django.db import OperationalError, connection
 
 from apps.core.gc_tuning import collect_rarely
 from apps.redaction import redactor
-from apps.retrieval import spaces
-from apps.retrieval.embedding import embed
+from apps.retrieval.features.embedding import embed
+from apps.retrieval.index import spaces
 
 logger = logging.getLogger(__name__)
 

@@ -6,7 +6,7 @@ from django_q.models import Schedule
 from apps.core import locks
 from apps.jobs.kinds import HOURLY
 from apps.jobs.models import Lane
-from apps.retrieval.spaces import switch_when_filled
+from apps.retrieval.index.spaces import switch_when_filled
 from apps.usecases import upgrades
 from errorhub.runtime import cluster
 from errorhub.runtime.warm_up import load_models, load_shared_models, wait_for_database

@@ -13,7 +13,7 @@ from apps.incidents.models import Incident
 from apps.ingest.models import Piece, Upload
 from apps.jobs import runner
 from apps.jobs.models import Job
-from apps.retrieval import spaces
+from apps.retrieval.index import spaces
 from apps.usecases import projects
 from apps.usecases.projects import change_project
 from apps.usecases.uploads import purge_held

@@ -28,7 +28,9 @@ from apps.incidents.shapes import Trajectory
 from apps.jobs.models import Job
 from apps.llm import client
 from apps.llm.errors import Failed
-from apps.retrieval import context, search, spaces
+from apps.retrieval import search
+from apps.retrieval.index import spaces
+from apps.retrieval.results import context
 from apps.teams.access import Actor
 from apps.usecases import analyses
 from errorhub.runtime.database import open_hub

@@ -19,8 +19,8 @@ from sklearn.metrics import adjusted_mutual_info_score
 from apps.core import model_files
 from apps.incidents.groups import Placement, Recurrence
 from apps.incidents.models import Diagnosis
-from apps.retrieval import spaces
-from apps.retrieval.embedding import _encoder
+from apps.retrieval.features.embedding import _encoder
+from apps.retrieval.index import spaces
 from apps.teams.access import Actor
 from errorhub.runtime.database import open_hub
 from tests.benchmarks import corpora

@@ -1,8 +1,11 @@
 import itertools
 
 from apps.incidents.models import Diagnosis, Incident
-from apps.retrieval import search, spaces
-from apps.retrieval.scope import Scope
+from apps.retrieval.candidates import shortlist
+from apps.retrieval.index import spaces
+from apps.retrieval.query.parsing import parse
+from apps.retrieval.query.scope import Scope
+from apps.retrieval.scoring.ranking import rank
 from tests.support.api import Api
 from tests.support.runs import run
 
@@ -22,9 +25,9 @@ def test_the_index_shows_each_team_exactly_what_visible_to_does(ours, theirs):
             scope, matched = Scope(team, spaces.serving()), set()
             visible = set(Diagnosis.objects.visible_to(team).values_list("pk", flat=True))
             for query in [*(f"A {word} did it." for word in WORDS), "The valve jammed."]:
-                probe, candidates = search.prepare(scope, query)
-                assert candidates == ({pk} if visible else set())
-                matched |= {scored.match.diagnosis for scored in search.rank(scope, probe, [pk])}
+                probe = parse(scope, query)
+                assert shortlist.find(scope, probe) == ({pk} if visible else set())
+                matched |= {scored.match.diagnosis for scored in rank(scope, probe, [pk])}
             assert matched == visible
             counts.append(len(visible))
     assert counts == [3, 3, 2, 3, 0, 0, 3, 3, 2]

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from apps.fixes.models import Fix
-from apps.retrieval import context
+from apps.retrieval.results import context
 from tests.support.runs import report, run
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from apps.retrieval import error_lines
+from apps.retrieval.features import error_lines
 
 TRACEBACK = """Traceback (most recent call last):
   File "/app/tools.py", line 7, in run

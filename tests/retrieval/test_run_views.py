@@ -3,8 +3,8 @@ import json
 import pytest
 
 from apps.incidents.shapes import Trajectory
-from apps.retrieval import run_views
-from apps.retrieval.words import Kind, term
+from apps.retrieval.features import run_views
+from apps.retrieval.features.words import Kind, term
 from tests.support.runs import trajectory
 
 

@@ -1,7 +1,8 @@
 import pytest
 
 from apps.fixes.models import Fix
-from apps.retrieval import lookups, rarity, scan
+from apps.retrieval.candidates import term_lookup, vector_scan
+from apps.retrieval.index import rarity
 from tests.support.api import Api
 from tests.support.runs import finding, report, run, trajectory
 
@@ -119,9 +120,9 @@ def test_confirmed_diagnoses_and_verified_fixes_go_first_among_equals(ours):
 @pytest.fixture
 def narrow(monkeypatch):
     """As in a large hub: the candidates and the sample are a small part of the whole."""
-    monkeypatch.setattr(scan, "TEXT_CANDIDATES", 3)
-    monkeypatch.setattr(lookups, "FOR_TEXT", lookups.Effort(candidates=2, postings=12))
-    monkeypatch.setattr(lookups, "MAX_POSTINGS", 4)
+    monkeypatch.setattr(vector_scan, "TEXT_CANDIDATES", 3)
+    monkeypatch.setattr(term_lookup, "FOR_TEXT", term_lookup.Effort(candidates=2, postings=12))
+    monkeypatch.setattr(term_lookup, "MAX_POSTINGS", 4)
     monkeypatch.setattr(rarity, "SAMPLE_SIZE", 5)
 
 

@@ -6,7 +6,7 @@ from sentence_transformers import SentenceTransformer
 
 from apps.core import model_files
 from apps.jobs import runner
-from apps.retrieval import spaces
+from apps.retrieval.index import spaces
 from apps.retrieval.models import CauseSketch, Embedding, Sketch, Space
 from tests.support.api import run_jobs
 from tests.support.runs import report, run

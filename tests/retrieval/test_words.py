@@ -1,6 +1,6 @@
 import pytest
 
-from apps.retrieval import concepts, words
+from apps.retrieval.features import concepts, words
 
 
 def forms(text):

@@ -16,7 +16,7 @@ from apps.core.types import JsonObject
 from apps.incidents.drafts import Strict
 from apps.incidents.groups import Category
 from apps.jobs.models import UNFINISHED, Status
-from apps.retrieval.filters import Filters
+from apps.retrieval.query.filters import Filters
 from apps.taxonomy import summaries, trends
 from apps.taxonomy.models import Induction
 from apps.usecases.categories import Review, correct_category, review_category

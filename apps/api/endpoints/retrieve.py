@@ -11,9 +11,10 @@ from apps.api.serializers import OverviewSerializer
 from apps.core import limits
 from apps.incidents.drafts import Strict, Words
 from apps.incidents.shapes import Trajectory
-from apps.retrieval import context, search
-from apps.retrieval.filters import Filters
-from apps.retrieval.fusion import DEFAULT_MIN_SCORE, View
+from apps.retrieval import search
+from apps.retrieval.query.filters import Filters
+from apps.retrieval.results import context
+from apps.retrieval.scoring.fusion import DEFAULT_MIN_SCORE, View
 
 
 class Query(Strict):

@@ -11,7 +11,7 @@ from apps.api.endpoints.tokens import TokenSerializer
 from apps.core import limits
 from apps.ingest.models import Piece
 from apps.llm import budgets
-from apps.retrieval import spaces
+from apps.retrieval.index import spaces
 from apps.teams.rights import Right
 
 

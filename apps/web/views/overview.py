@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from apps.fixes.models import Fix, Verdict
 from apps.incidents.groups import Problem
-from apps.retrieval.filters import Filters
+from apps.retrieval.query.filters import Filters
 from apps.taxonomy import problems, trends
 from apps.teams.access import Actor
 from apps.web.access import member_page

@@ -16,7 +16,7 @@ from apps.fixes.overview import overviews
 from apps.incidents.models import Incident
 from apps.ingest.formats import detect
 from apps.retrieval import search as retrieval
-from apps.retrieval.filters import Filters
+from apps.retrieval.query.filters import Filters
 from apps.teams.access import Actor
 from apps.web import facets, marking, posts
 from apps.web.access import member_page

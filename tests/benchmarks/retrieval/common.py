@@ -4,8 +4,10 @@ from pathlib import Path
 
 from apps.incidents.shapes import Trajectory
 from apps.ingest.formats.detect import read_body
-from apps.retrieval import search, spaces
-from apps.retrieval.scope import Scope
+from apps.retrieval.index import spaces
+from apps.retrieval.query.parsing import parse
+from apps.retrieval.query.scope import Scope
+from apps.retrieval.scoring.ranking import rank
 from apps.teams.access import Actor
 from apps.usecases.teams import ensure_project
 from apps.usecases.uploads import accept_upload
@@ -39,10 +41,10 @@ class Corpus:
 def exact_ranking(team, query, incidents, batch=2000):
     """The hub's score of each of the incidents, with no narrowing to candidates."""
     scope = Scope(team, spaces.serving())
-    probe, _ = search.prepare(scope, query if isinstance(query, str) else Trajectory(**query))
+    probe = parse(scope, query if isinstance(query, str) else Trajectory(**query))
     everything = list(incidents.values_list("pk", flat=True))
     batches = (everything[start : start + batch] for start in range(0, len(everything), batch))
-    return sorted((s for ids in batches for s in search.rank(scope, probe, ids)), key=lambda s: -s.score)
+    return sorted((s for ids in batches for s in rank(scope, probe, ids)), key=lambda s: -s.score)
 
 
 def print_row(*cells):

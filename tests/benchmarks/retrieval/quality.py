@@ -12,9 +12,9 @@ from sentence_transformers import CrossEncoder, SentenceTransformer
 from sklearn.feature_extraction.text import CountVectorizer
 
 from apps.core import model_files
-from apps.retrieval import spaces
-from apps.retrieval.embedding import embed
-from apps.retrieval.fusion import DEFAULT_MIN_SCORE, View
+from apps.retrieval.features.embedding import embed
+from apps.retrieval.index import spaces
+from apps.retrieval.scoring.fusion import DEFAULT_MIN_SCORE, View
 from errorhub.runtime.database import open_hub
 from tests.benchmarks import corpora
 from tests.benchmarks.redaction_common import step_texts

@@ -13,9 +13,11 @@ from apps.core import model_files
 from apps.incidents.models import Incident
 from apps.incidents.shapes import Trajectory
 from apps.jobs.models import Job
-from apps.retrieval import probes, run_views, spaces
-from apps.retrieval.embedding import embed
+from apps.retrieval.features import run_views
+from apps.retrieval.features.embedding import embed
+from apps.retrieval.index import spaces
 from apps.retrieval.models import Embedding
+from apps.retrieval.query import parsing
 from apps.teams.access import Actor
 from apps.usecases.teams import ensure_project
 from apps.usecases.tokens import issue_token
@@ -51,7 +53,7 @@ def milliseconds(function, *arguments):
 
 def passages(query):
     if isinstance(query, str):
-        return [probes.text_passage(query)]
+        return [parsing.text_passage(query)]
     views = run_views.extract(Trajectory(**query))
     return [views.symptom, views.task]
 

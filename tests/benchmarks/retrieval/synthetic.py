@@ -15,8 +15,9 @@ from django.db import connection, transaction
 from apps.incidents.groups import Problem, Recurrence
 from apps.incidents.models import Diagnosis, Incident, Step
 from apps.incidents.shapes import Trajectory
-from apps.retrieval import indexing, run_views, spaces
-from apps.retrieval.embedding import embed
+from apps.retrieval.features import run_views
+from apps.retrieval.features.embedding import embed
+from apps.retrieval.index import indexing, spaces
 from apps.retrieval.models import CauseSketch, Embedding, Entry, Sketch
 from tests.benchmarks import corpora
 from tests.benchmarks.redaction_common import step_texts

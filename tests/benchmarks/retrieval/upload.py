@@ -7,7 +7,7 @@ from pathlib import Path
 from django.conf import settings
 
 from apps.core import model_files
-from apps.retrieval.embedding import embed
+from apps.retrieval.features.embedding import embed
 from errorhub.runtime.database import open_hub
 from tests.benchmarks import corpora
 from tests.benchmarks.redaction_common import step_texts

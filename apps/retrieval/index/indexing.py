@@ -5,9 +5,10 @@ import zlib
 from apps.incidents.models import Diagnosis, Incident
 from apps.incidents.shapes import Trajectory
 from apps.incidents.visibility import audience_of
-from apps.retrieval import concepts, run_views, spaces, vectors, words
+from apps.retrieval.features import concepts, run_views, words
+from apps.retrieval.features.words import Kind
+from apps.retrieval.index import spaces, vectors
 from apps.retrieval.models import Entry
-from apps.retrieval.words import Kind
 
 
 def index_run(incident: Incident, trajectory: Trajectory) -> None:

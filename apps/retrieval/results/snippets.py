@@ -12,11 +12,12 @@ from apps.core.text import one_line
 from apps.fixes.overview import Overview
 from apps.incidents.models import Step
 from apps.incidents.shapes import Event
-from apps.retrieval import run_views, vectors, words
-from apps.retrieval.fusion import View
+from apps.retrieval.features import run_views, words
+from apps.retrieval.features.words import Kind
+from apps.retrieval.index import vectors
 from apps.retrieval.models import Entry
-from apps.retrieval.probes import RunProbe, TextProbe, Weights
-from apps.retrieval.words import Kind
+from apps.retrieval.query.parsing import Query, RunQuery, TextQuery, Weights
+from apps.retrieval.scoring.fusion import View
 
 LENGTH = 240
 LEAD_IN = 60
@@ -40,44 +41,44 @@ class Subject:
     diagnosis: int | None
 
 
-def for_results(subjects: Sequence[Subject], probe: TextProbe | RunProbe) -> list[Snippet]:
+def for_results(subjects: Sequence[Subject], query: Query) -> list[Snippet]:
     """Two queries at most, however many results there are."""
     from_runs = [subject.seen.incident.pk for subject in subjects if subject.view != View.CAUSE]
     runs = Entry.objects.filter(incident__in=from_runs, is_cause=False).defer("words", "errors", "keys")
     entries = {entry.incident_id: entry for entry in runs} if from_runs else {}
     places = {
-        pk: _best_position(entries[pk], _weights(probe, subject.view))
+        pk: _best_position(entries[pk], _weights(query, subject.view))
         for subject in subjects
         if subject.view in (View.ERROR, View.WORDS) and (pk := subject.seen.incident.pk) in entries
     }
     wanted = Q(*(Q(incident=pk, position=at) for pk, at in places.items()), _connector=Q.OR)
     steps = {step.incident_id: step for step in Step.objects.filter(wanted).order_by()} if places else {}
     return [
-        _snippet(subject, probe, entries.get(subject.seen.incident.pk), steps.get(subject.seen.incident.pk))
+        _snippet(subject, query, entries.get(subject.seen.incident.pk), steps.get(subject.seen.incident.pk))
         for subject in subjects
     ]
 
 
-def _snippet(subject: Subject, probe: TextProbe | RunProbe, entry: Entry | None, step: Step | None) -> Snippet:
+def _snippet(subject: Subject, query: Query, entry: Entry | None, step: Step | None) -> Snippet:
     view, incident = subject.view, subject.seen.incident
     if diagnosis := next((d for d in subject.seen.diagnoses if view == View.CAUSE and d.pk == subject.diagnosis), None):
         return Snippet(view, one_line(diagnosis.explanation, LENGTH), diagnosis.position)
     if step:
         event = Event(agent_name=step.agent_name, input=step.input, output=step.output, error=step.error)
-        return Snippet(view, _from_step(event, probe, view), step.position)
+        return Snippet(view, _from_step(event, query, view), step.position)
     if entry and view == View.SYMPTOM:
         return Snippet(view, one_line(entry.passages[0], LENGTH), incident.step_count - 1)
-    if entry and view == View.BEHAVIOUR and isinstance(probe, RunProbe):
+    if entry and view == View.BEHAVIOUR and isinstance(query, RunQuery):
         theirs = set(entry.behaviour.indices())
-        shared = [name for name in probe.views.behaviour if words.term(Kind.BEHAVIOUR, name) in theirs]
+        shared = [name for name in query.views.behaviour if words.term(Kind.BEHAVIOUR, name) in theirs]
         return Snippet(view, one_line("; ".join(shared[:SHOWN_FEATURES]), LENGTH))
     return Snippet(view, one_line(incident.goal or (entry.passages[1] if entry else ""), LENGTH))
 
 
-def _weights(probe: TextProbe | RunProbe, view: View) -> Weights:
+def _weights(query: Query, view: View) -> Weights:
     if view == View.WORDS:
-        return probe.words
-    return probe.error_lines | (probe.error_words if isinstance(probe, TextProbe) else {})
+        return query.words
+    return query.error_lines | (query.error_words if isinstance(query, TextQuery) else {})
 
 
 def _best_position(entry: Entry, weights: Weights) -> int:
@@ -90,17 +91,17 @@ def _best_position(entry: Entry, weights: Weights) -> int:
     return max(totals, key=totals.__getitem__, default=-1)
 
 
-def _from_step(event: Event, probe: TextProbe | RunProbe, view: View) -> str:
+def _from_step(event: Event, query: Query, view: View) -> str:
     text = run_views.step_text(event)
     if view == View.ERROR:
-        weights = _weights(probe, view)
+        weights = _weights(query, view)
         lines = run_views.step_error_lines(event, text)[: run_views.MAX_TERMS]
         best = max(lines, key=lambda line: sum(weights.get(t, 0) for t in run_views.line_terms(line)), default=text)
         return one_line(best, LENGTH)
     text, start = f"{event.agent_name}: {text}", 0
-    if isinstance(probe, TextProbe):
+    if isinstance(query, TextQuery):
         forms = {
-            f: probe.words.get(words.term(Kind.WORD, f), 0) for t in words.tokens(probe.text) for f in words.forms(t)
+            f: query.words.get(words.term(Kind.WORD, f), 0) for t in words.tokens(query.text) for f in words.forms(t)
         }
         rarest = sorted(forms, key=lambda form: -forms[form])[:MAX_SEARCHED_WORDS]
         found = next(filter(None, (re.search(re.escape(form), text, re.IGNORECASE) for form in rarest)), None)

@@ -10,11 +10,16 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from apps.retrieval import concepts, error_lines, run_views, vectors, words
-from apps.retrieval.embedding import Vectors
-from apps.retrieval.rarity import Rarities, Rarity
-from apps.retrieval.run_views import RunViews
-from apps.retrieval.words import Kind
+from apps.incidents import storage
+from apps.incidents.models import Incident
+from apps.incidents.shapes import Trajectory
+from apps.retrieval.features import concepts, error_lines, run_views, words
+from apps.retrieval.features.embedding import Vectors, embed_meanwhile
+from apps.retrieval.features.run_views import RunViews
+from apps.retrieval.features.words import Kind
+from apps.retrieval.index import vectors
+from apps.retrieval.index.rarity import Rarities, Rarity, seen_by
+from apps.retrieval.query.scope import Scope
 
 Weights: TypeAlias = dict[int, float]
 
@@ -28,7 +33,7 @@ MAX_TERMS = 1000
 
 
 @dataclass(frozen=True)
-class TextProbe:
+class TextQuery:
     text: str
     embedded: Future[Vectors]
     typical_cause: Vectors
@@ -38,6 +43,7 @@ class TextProbe:
     error_words: Weights
     error_lines: Weights
     rarity: Rarity  # among runs
+    rarity_among_causes: Rarity
 
     @property
     def vector(self) -> Vectors:
@@ -49,7 +55,7 @@ class TextProbe:
 
 
 @dataclass(frozen=True)
-class RunProbe:
+class RunQuery:
     views: RunViews
     embedded: Future[Vectors]  # the symptom, then the task
     words: Weights  # of length 1
@@ -57,16 +63,29 @@ class RunProbe:
     rarity: Rarity
 
 
+Query: TypeAlias = TextQuery | RunQuery
+
+
+def parse(scope: Scope, asked: str | Trajectory | Incident) -> Query:
+    """It returns while the model is still embedding."""
+    if isinstance(asked, str):
+        embedded = embed_meanwhile(scope.space.model, [text_passage(asked)])
+        return _of_text(asked, embedded, seen_by(scope.team, scope.space))
+    views = run_views.extract(storage.read_trajectory(asked) if isinstance(asked, Incident) else asked)
+    embedded = embed_meanwhile(scope.space.model, [views.symptom, views.task])
+    return of_run(views, embedded, seen_by(scope.team, scope.space).runs)
+
+
 def text_passage(text: str) -> str:
     """The model reads only the start of a text, and a traceback's message is at its end."""
     return run_views.passage("\n".join([*reversed(error_lines.in_text(text)), text]) if "\n" in text else text)
 
 
-def of_text(text: str, embedded: Future[Vectors], rarities: Rarities) -> TextProbe:
+def _of_text(text: str, embedded: Future[Vectors], rarities: Rarities) -> TextQuery:
     lines = (error_lines.in_text(text) or error_lines.in_error(text))[-MAX_ERROR_LINES:]
     stems = {words.term(Kind.CAUSE_WORD, stem): 1.0 for stem in words.stems(text)}
     named = {words.term(Kind.CONCEPT, name): 1.0 for name in concepts.named_in(text)}
-    return TextProbe(
+    return TextQuery(
         text,
         embedded,
         rarities.typical_cause,
@@ -76,14 +95,15 @@ def of_text(text: str, embedded: Future[Vectors], rarities: Rarities) -> TextPro
         error_words=_shares(_by_rarity(_word_weights(Kind.ERROR_WORD, "\n".join(lines)), rarities.runs)),
         error_lines=_line_shares(lines, rarities.runs),
         rarity=rarities.runs,
+        rarity_among_causes=rarities.causes,
     )
 
 
-def of_run(views: RunViews, embedded: Future[Vectors], rarity: Rarity) -> RunProbe:
+def of_run(views: RunViews, embedded: Future[Vectors], rarity: Rarity) -> RunQuery:
     terms, counts = (np.array(list(column), np.int32) for column in (views.counts, views.counts.values()))
     products = rarity.idf(terms) * damped(counts)
     weights = dict(zip(terms.tolist(), (products / np.linalg.norm(products)).tolist(), strict=True))
-    return RunProbe(views, embedded, weights, _line_shares(views.error_lines[-MAX_ERROR_LINES:], rarity), rarity)
+    return RunQuery(views, embedded, weights, _line_shares(views.error_lines[-MAX_ERROR_LINES:], rarity), rarity)
 
 
 def damped(counts: NDArray[np.integer]) -> NDArray[np.float64]:

@@ -13,6 +13,9 @@ from apps.teams.models import Team
 # The numbers of candidates were measured for this many results.
 USUAL_K = 10
 
+# Equals beyond the k-th result that get a chance to move up.
+MAX_EXTRA_EQUALS = 20
+
 
 @dataclass(frozen=True)
 class Scope:
@@ -22,16 +25,14 @@ class Scope:
     space: Space
     only: QuerySet[Incident] | None = None
     k: int = USUAL_K
+    min_score: float = 0
+    without: int | None = None  # the incident that is the query
 
     @property
     def extra(self) -> int:
         return max(0, self.k - USUAL_K)
 
-    def incidents(self, query: str, values: dict[str, Any], planner_setting: str) -> list[int]:
-        """Like `rows`, for SQL that selects `incident_id` first."""
-        return [row[0] for row in self.rows(query, values, planner_setting)]
-
-    def rows(self, query: str, values: dict[str, Any], *planner_settings: str) -> list[tuple[Any, ...]]:
+    def rows(self, sql: str, values: dict[str, Any], *planner_settings: str) -> list[tuple[Any, ...]]:
         """Runs SQL on a table with an `incident_id`, with the filters in place of `{only}`."""
         only = "true"
         if self.only is not None:
@@ -41,5 +42,5 @@ class Scope:
             values = values | dict(zip(names, parameters, strict=True))
         with transaction.atomic(), connection.cursor() as cursor:
             cursor.execute("; ".join(f"SET LOCAL {setting}" for setting in planner_settings))
-            cursor.execute(query.replace("{only}", only), values)
+            cursor.execute(sql.replace("{only}", only), values)
             return list(cursor.fetchall())

@@ -12,8 +12,8 @@ from apps.core.types import Json
 from apps.incidents.roles import INSTRUCTIONS
 from apps.incidents.shapes import Event, Trajectory
 from apps.redaction.placeholders import PLACEHOLDER
-from apps.retrieval import behaviour, error_lines, words
-from apps.retrieval.words import Kind
+from apps.retrieval.features import behaviour, error_lines, words
+from apps.retrieval.features.words import Kind
 
 # About a hundred tokens. Embedding is the dearest part of ingest, and longer passages measured no better.
 PASSAGE_LENGTH = 400

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from pgvector import SparseVector
 
-from apps.retrieval.words import TERM_SPACE, Kind, term
+from apps.retrieval.features.words import TERM_SPACE, Kind, term
 
 Terms: TypeAlias = NDArray[np.int32]
 

@@ -11,8 +11,8 @@ from pgvector import HalfVector
 
 from apps.core import locks, model_files
 from apps.jobs.kinds import EMBED
-from apps.retrieval import vectors
-from apps.retrieval.embedding import Vectors, embed
+from apps.retrieval.features.embedding import Vectors, embed
+from apps.retrieval.index import vectors
 from apps.retrieval.models import BaseSketch, CauseSketch, Embedding, Entry, Sketch, Space
 from apps.teams.models import Team
 

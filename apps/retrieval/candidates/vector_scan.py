@@ -7,13 +7,14 @@ import numpy as np
 
 from apps.core import side_queries
 from apps.incidents.visibility import audiences
-from apps.retrieval import fusion, vectors
-from apps.retrieval.embedding import Vectors
-from apps.retrieval.fusion import View
+from apps.retrieval.features.embedding import Vectors
+from apps.retrieval.index import vectors
+from apps.retrieval.index.vectors import scaled
 from apps.retrieval.models import CauseSketch, Sketch
-from apps.retrieval.probes import RunProbe, TextProbe
-from apps.retrieval.scope import Scope
-from apps.retrieval.vectors import scaled
+from apps.retrieval.query.parsing import RunQuery, TextQuery
+from apps.retrieval.query.scope import Scope
+from apps.retrieval.scoring import fusion
+from apps.retrieval.scoring.fusion import View
 
 # Enough for a recall of 0.95 at 100,000 incidents. A run's sketch leaves out its words, so it needs more.
 TEXT_CANDIDATES = 110
@@ -67,15 +68,15 @@ FOR_RUN = Scan(
 )
 
 
-def for_text(scope: Scope, probe: TextProbe) -> set[int]:
-    words = scaled(probe.cause_words, fusion.CAUSE_WORDS_WORTH) | scaled(probe.concepts, fusion.CAUSE_CONCEPTS_WORTH)
-    cause_worth = fusion.CAUSE_MEANING_WORTH * float(np.linalg.norm(probe.cause_vector))
+def for_text(scope: Scope, query: TextQuery) -> set[int]:
+    words = scaled(query.cause_words, fusion.CAUSE_WORDS_WORTH) | scaled(query.concepts, fusion.CAUSE_CONCEPTS_WORTH)
+    cause_worth = fusion.CAUSE_MEANING_WORTH * float(np.linalg.norm(query.cause_vector))
     floor, worth = fusion.TEXT_FLOOR_AND_WORTH[View.TASK]
-    is_crowded = scope.only is None and probe.rarity.population >= MANY_RUNS
+    is_crowded = scope.only is None and query.rarity.population >= MANY_RUNS
     values = {
         "words": vectors.sparse(words).to_text(),
-        **_line("cause", probe.cause_vector, cause_worth, 0, NEAR_CAUSE),
-        **_line("text", probe.vector, worth / (1 - floor), floor, NEAR_AMONG_MANY_RUNS if is_crowded else NEAR_RUN),
+        **_line("cause", query.cause_vector, cause_worth, 0, NEAR_CAUSE),
+        **_line("text", query.vector, worth / (1 - floor), floor, NEAR_AMONG_MANY_RUNS if is_crowded else NEAR_RUN),
     }
     limit = _limit(scope, TEXT_CANDIDATES)
     found = _best_of_both(scope, CAUSES_FOR_TEXT, RUNS_FOR_TEXT, values, limit)
@@ -85,12 +86,12 @@ def for_text(scope: Scope, probe: TextProbe) -> set[int]:
     return set(found)
 
 
-def for_run(scope: Scope, probe: RunProbe) -> set[int]:
-    symptom, task = probe.embedded.result()
+def for_run(scope: Scope, query: RunQuery) -> set[int]:
+    symptom, task = query.embedded.result()
     sketches = {
         View.SYMPTOM: vectors.sketch(symptom),
         View.TASK: vectors.sketch(task),
-        View.BEHAVIOUR: vectors.behaviour_sketch(vectors.behaviour_vector(probe.views.behaviour)),
+        View.BEHAVIOUR: vectors.behaviour_sketch(vectors.behaviour_vector(query.views.behaviour)),
     }
     slopes = {f"{view}_slope": fusion.RUN_SHARES[view] / len(bits) for view, bits in sketches.items()}
     values = {**{view.value: bits for view, bits in sketches.items()}, **slopes}

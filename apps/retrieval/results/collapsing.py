@@ -1,6 +1,7 @@
 """One result for each problem, so that a failure which recurs does not crowd out all others."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 from django.db import connection
 from django.db.models import Exists, OuterRef, Q, QuerySet
@@ -9,6 +10,10 @@ from apps.fixes.models import Fix, Verdict
 from apps.incidents.drafts import State
 from apps.incidents.groups import Problem, Recurrence
 from apps.incidents.models import Diagnosis, Incident
+from apps.retrieval.candidates import shortlist
+from apps.retrieval.query.parsing import Query
+from apps.retrieval.query.scope import MAX_EXTRA_EQUALS, Scope
+from apps.retrieval.scoring.ranking import Scored, rank
 from apps.teams.models import Team
 
 # Written out, because every search runs it, and the ORM takes longer to build it than Postgres takes to answer.
@@ -18,18 +23,39 @@ RECURRING = f"""
 """
 
 
-def problems_of(incidents: Collection[int]) -> dict[int, int]:
+def collapse(scope: Scope, query: Query, ranking: list[Scored]) -> list[Scored]:
+    """A problem scores as its closest incident does, and is shown by the one that teaches most."""
+    problems = _problems_of(ranking)
+    if not problems:
+        return ranking
+    allowed = (Incident.objects.visible_to(scope.team) if scope.only is None else scope.only).exclude(pk=scope.without)
+    kept = _first_of_each(ranking, problems)
+    if len(kept) < scope.k < len(ranking):  # a few problems took all the candidates
+        others = replace(scope, only=allowed.exclude(recurrence__problem__in=set(problems.values())))
+        ranking = rank(scope, query, shortlist.by_meaning(others, query) | {scored.incident for scored in kept})
+        problems = _problems_of(ranking)
+        kept = _first_of_each(ranking, problems)
+    kept = kept[: scope.k + MAX_EXTRA_EQUALS]
+    better = _better_documented([scored.incident for scored in kept], problems, allowed, scope.team)
+    shown = {s.incident: s for s in rank(replace(scope, min_score=0), query, better.values())} if better else {}
+    return [shown.get(better.get(s.incident, 0), s)._replace(score=s.score) for s in kept]
+
+
+def _problems_of(ranking: Sequence[Scored]) -> dict[int, int]:
     """Of those incidents whose problem has occurred more than once."""
     with connection.cursor() as cursor:
-        cursor.execute(RECURRING, [list(incidents)])
+        cursor.execute(RECURRING, [[scored.incident for scored in ranking]])
         return dict(cursor.fetchall())
 
 
-def first_of_each(incidents: Sequence[int], problems: dict[int, int]) -> set[int]:
-    return set({problems.get(incident, -incident): incident for incident in reversed(incidents)}.values())
+def _first_of_each(ranking: Sequence[Scored], problems: dict[int, int]) -> list[Scored]:
+    firsts: dict[int, Scored] = {}
+    for scored in ranking:
+        firsts.setdefault(problems.get(scored.incident, -scored.incident), scored)
+    return list(firsts.values())
 
 
-def better_documented(
+def _better_documented(
     incidents: Collection[int], problems: dict[int, int], allowed: QuerySet[Incident], team: Team
 ) -> dict[int, int]:
     """For an incident whose problem has another that teaches more, that one."""

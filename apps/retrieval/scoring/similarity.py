@@ -9,12 +9,13 @@ import numpy as np
 from django.db import connection
 
 from apps.incidents.visibility import audiences
-from apps.retrieval import fusion, vectors
-from apps.retrieval.embedding import Vectors
-from apps.retrieval.fusion import Signals, View
+from apps.retrieval.features.embedding import Vectors
+from apps.retrieval.index import vectors
 from apps.retrieval.models import Embedding, Entry
-from apps.retrieval.probes import RunProbe, TextProbe, Weights, damped
-from apps.retrieval.scope import Scope
+from apps.retrieval.query.parsing import RunQuery, TextQuery, Weights, damped
+from apps.retrieval.query.scope import Scope
+from apps.retrieval.scoring import fusion
+from apps.retrieval.scoring.fusion import Signals, View
 
 # Written out, because the ORM takes longer to build this query than Postgres takes to run it.
 QUERY = f"""
@@ -30,14 +31,14 @@ class Match:
     diagnosis: int | None = None  # the one that gave the cause signal
 
 
-def of_text(scope: Scope, probe: TextProbe, incidents: Collection[int]) -> dict[int, Match]:
+def of_text(scope: Scope, query: TextQuery, incidents: Collection[int]) -> dict[int, Match]:
     queries = {
-        "text": _dense(probe.vector),
-        "words": _sparse(probe.words | probe.cause_words),  # an entry holds terms of one of the two
-        "lines": _sparse(probe.error_lines),
-        "error_words": _sparse(probe.error_words),
-        "cause": _dense(probe.cause_vector),
-        "concepts": _sparse(probe.concepts),
+        "text": _dense(query.vector),
+        "words": _sparse(query.words | query.cause_words),  # an entry holds terms of one of the two
+        "lines": _sparse(query.error_lines),
+        "error_words": _sparse(query.error_words),
+        "cause": _dense(query.cause_vector),
+        "concepts": _sparse(query.concepts),
     }
     products = [
         *(("main", "text"), ("task", "text"), ("words", "words"), ("errors", "lines"), ("errors", "error_words")),
@@ -45,7 +46,7 @@ def of_text(scope: Scope, probe: TextProbe, incidents: Collection[int]) -> dict[
     ]
     rows = _rows(scope, incidents, ["incident_id", "diagnosis_id", "size"], products, queries)
     matches: dict[int, Match] = defaultdict(Match)
-    for row, by_chance in zip(rows, _shares_by_chance(probe, [row[2] for row in rows]), strict=True):
+    for row, by_chance in zip(rows, _shares_by_chance(query, [row[2] for row in rows]), strict=True):
         incident, diagnosis, size, main, task, words, error_line, error_words, meaning, concepts = row
         match = matches[incident]
         if diagnosis is None:
@@ -60,17 +61,17 @@ def of_text(scope: Scope, probe: TextProbe, incidents: Collection[int]) -> dict[
     return matches
 
 
-def of_run(scope: Scope, probe: RunProbe, incidents: Collection[int]) -> dict[int, Match]:
-    symptom, task = probe.embedded.result()
+def of_run(scope: Scope, query: RunQuery, incidents: Collection[int]) -> dict[int, Match]:
+    symptom, task = query.embedded.result()
     queries = {
         "symptom": _dense(symptom),
         "task": _dense(task),
-        "behaviour": vectors.behaviour_vector(probe.views.behaviour).to_text(),
-        "lines": _sparse(probe.error_lines),
+        "behaviour": vectors.behaviour_vector(query.views.behaviour).to_text(),
+        "lines": _sparse(query.error_lines),
     }
     products = [("main", "symptom"), ("task", "task"), ("behaviour", "behaviour"), ("errors", "lines")]
     rows = _rows(scope, incidents, ["incident_id", "terms", "counts"], products, queries, only="NOT is_cause")
-    cosines = _word_cosines(probe, [row[1] for row in rows], [row[2] for row in rows])
+    cosines = _word_cosines(query, [row[1] for row in rows], [row[2] for row in rows])
     return {
         incident: Match(
             {View.SYMPTOM: main, View.TASK: goal, View.BEHAVIOUR: behaviour, View.ERROR: error, View.WORDS: words}
@@ -79,20 +80,20 @@ def of_run(scope: Scope, probe: RunProbe, incidents: Collection[int]) -> dict[in
     }
 
 
-def _word_cosines(probe: RunProbe, terms: Sequence[bytes], counts: Sequence[bytes]) -> list[float]:
+def _word_cosines(query: RunQuery, terms: Sequence[bytes], counts: Sequence[bytes]) -> list[float]:
     """Weighted by rarity on both sides, which SQL cannot do. Otherwise a shared system prompt outweighs the run."""
     distinct, which = np.unique(vectors.unpack(b"".join(terms)), return_inverse=True)
-    query = np.array([probe.words.get(term, 0) for term in distinct.tolist()])[which]
-    weights = probe.rarity.idf(distinct)[which] * damped(np.frombuffer(b"".join(counts), np.uint8))
+    asked = np.array([query.words.get(term, 0) for term in distinct.tolist()])[which]
+    weights = query.rarity.idf(distinct)[which] * damped(np.frombuffer(b"".join(counts), np.uint8))
     run_of = np.repeat(np.arange(len(counts)), np.array([len(run) for run in counts], int))
-    products, squares = (np.bincount(run_of, weights * other, len(counts)) for other in (query, weights))
+    products, squares = (np.bincount(run_of, weights * other, len(counts)) for other in (asked, weights))
     return list((products / np.sqrt(squares).clip(min=1e-9)).tolist())
 
 
-def _shares_by_chance(probe: TextProbe, sizes: Sequence[int]) -> list[float]:
+def _shares_by_chance(query: TextQuery, sizes: Sequence[int]) -> list[float]:
     """How much of the query's words a run of each size would hold without being about it."""
-    chances = probe.rarity.chances(np.array(list(probe.words), np.int32), np.array(sizes, float))
-    return list((chances @ np.array(list(probe.words.values()))).tolist())
+    chances = query.rarity.chances(np.array(list(query.words), np.int32), np.array(sizes, float))
+    return list((chances @ np.array(list(query.words.values()))).tolist())
 
 
 def _rows(
@@ -104,7 +105,7 @@ def _rows(
     only: str = "true",
 ) -> list[tuple[Any, ...]]:
     """Each entry's columns, then the product of each column and query. It is zero where there is no such vector."""
-    selected = [*columns, *(f"coalesce(-({column} <#> %({query})s), 0)" for column, query in products)]
+    selected = [*columns, *(f"coalesce(-({column} <#> %({vector})s), 0)" for column, vector in products)]
     bounds: dict[str, Any] = {"space": scope.space.pk, "incidents": list(incidents), "audiences": audiences(scope.team)}
     with connection.cursor() as cursor:
         cursor.execute(QUERY.format(columns=", ".join(selected), only=only), queries | bounds)

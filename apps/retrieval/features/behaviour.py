@@ -9,7 +9,7 @@ from itertools import pairwise
 
 from apps.incidents.roles import PROMPTERS
 from apps.incidents.shapes import Event, EventType
-from apps.retrieval.words import IDENTIFIER_PART
+from apps.retrieval.features.words import IDENTIFIER_PART
 
 # Tools are named verb first or verb last. One without such a verb is taken to change something.
 READING_VERB = re.compile(

@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from apps.incidents.visibility import audiences
-from apps.retrieval import fusion, vectors
-from apps.retrieval.fusion import View
+from apps.retrieval.index import vectors
+from apps.retrieval.index.rarity import Rarity
+from apps.retrieval.index.vectors import scaled
 from apps.retrieval.models import Entry
-from apps.retrieval.probes import RunProbe, TextProbe, Weights
-from apps.retrieval.rarity import Rarity
-from apps.retrieval.scope import Scope
-from apps.retrieval.vectors import scaled
+from apps.retrieval.query.parsing import RunQuery, TextQuery, Weights
+from apps.retrieval.query.scope import Scope
+from apps.retrieval.scoring import fusion
+from apps.retrieval.scoring.fusion import View
 
 
 class Effort(NamedTuple):
@@ -59,13 +60,13 @@ class Lookup(NamedTuple):
     last_resort: bool = False
 
 
-def for_text(scope: Scope, probe: TextProbe, among_causes: Rarity) -> set[int]:
+def for_text(scope: Scope, query: TextQuery) -> set[int]:
     share = fusion.ERROR_WORDS_SHARE
-    errors = scaled(probe.error_lines, 1 - share) | scaled(probe.error_words, share)
+    errors = scaled(query.error_lines, 1 - share) | scaled(query.error_words, share)
     lookups = [
-        *_with_common_terms(View.ERROR, errors, probe.rarity),
-        *_with_common_terms(View.WORDS, probe.words, probe.rarity),
-        *_one_by_one(View.CAUSE, scaled(probe.cause_words, CAUSE_LOOKUP_WORTH), among_causes),
+        *_with_common_terms(View.ERROR, errors, query.rarity),
+        *_with_common_terms(View.WORDS, query.words, query.rarity),
+        *_one_by_one(View.CAUSE, scaled(query.cause_words, CAUSE_LOOKUP_WORTH), query.rarity_among_causes),
     ]
     found = _best(scope, [lookup for lookup in lookups if not lookup.last_resort], FOR_TEXT)
     filled = {view for view, count in Counter(view for view, _ in found).items() if count >= FOR_TEXT.candidates}
@@ -73,9 +74,9 @@ def for_text(scope: Scope, probe: TextProbe, among_causes: Rarity) -> set[int]:
     return {incident for _, incident in found}
 
 
-def for_run(scope: Scope, probe: RunProbe) -> set[int]:
-    squares = {term: weight**2 for term, weight in probe.words.items()}
-    return {incident for _, incident in _best(scope, _one_by_one(View.WORDS, squares, probe.rarity), FOR_RUN)}
+def for_run(scope: Scope, query: RunQuery) -> set[int]:
+    squares = {term: weight**2 for term, weight in query.words.items()}
+    return {incident for _, incident in _best(scope, _one_by_one(View.WORDS, squares, query.rarity), FOR_RUN)}
 
 
 def _one_by_one(view: View, weights: Weights, rarity: Rarity) -> list[Lookup]:

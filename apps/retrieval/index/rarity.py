@@ -14,10 +14,10 @@ from django.db.models import Sum
 from numpy.typing import NDArray
 
 from apps.incidents.visibility import audiences
-from apps.retrieval import vectors
-from apps.retrieval.embedding import Vectors
+from apps.retrieval.features.embedding import Vectors
+from apps.retrieval.index import vectors
+from apps.retrieval.index.vectors import Terms
 from apps.retrieval.models import Embedding, Entry, Space
-from apps.retrieval.vectors import Terms
 from apps.teams.models import Team
 
 # For runs and for causes, of the team's own and of the shared ones. A term in 1% of the entries shows up 3 times.

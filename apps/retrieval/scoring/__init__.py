@@ -1,0 +1,1 @@
+"""Stage 3 of a search: an exact score for each candidate."""
