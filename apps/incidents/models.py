@@ -160,7 +160,7 @@ class Diagnoses(VisibleLayers["Diagnosis"]):
         """An incident without one is undiagnosed."""
         return Diagnosis.objects.filter(pk__in=self.causes().best_first("incident").distinct("incident").values("pk"))
 
-    def with_category(self, team: Team) -> Any:
+    def with_category(self, team: Team) -> models.QuerySet[Any]:
         """Adds `category`, where the team finds each one: by its own placements first, then by the strongest."""
         decided = Placement.objects.visible_to(team).filter(
             Q(category=None) | Q(category__state=Category.State.ACCEPTED)

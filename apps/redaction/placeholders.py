@@ -5,9 +5,9 @@ import re
 from collections import Counter
 
 from apps.core.types import Json
+from apps.redaction.extract.walk import Field, Walker
+from apps.redaction.normalize.words import fold
 from apps.redaction.spans import Entity
-from apps.redaction.walk import Field, Walker
-from apps.redaction.words import fold
 
 PLACEHOLDER = re.compile(rf"<(?P<type>{'|'.join(Entity)})_(?P<tag>[0-9a-f]{{6}})>")
 

@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING
 from django.conf import settings
 
 from apps.core.types import Json
-from apps.redaction.detection import Detector
+from apps.redaction.detect.detector import Detector
 from apps.redaction.errors import fail_closed
-from apps.redaction.known import Known
+from apps.redaction.extract.walk import Field
+from apps.redaction.passes import Passes
 from apps.redaction.policy import Policy, Profile
-from apps.redaction.rounds import Rounds
-from apps.redaction.terms import forms_of, term_key
-from apps.redaction.values import term
-from apps.redaction.walk import Field
+from apps.redaction.propagate.found_values import term
+from apps.redaction.propagate.known_values import Known
+from apps.redaction.propagate.term_matching import forms_of, term_key
 
 if TYPE_CHECKING:
-    from apps.redaction.recognizers.configured import Configured
+    from apps.redaction.recognizers.yaml_registry import Configured
 
 __all__ = ["Field", "Redacted", "configured_recognizers", "hide", "redact", "term_key", "terms_in", "warm_up"]
 
@@ -41,9 +41,9 @@ def redact(
 
     def work() -> Redacted:
         memory = Known(key, known)
-        rounds = Rounds(key, memory, deny=policy.deny, allow=policy.allow)
-        redacted = rounds.run(fields, Detector(policy.profile, fields))
-        return Redacted([field.value for field in redacted], memory.including(rounds.found))
+        passes = Passes(key, memory, deny=policy.deny, allow=policy.allow)
+        redacted = passes.run(fields, Detector(policy.profile, fields))
+        return Redacted([field.value for field in redacted], memory.including(passes.found))
 
     return fail_closed(work)
 
@@ -52,7 +52,7 @@ def hide(fields: Sequence[Field], texts: Sequence[str], *, key: bytes, known: fr
     """Hide exactly these texts, in any spelling and wherever they occur, and remember them for later text."""
 
     def work() -> Redacted:
-        hidden = Rounds(key, Known(key, frozenset()), deny=texts).run(fields)
+        hidden = Passes(key, Known(key, frozenset()), deny=texts).run(fields)
         return Redacted([field.value for field in hidden], Known(key, known).including(map(term, forms_of(texts))))
 
     return fail_closed(work)
@@ -71,9 +71,9 @@ def configured_recognizers() -> list["Configured"]:
     """Those in the file that ERRORHUB_RECOGNIZERS names. Raises `SetupError` if it will not do."""
     if not settings.RECOGNIZERS:
         return []
-    from apps.redaction import engine  # importing Presidio takes seconds
+    from apps.redaction.detect import presidio  # importing Presidio takes seconds
 
-    return engine.configured_recognizers(Profile.STANDARD)
+    return presidio.configured_recognizers(Profile.STANDARD)
 
 
 def warm_up(profile: Profile = Profile.STANDARD) -> None:

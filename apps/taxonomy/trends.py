@@ -56,7 +56,7 @@ class Share:
 
 def diagnosed(team: Team, filters: Filters | None = None) -> QuerySet[Any]:
     """The best diagnosis of each incident, with its `category`."""
-    best: QuerySet[Any] = causes.best(team).with_category(team)
+    best = causes.best(team).with_category(team)
     only = filters.incidents(team) if filters else None
     return best if only is None else best.filter(incident__in=only)
 

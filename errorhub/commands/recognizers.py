@@ -15,9 +15,9 @@ from apps.ingest.formats import detect
 from apps.ingest.formats.archives import File
 from apps.redaction import redactor
 from apps.redaction.errors import RedactionFailed
+from apps.redaction.extract.walk import Walker
 from apps.redaction.policy import Policy, Profile
 from apps.redaction.redactor import Field
-from apps.redaction.walk import Walker
 from errorhub.commands.output import print_table
 
 

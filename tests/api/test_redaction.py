@@ -6,7 +6,7 @@ from django.apps import apps
 
 from apps.core import limits
 from apps.incidents.models import Incident
-from apps.redaction.tagger import Tagger
+from apps.redaction.names.tagger import Tagger
 from apps.teams.models import AuditEvent
 from apps.usecases import reredaction
 from apps.usecases.redaction import redact_project

@@ -87,7 +87,7 @@ def test_a_threshold_in_the_file_counts(write):
 
 def test_a_pattern_that_times_out_fails_the_redaction_and_logs_nothing(write, monkeypatch, caplog):
     write("recognizers: [{name: Slow, supported_entity: X, patterns: [{name: p, regex: '(a|aa)+$', score: 1}]}]")
-    monkeypatch.setattr("apps.redaction.recognizers.configured.TIMEOUT_SECONDS", 0.01)
+    monkeypatch.setattr("apps.redaction.recognizers.yaml_registry.TIMEOUT_SECONDS", 0.01)
     caplog.set_level(logging.DEBUG, "presidio-analyzer")
     with pytest.raises(RedactionFailed, match="TimeoutError"):
         redacted("a" * 80 + "!")

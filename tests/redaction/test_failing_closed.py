@@ -7,10 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from apps.redaction import rounds
+from apps.redaction import passes
 from apps.redaction.errors import RedactionFailed
+from apps.redaction.names.tagger import Tagger
 from apps.redaction.redactor import warm_up
-from apps.redaction.tagger import Tagger
 from tests.redaction.helpers import fake, redacted
 
 
@@ -37,7 +37,7 @@ def test_a_value_that_is_not_json_is_refused_rather_than_passed_on():
 
 
 def test_text_that_does_not_settle_is_refused(monkeypatch):
-    monkeypatch.setattr(rounds, "MAX_ROUNDS", 1)
+    monkeypatch.setattr(passes, "MAX_PASSES", 1)
     with pytest.raises(RedactionFailed):
         redacted("ana@example.com")
 

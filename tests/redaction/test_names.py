@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from apps.redaction.lexicon import LEXICON_FILE
+from apps.redaction.names.lexicon import LEXICON_FILE
 from tests.redaction.helpers import redacted, shown
 from tests.redaction.name_sentences import WITH_NAMES, WITHOUT_NAMES, expected, plain
 

@@ -4,10 +4,10 @@ from urllib.parse import quote, unquote
 
 import pytest
 
-from apps.redaction import batches, tagger
+from apps.redaction.detect import batches
+from apps.redaction.extract.walk import MAX_ENCODINGS
+from apps.redaction.names import prose, tagger
 from apps.redaction.placeholders import count_placeholders
-from apps.redaction.recognizers import names
-from apps.redaction.walk import MAX_ENCODINGS
 from tests.redaction.helpers import OTHER_KEY, redacted, shown, untagged
 
 EMAIL = "ana@example.com"
@@ -88,15 +88,15 @@ def test_long_text_is_read_to_its_end():
     assert shown(f"{filler}until Maria Lopez wrote to {EMAIL}") == f"{filler}until <PERSON> <PERSON> wrote to <EMAIL>"
 
 
-@pytest.mark.parametrize("words", [tagger.WINDOW - 2, names.CHUNK // 3 - 2], ids=["window", "chunk"])
+@pytest.mark.parametrize("words", [tagger.WINDOW - 2, prose.CHUNK // 3 - 2], ids=["window", "chunk"])
 def test_a_name_is_found_where_the_tagger_cuts_its_input(words):
     filler = "so " * words
     assert shown(f"{filler}ask Maria Lopez today") == f"{filler}ask <PERSON> <PERSON> today"
 
 
 def test_a_finding_longer_than_the_taggers_chunks_is_hidden_whole(monkeypatch):
-    monkeypatch.setattr(names, "CHUNK", 100)
-    monkeypatch.setattr(names, "OVERLAP", 50)
+    monkeypatch.setattr(prose, "CHUNK", 100)
+    monkeypatch.setattr(prose, "OVERLAP", 50)
     assert "Alder" not in redacted("12 Alder Road " * 500)
 
 

@@ -1,0 +1,1 @@
+"""One rule for each kind of credential or identifier. Presidio runs them."""

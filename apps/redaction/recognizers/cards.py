@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
+from apps.redaction.detect.value_patterns import EXPIRY
+from apps.redaction.normalize.words import fold
 from apps.redaction.recognizers.context import after, before
 from apps.redaction.recognizers.cues import Cues
-from apps.redaction.shapes import EXPIRY
 from apps.redaction.spans import Entity, Span
-from apps.redaction.words import fold
 
 _CODE_CUES = "cvv|cvc|cvn|csc|ccv|cv2|cid|security |card code|card verification|code |digits "
 _EXPIRY_CUES = "exp|valid |good thr|有效期|有効期限|到期|유효기간|หมดอายุ|срок действия"

@@ -4,11 +4,18 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from apps.redaction.detect.credential_checks import (
+    MIN_RANDOM_LENGTH,
+    OPAQUE_ID,
+    is_code,
+    is_stand_in,
+    is_wording,
+    looks_random,
+)
+from apps.redaction.detect.package_versions import is_version
+from apps.redaction.normalize.words import fold
 from apps.redaction.recognizers.cues import Cues
-from apps.redaction.secrecy import MIN_RANDOM_LENGTH, OPAQUE_ID, is_code, is_stand_in, is_wording, looks_random
 from apps.redaction.spans import Entity, Span
-from apps.redaction.versions import is_version
-from apps.redaction.words import fold
 
 
 class _Rule(NamedTuple):

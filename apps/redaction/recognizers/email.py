@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from apps.redaction.scripts import GAP, UNSPACED
+from apps.redaction.normalize.scripts import GAP, UNSPACED
 from apps.redaction.spans import Entity, Span
 
 # Starting from the @ spares the search every other word of the text.

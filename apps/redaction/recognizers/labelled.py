@@ -3,15 +3,15 @@
 import re
 from collections.abc import Iterator
 
-from apps.redaction.labels import AUTHORIZATION, Label, after_scheme, is_paired, label_of
-from apps.redaction.lexicon import Trait, traits
-from apps.redaction.reading import MASK
+from apps.redaction.detect.credential_checks import is_code, is_location, is_plain_word, is_wording, looks_random
+from apps.redaction.detect.labels import AUTHORIZATION, Label, after_scheme, is_paired, label_of
+from apps.redaction.detect.package_versions import is_version
+from apps.redaction.detect.translated_labels import in_english
+from apps.redaction.names.lexicon import Trait, traits
+from apps.redaction.normalize.scripts import GAP, UNSPACED, UNSPACED_LETTER, UNSPACED_PUNCTUATION
+from apps.redaction.normalize.unescape import MASK
 from apps.redaction.recognizers.context import before
-from apps.redaction.scripts import GAP, UNSPACED, UNSPACED_LETTER, UNSPACED_PUNCTUATION
-from apps.redaction.secrecy import is_code, is_location, is_plain_word, is_wording, looks_random
 from apps.redaction.spans import Entity, Span
-from apps.redaction.translations import in_english
-from apps.redaction.versions import is_version
 
 _LINK = re.compile(
     rf"(?=[:=>'\" {GAP}-])(?:(?P<sign>:=|=>|={{1,3}}|:(?![:/]))(?: ?(?:str|string|SecretStr) ?=)?"

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 import phonenumbers
 
+from apps.redaction.detect.value_patterns import PHONE
+from apps.redaction.normalize.scripts import UNSPACED_LETTER
 from apps.redaction.recognizers.context import after, before
-from apps.redaction.scripts import UNSPACED_LETTER
-from apps.redaction.shapes import PHONE
 from apps.redaction.spans import Entity, Span
 
 MIN_DIGITS, MAX_DIGITS = 7, 15

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from ahocorasick_rs import AhoCorasick, MatchKind
 
-from apps.redaction.secrecy import is_stand_in, is_wording
+from apps.redaction.detect.credential_checks import is_stand_in, is_wording
 from apps.redaction.spans import Entity, Span
 
 _TOKEN = r"[A-Za-z0-9_-]{16,}+"

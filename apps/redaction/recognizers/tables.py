@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from apps.redaction.labels import Label, label_of
-from apps.redaction.scripts import UNSPACED
+from apps.redaction.detect.labels import Label, label_of
+from apps.redaction.normalize.scripts import UNSPACED
 from apps.redaction.spans import Span
 
 _NAME = rf"""[*`"]{{0,2}}+[A-Za-z_{UNSPACED}][A-Za-z_ .{UNSPACED}-]{{0,40}}+\d?[*`"]{{0,2}}+"""

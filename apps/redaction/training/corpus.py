@@ -4,7 +4,7 @@ import random
 import re
 from collections.abc import Iterator
 
-from apps.redaction.tagger import ADDRESS, OTHER, PERSON, TOKEN
+from apps.redaction.names.tagger import ADDRESS, OTHER, PERSON, TOKEN
 from apps.redaction.training import sources
 from apps.redaction.training.fillers import ADDRESS_MARK, END_MARK, PERSON_MARK, Fillers, capitalise
 from apps.redaction.training.vocabulary import Vocabulary

@@ -11,7 +11,7 @@ from importlib.resources import files
 
 from faker.providers.person import ja_JP, ko_KR, zh_CN, zh_TW
 
-from apps.redaction.east_asian_lexicon import HAN, LEXICON_FILE, LONGEST_WORD, EastAsianLexicon
+from apps.redaction.names.east_asian_lexicon import HAN, LEXICON_FILE, LONGEST_WORD, EastAsianLexicon
 from apps.redaction.training import sources
 from apps.redaction.training.lexicon import LARGE_CITY
 

@@ -4,8 +4,8 @@ import re
 import string
 from collections.abc import Callable
 
-from apps.redaction.lexicon import MONTHS_AS_NAMES
-from apps.redaction.reading import MASK
+from apps.redaction.names.lexicon import MONTHS_AS_NAMES
+from apps.redaction.normalize.unescape import MASK
 from apps.redaction.training import sources
 from apps.redaction.training.vocabulary import Vocabulary
 

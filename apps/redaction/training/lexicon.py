@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator
 
 from faker.providers.lorem import el_GR, ru_RU, uk_UA
 
-from apps.redaction.lexicon import LEXICON_FILE, Trait, phrase, spelling
+from apps.redaction.names.lexicon import LEXICON_FILE, Trait, phrase, spelling
+from apps.redaction.normalize.words import WORD
 from apps.redaction.training import sources
-from apps.redaction.words import WORD
 
 FREQUENT_SURNAMES = 8_000  # of the census's 88,000; the rest overlap heavily with ordinary words
 MAJOR_CITY = 300_000  # inhabitants

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from apps.redaction import tagger
-from apps.redaction.lexicon import Trait, traits
+from apps.redaction.names import tagger
+from apps.redaction.names.lexicon import Trait, traits
 from apps.redaction.training.corpus import Corpus
 from apps.redaction.training.vocabulary import NAME_TRAITS
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 
 from faker import Faker
 
-from apps.redaction.lexicon import Trait, traits
+from apps.redaction.names.lexicon import Trait, traits
 from apps.redaction.training import sources
 
 # Faker's locales whose addresses are written in Latin, Greek or Cyrillic letters.

@@ -28,7 +28,9 @@ def collapse(scope: Scope, query: Query, ranking: list[Scored]) -> list[Scored]:
     problems = _problems_of(ranking)
     if not problems:
         return ranking
-    allowed = (Incident.objects.visible_to(scope.team) if scope.only is None else scope.only).exclude(pk=scope.without)
+    allowed = (Incident.objects.visible_to(scope.team) if scope.only is None else scope.only).exclude(
+        pk=scope.without or 0
+    )
     kept = _first_of_each(ranking, problems)
     if len(kept) < scope.k < len(ranking):  # a few problems took all the candidates
         others = replace(scope, only=allowed.exclude(recurrence__problem__in=set(problems.values())))

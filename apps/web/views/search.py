@@ -14,6 +14,7 @@ from apps.core.json_text import mend_text
 from apps.diagnosis import leads
 from apps.fixes.overview import overviews
 from apps.incidents.models import Incident
+from apps.incidents.shapes import Trajectory
 from apps.ingest.formats import detect
 from apps.retrieval import search as retrieval
 from apps.retrieval.query.filters import Filters
@@ -72,7 +73,7 @@ def similar(request: HttpRequest, actor: Actor) -> HttpResponse:
     return TemplateResponse(request, "web/_found.html", context)
 
 
-def _found(actor: Actor, query: retrieval.Query, filters: Filters) -> dict[str, Any]:
+def _found(actor: Actor, query: str | Trajectory, filters: Filters) -> dict[str, Any]:
     results = retrieval.search(actor.team, query, RESULTS, filters=filters, collapse=True)
     found = [result.incident.pk for result in results]
     return {

@@ -1,0 +1,1 @@
+"""Finding people's names and street addresses. `training` builds the data that this needs."""
