@@ -42,7 +42,7 @@ v1 = [
     path("fixes/<slug:id>/replications", experiments.Replications.as_view()),
     path("incidents/<slug:id>/category", categories.IncidentCategory.as_view()),
     path("incidents/<slug:id>/notes", notes.Notes.as_view()),
-    path("incidents/<slug:id>/compare/<slug:other>", locate.Parting.as_view()),
+    path("incidents/<slug:id>/compare/<slug:other>", locate.FirstDifference.as_view()),
     path("notes/<slug:id>", notes.OneNote.as_view()),
     path("categories", categories.Categories.as_view()),
     path("categories/<key:id>", categories.OneCategory.as_view()),

@@ -1,4 +1,4 @@
-"""Text that a team stores outside its incidents: names of tokens and categories, and an upload's warnings."""
+"""Labels: text that a team stores outside its incidents: names of tokens and categories, and an upload's warnings."""
 
 from collections.abc import Sequence
 

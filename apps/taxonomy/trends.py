@@ -24,7 +24,7 @@ MAX_SHARES = 6
 FACETS: dict[str, Any] = {
     "framework": F("incident__framework"),
     "agent": F("agent"),
-    "project": Concat("incident__team__slug", Value("/"), "incident__project__slug"),
+    "project": Concat("incident__team__slug", Value("/"), "incident__project__slug", output_field=models.TextField()),
 }
 
 

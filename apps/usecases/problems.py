@@ -1,6 +1,7 @@
 """A problem's life: opened, resolved, regressed, merged and split."""
 
 from collections.abc import Sequence
+from datetime import datetime
 
 from django.db import transaction
 from django.utils import timezone
@@ -31,13 +32,13 @@ def count_occurrence(actor: Actor, incident: Incident, occurrence: Occurrence, n
 
 
 @transaction.atomic
-def resolve_problem(actor: Actor, problem: Problem, fix: Fix | None) -> None:
+def resolve_problem(actor: Actor, problem: Problem, fix: Fix | None, at: datetime | None = None) -> None:
     problem = _lock(actor, problem)
-    resolution = {"fix": fix, "author": actor.name, "resolved_at": timezone.now()}
+    resolution = {"fix": fix, "author": actor.name, "resolved_at": at or timezone.now()}
     Resolution.objects.update_or_create(problem=problem, defaults=resolution)
     problem.state = Problem.State.RESOLVED
-    problem.save()
     _record(actor, "problem.resolved", problem, fix=fix and fix.uid)
+    _recount(actor, problem)
 
 
 @transaction.atomic
@@ -55,14 +56,12 @@ def merge_problems(actor: Actor, problem: Problem, others: Sequence[Problem]) ->
     problem = _lock(actor, problem)
     if any(other.project_id != problem.project_id for other in others):
         raise Invalid("Only problems of one project can be merged.")
-    gone, state = Problem.objects.filter(pk__in=[other.pk for other in others]).exclude(pk=problem.pk), problem.state
+    gone = Problem.objects.filter(pk__in=[other.pk for other in others]).exclude(pk=problem.pk)
     Recurrence.objects.filter(problem__in=gone).update(problem=problem)
     actor.team.events.filter(problem__in=gone).update(problem=problem)
     gone.delete()
-    problems.recount(problem)
     _record(actor, "problem.merged", problem, others=[other.uid for other in others])
-    if problem.state != state:
-        events.record(actor, f"problem.{problem.state}", problem.uid, problem)
+    _recount(actor, problem)
 
 
 @transaction.atomic
@@ -78,9 +77,9 @@ def split_problem(actor: Actor, problem: Problem, incidents: Sequence[str]) -> P
     leaving.filter(fingerprint__in=staying.values("fingerprint")).update(fingerprint=None)
     new = problems.create(leaving[0].incident)
     leaving.update(problem=new)
-    problems.recount(problem)
     problems.recount(new)
     _record(actor, "problem.split", problem, new=new.uid)
+    _recount(actor, problem)
     events.record(actor, "problem.opened", new.uid, new)
     return new
 
@@ -91,6 +90,13 @@ def _lock(actor: Actor, problem: Problem) -> Problem:
         raise Conflict("The problem was merged or deleted a moment ago.")
     actor.require(Right.WRITE, current.project)
     return current
+
+
+def _recount(actor: Actor, problem: Problem) -> None:
+    state = problem.state
+    problems.recount(problem)
+    if problem.state != state:
+        events.record(actor, f"problem.{problem.state}", problem.uid, problem)
 
 
 def _record(actor: Actor, action: str, problem: Problem, **details: Json) -> None:

@@ -10,6 +10,7 @@ from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import get_object_or_404, render
 from django.template.response import TemplateResponse
 from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
 
 from apps.core.errors import Invalid, Refusal
 from apps.incidents.models import Incident
@@ -59,6 +60,10 @@ def member_page(view: View) -> View:
         return response
 
     return guarded
+
+
+def member_form(view: View) -> View:
+    return require_POST(member_page(view))
 
 
 def visible_incident(actor: Actor, uid: str) -> Incident:

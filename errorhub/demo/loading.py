@@ -18,8 +18,6 @@ from apps.ingest import progress
 from apps.ingest.formats import detect
 from apps.jobs import runner
 from apps.jobs.models import Lane
-from apps.taxonomy import problems
-from apps.taxonomy.models import Resolution
 from apps.teams.access import Actor
 from apps.teams.models import Project, Team
 from apps.usecases.experiments import add_experiment
@@ -44,12 +42,10 @@ def load(team: Team) -> int:
     if EXAMPLE.exists() and importlib.util.find_spec("errorhub_client"):
         _run_the_example(actor)
     if not before:
-        recurring = team.problems.filter(recurrences__incident__in=_demo(team)).order_by("-occurrences", "first_seen")[
-            0
-        ]
-        resolve_problem(actor, recurring, recurring.recurrences.earliest("pk").incident.fixes.first())
-        Resolution.objects.filter(problem=recurring).update(resolved_at=timezone.now() - timedelta(RESOLVED_DAYS_AGO))
-        problems.recount(recurring)
+        demo_problems = team.problems.filter(recurrences__incident__in=_demo(team))
+        recurring = demo_problems.order_by("-occurrences", "first_seen")[0]
+        fix = recurring.recurrences.earliest("pk").incident.fixes.first()
+        resolve_problem(actor, recurring, fix, at=timezone.now() - timedelta(RESOLVED_DAYS_AGO))
         start_induction(actor, uses_model=False)
         _finish_jobs(team)
     return _demo(team).count()

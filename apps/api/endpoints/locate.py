@@ -43,7 +43,7 @@ class PartingSerializer(serializers.Serializer[Any]):
     position = serializers.IntegerField(allow_null=True, help_text="Null if the runs are alike to the end.")
 
 
-class Parting(Endpoint):
+class FirstDifference(Endpoint):
     @extend_schema(responses=PartingSerializer)
     def get(self, request: Request, id: str, other: str) -> Response:
         """The first step at which two incidents' runs differ."""

@@ -1,16 +1,14 @@
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.views.decorators.http import require_POST
 
 from apps.incidents.models import Incident
 from apps.teams.access import Actor
 from apps.usecases import redaction
 from apps.web import posts
-from apps.web.access import member_page, visible_incident
+from apps.web.access import member_form, visible_incident
 
 
-@require_POST
-@member_page
+@member_form
 def hide_text(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     incident = visible_incident(actor, id)
     if hide_as_asked(request, actor, incident):

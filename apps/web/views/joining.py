@@ -8,13 +8,12 @@ from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_POST
 
 from apps.teams.access import Actor
 from apps.teams.models import Role, Team, User
 from apps.usecases import members
 from apps.usecases.teams import ensure_team
-from apps.web.access import activate, member_page, refused_page
+from apps.web.access import activate, member_form, refused_page
 from apps.web.accounts import INVITATION
 from apps.web.forms import AccountForm, AdministratorForm, TeamForm
 
@@ -49,8 +48,7 @@ def join(request: HttpRequest, code: str) -> HttpResponse:
     return redirect("search")
 
 
-@require_POST
-@member_page
+@member_form
 def switch_team(request: HttpRequest, actor: Actor, slug: str) -> HttpResponse:
     activate(request, get_object_or_404(Team, slug=slug, memberships__user=request.user))
     return redirect("search")

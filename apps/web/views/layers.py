@@ -6,7 +6,6 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.template.response import TemplateResponse
-from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRefresh
 from pydantic import BaseModel
 
@@ -25,7 +24,7 @@ from apps.usecases import analyses, diagnoses, fixes, notes
 from apps.usecases.analyses import start_analysis
 from apps.usecases.categories import correct_category
 from apps.web import posts, steps
-from apps.web.access import member_page, visible_incident
+from apps.web.access import member_form, member_page, visible_incident
 
 
 class Change(BaseModel):
@@ -42,8 +41,7 @@ class Choice(BaseModel):
     method: Method
 
 
-@require_POST
-@member_page
+@member_form
 def blame(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     incident = visible_incident(actor, id)
     actor.require(Right.WRITE, incident.project)
@@ -53,8 +51,7 @@ def blame(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     return redirect(incident.get_absolute_url() + steps.link(position).partition("#")[0])
 
 
-@require_POST
-@member_page
+@member_form
 def add_diagnosis(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     incident, sent = visible_incident(actor, id), request.POST
     draft = posts.form(sent, DiagnosisDraft, position=posts.number(sent, "position"), method=Method.MANUAL)
@@ -62,8 +59,7 @@ def add_diagnosis(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     return _to(incident, "diagnoses")
 
 
-@require_POST
-@member_page
+@member_form
 def change_diagnosis(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     diagnosis, asked = (
         get_object_or_404(Diagnosis.objects.visible_to(actor.team), uid=id),
@@ -79,8 +75,7 @@ def change_diagnosis(request: HttpRequest, actor: Actor, id: str) -> HttpRespons
     return posts.back(request, f"{diagnosis.incident.get_absolute_url()}#diagnoses")
 
 
-@require_POST
-@member_page
+@member_form
 def analyse(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     incident, method = visible_incident(actor, id), posts.form(request.POST, Choice).method
     if method not in analyses.METHODS:
@@ -97,8 +92,7 @@ def analysis(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     return TemplateResponse(request, "web/_analysis.html", {"analysis": found})
 
 
-@require_POST
-@member_page
+@member_form
 def add_fix(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     incident, change = visible_incident(actor, id), posts.verbatim(request.POST, "change")  # a diff needs its spaces
     fixes.add_fix(
@@ -107,8 +101,7 @@ def add_fix(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     return _to(incident, "fixes")
 
 
-@require_POST
-@member_page
+@member_form
 def change_fix(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     fix, asked = get_object_or_404(Fix.objects.visible_to(actor.team), uid=id), posts.form(request.POST, Change)
     actor.require(Right.WRITE)
@@ -119,24 +112,21 @@ def change_fix(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     return posts.back(request, f"{fix.incident.get_absolute_url()}#fixes")
 
 
-@require_POST
-@member_page
+@member_form
 def add_note(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     incident, visibility = visible_incident(actor, id), posts.form(request.POST, Change).visibility
     notes.add_note(actor, incident, posts.form(request.POST, NoteDraft), visibility or Visibility.TEAM)
     return _to(incident, "notes")
 
 
-@require_POST
-@member_page
+@member_form
 def delete_note(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     note = get_object_or_404(Note.objects.visible_to(actor.team), uid=id)
     notes.delete_note(actor, note)
     return _to(note.incident, "notes")
 
 
-@require_POST
-@member_page
+@member_form
 def categorise(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     incident = visible_incident(actor, id)
     correct_category(actor, incident, posts.text(request.POST, "category") or None)

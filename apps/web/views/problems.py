@@ -4,7 +4,6 @@ from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.template.response import TemplateResponse
-from django.views.decorators.http import require_POST
 
 from apps.core.errors import Invalid
 from apps.fixes.models import Fix
@@ -18,7 +17,7 @@ from apps.teams.access import Actor
 from apps.teams.rights import Right
 from apps.usecases.problems import merge_problems, reopen_problem, resolve_problem, split_problem
 from apps.web import posts
-from apps.web.access import member_page
+from apps.web.access import member_form, member_page
 
 PER_PAGE = 30
 FIXES_OFFERED = 50
@@ -61,8 +60,7 @@ def problem(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     return TemplateResponse(request, "web/problem.html", context)
 
 
-@require_POST
-@member_page
+@member_form
 def change(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     found, action = get_object_or_404(actor.team.problems, uid=id), posts.text(request.POST, "action")
     if action == "split":
@@ -76,8 +74,7 @@ def change(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     return redirect("problem", found.uid)
 
 
-@require_POST
-@member_page
+@member_form
 def merge(request: HttpRequest, actor: Actor) -> HttpResponse:
     actor.require(Right.WRITE)
     chosen = list(actor.team.problems.filter(uid__in=posts.texts(request.POST, "problem")).order_by("first_seen"))

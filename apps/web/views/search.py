@@ -6,7 +6,6 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.urls import reverse
-from django.views.decorators.http import require_POST
 
 from apps.core import bodies
 from apps.core.errors import Invalid, Refusal
@@ -20,7 +19,7 @@ from apps.retrieval import search as retrieval
 from apps.retrieval.query.filters import Filters
 from apps.teams.access import Actor
 from apps.web import facets, marking, posts
-from apps.web.access import member_page
+from apps.web.access import member_form, member_page
 
 RESULTS = 20
 
@@ -56,8 +55,7 @@ def _search(request: HttpRequest, actor: Actor, sent: QueryDict) -> HttpResponse
     return TemplateResponse(request, "web/search.html", context)
 
 
-@require_POST
-@member_page
+@member_form
 def similar(request: HttpRequest, actor: Actor) -> HttpResponse:
     """The body is a trace file, which is read in memory and not stored."""
     reading = detect.read_body(bodies.read(request))

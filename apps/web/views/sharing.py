@@ -4,7 +4,6 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
-from django.views.decorators.http import require_POST
 from pydantic import BaseModel
 
 from apps.core.errors import Conflict, Forbidden
@@ -13,7 +12,7 @@ from apps.teams.access import Actor
 from apps.teams.models import Visibility
 from apps.usecases.incidents import delete_incident, share_incident
 from apps.web import posts, steps
-from apps.web.access import member_page, visible_incident
+from apps.web.access import member_form, member_page, visible_incident
 from apps.web.views.hiding import hide_as_asked
 
 
@@ -47,8 +46,7 @@ def preview(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     return TemplateResponse(request, "web/share.html", context)
 
 
-@require_POST
-@member_page
+@member_form
 def set_visibility(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     incident, visibility = visible_incident(actor, id), posts.form(request.POST, Sharing).visibility
     if "text" in request.POST and not hide_as_asked(request, actor, incident):
@@ -59,8 +57,7 @@ def set_visibility(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     return redirect(incident)
 
 
-@require_POST
-@member_page
+@member_form
 def delete(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     delete_incident(actor, visible_incident(actor, id))
     messages.success(request, "The incident is deleted.")

@@ -6,7 +6,6 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.template.response import TemplateResponse
 from django.urls import reverse
-from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
 from apps.incidents.groups import Category
@@ -18,7 +17,7 @@ from apps.teams.rights import Right
 from apps.usecases.categories import Review, review_category
 from apps.usecases.inductions import start_induction
 from apps.web import posts
-from apps.web.access import member_page
+from apps.web.access import member_form, member_page
 
 State = Category.State
 WEEKS = 12
@@ -82,8 +81,7 @@ def category(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     return TemplateResponse(request, "web/category.html", context)
 
 
-@require_POST
-@member_page
+@member_form
 def review(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     found = get_object_or_404(Category.objects.visible_to(actor.team), key=id)
     untouched = {name: None for name in ("name", "description", "parent") if not posts.was_edited(request.POST, name)}
@@ -93,8 +91,7 @@ def review(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     return posts.back(request, reverse("category", args=[found.key]))
 
 
-@require_POST
-@member_page
+@member_form
 def induce(request: HttpRequest, actor: Actor) -> HttpResponse:
     start_induction(actor, for_hub="for_hub" in request.POST)
     return redirect("taxonomy")

@@ -3,7 +3,6 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.template.response import TemplateResponse
-from django.views.decorators.http import require_POST
 from pydantic import BaseModel
 
 from apps.core import bodies, limits
@@ -18,7 +17,7 @@ from apps.teams.access import Actor
 from apps.teams.models import Visibility
 from apps.usecases.uploads import accept_upload, retry_upload
 from apps.web import posts
-from apps.web.access import FIRST_PROJECT, chosen_project, member_page
+from apps.web.access import FIRST_PROJECT, chosen_project, member_form, member_page
 
 RECENT = 15
 
@@ -46,8 +45,7 @@ def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
     return TemplateResponse(request, "web/_uploads.html", _listed(actor))
 
 
-@require_POST
-@member_page
+@member_form
 def receive(request: HttpRequest, actor: Actor) -> HttpResponse:
     """The body is the file itself, since Django would read a form's files before the view could keep them in memory."""
     options = posts.form(request.GET, Options)
@@ -62,8 +60,7 @@ def receive(request: HttpRequest, actor: Actor) -> HttpResponse:
     return HttpResponse(status=202)
 
 
-@require_POST
-@member_page
+@member_form
 def retry(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     retry_upload(actor, get_object_or_404(actor.team.uploads, uid=id))
     return redirect("uploads")
