@@ -90,7 +90,7 @@ def test_two_runs_are_compared_from_where_they_part(member, ours):
     )
     assert ours.get(f"incidents/{one}/compare/{other}") == {"position": 2}
     page = member.get(f"/incidents/{one}/compare/{other}").text
-    assert ("part at step 2" in page, "Give up now." in page) == (True, True)
+    assert ("first differ at step 2" in page, "Give up now." in page) == (True, True)
 
 
 def test_a_note_is_redacted_and_stays_with_its_team(member, ours, theirs):
