@@ -44,44 +44,33 @@ def metrics(request: HttpRequest) -> HttpResponse:
 
 class HubCollector(Collector):
     def collect(self) -> Iterator[Metric]:
-        now, slugs = timezone.now(), dict(Team.objects.values_list("pk", "slug"))
-        due = dict(Job.objects.filter(due_at__lte=now).values_list("lane").annotate(Min("due_at")))
-        by_lane: dict[tuple[str, str], dict[Any, Any]] = {
-            ("jobs", "Queued or running."): dict(Job.objects.values_list("lane").annotate(Count("pk"))),
-            ("oldest_job_seconds", "How long a job has been due."): {
-                k: (now - at).total_seconds() for k, at in due.items()
-            },
-            ("queue_stuck", "Jobs wait, and no worker takes them."): {lane: health.is_stuck(lane) for lane in Lane},
-        }
-        for (name, meaning), values in by_lane.items():
-            gauge = GaugeMetricFamily(f"errorhub_{name}", meaning, labels=["lane"])
-            for lane in Lane:
-                gauge.add_metric([lane.name.lower()], values.get(lane, 0))
-            yield gauge
-        tokens = Sum(F("prompt_tokens") + F("completion_tokens"))
-        by_team: list[tuple[GaugeMetricFamily | CounterMetricFamily, Any]] = [
-            (_gauge("incidents", "Stored."), Incident.objects.values_list("team").annotate(Count("pk"))),
-            (
-                _gauge("held_runs", "Could not be processed."),
-                Piece.objects.filter(state="held").values_list("team").annotate(Count("pk")),
-            ),
-            (
-                _gauge("open_traces", "Still arriving over OTLP."),
-                OpenTrace.objects.values_list("project__team").annotate(Count("pk")),
-            ),
-            (_counter("requests", "With a token or a session."), Traffic.objects.values_list("team_id", "total")),
-            (_counter("llm_tokens", "Sent and received."), Usage.objects.values_list("team").annotate(n=tokens)),
-        ]
-        for metric, rows in by_team:
-            counted = dict(rows)
-            for team, slug in slugs.items():
-                metric.add_metric([slug], counted.get(team, 0))
-            yield metric
+        now = timezone.now()
+        due = Job.objects.filter(due_at__lte=now).values_list("lane").annotate(Min("due_at"))
+        jobs = Job.objects.values_list("lane").annotate(Count("pk"))
+        lanes = ("lane", {lane.value: lane.name.lower() for lane in Lane})
+        yield _metric("jobs", "Queued or running.", lanes, jobs)
+        waited = ((lane, (now - at).total_seconds()) for lane, at in due)
+        yield _metric("oldest_job_seconds", "How long a job has been due.", lanes, waited)
+        stuck = ((lane, health.is_stuck(lane)) for lane in Lane)
+        yield _metric("queue_stuck", "Jobs wait, and no worker takes them.", lanes, stuck)
+
+        teams = ("team", dict(Team.objects.values_list("pk", "slug")))
+        yield _metric("incidents", "Stored.", teams, Incident.objects.values_list("team").annotate(Count("pk")))
+        held = Piece.objects.filter(state="held").values_list("team").annotate(Count("pk"))
+        yield _metric("held_runs", "Could not be processed.", teams, held)
+        traces = OpenTrace.objects.values_list("project__team").annotate(Count("pk"))
+        yield _metric("open_traces", "Still arriving over OTLP.", teams, traces)
+        requests = Traffic.objects.values_list("team_id", "total")
+        yield _metric("requests", "With a token or a session.", teams, requests, CounterMetricFamily)
+        tokens = Usage.objects.values_list("team").annotate(n=Sum(F("prompt_tokens") + F("completion_tokens")))
+        yield _metric("llm_tokens", "Sent and received.", teams, tokens, CounterMetricFamily)
 
 
-def _gauge(name: str, meaning: str) -> GaugeMetricFamily:
-    return GaugeMetricFamily(f"errorhub_{name}", meaning, labels=["team"])
-
-
-def _counter(name: str, meaning: str) -> CounterMetricFamily:
-    return CounterMetricFamily(f"errorhub_{name}", meaning, labels=["team"])
+def _metric(
+    name: str, meaning: str, label: tuple[str, dict[Any, str]], rows: Any, kind: Any = GaugeMetricFamily
+) -> Any:
+    """`label` is its name and its values by key, and `rows` are pairs of a key and a number."""
+    metric, numbers = kind(f"errorhub_{name}", meaning, labels=[label[0]]), dict(rows)
+    for key, value in label[1].items():
+        metric.add_metric([value], numbers.get(key, 0))
+    return metric

@@ -73,8 +73,6 @@ CACHES = {"default": {"BACKEND": "django.core.cache.backends.db.DatabaseCache", 
 
 INSTALLED_APPS = [
     "apps.web",
-    "apps.api",
-    "apps.gateways",
     "apps.history",
     "apps.ingest",
     "apps.diagnosis",
@@ -91,7 +89,6 @@ INSTALLED_APPS = [
     "allauth.socialaccount",
     "allauth.socialaccount.providers.openid_connect",
     "csp",
-    "django_filters",
     "django_htmx",
     "django_q",
     "drf_spectacular",

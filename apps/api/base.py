@@ -1,7 +1,6 @@
 """What all endpoints share."""
 
 import re
-from collections.abc import Iterable
 from typing import Any, TypeVar, cast
 
 from django.core.exceptions import ValidationError
@@ -19,6 +18,7 @@ from apps.core import bodies, limits
 from apps.core.errors import Invalid
 from apps.core.validation import Shape, validated
 from apps.fixes.models import Fix
+from apps.incidents.drafts import Strict
 from apps.incidents.models import Incident
 from apps.teams.access import Actor
 from apps.teams.models import Project
@@ -80,17 +80,18 @@ class Endpoint(GenericAPIView[Any]):
         return validated(shape, bodies.read_json(self.request._request, max_kb), bodies.BODY)
 
     def query(self, shape: type[Shape]) -> Shape:
-        paging = PAGING if self.pagination_class and self.request.method == "GET" else ()
-        given = {name: value for name, value in self.request.query_params.dict().items() if name not in paging}
+        given = self.request.query_params.dict()
+        if "\0" in "".join(given.values()):  # Postgres takes none
+            raise Invalid("The query string holds a null character.")
+        if self.pagination_class and self.request.method == "GET":  # in a list, an empty filter is no filter
+            given = {name: value.strip() for name, value in given.items() if value.strip() and name not in PAGING}
         return validated(shape, given, "The query string")
 
     def reply(self, serializer: type[BaseSerializer[Any]], value: Any, status: int = 200) -> Response:
         return Response(serializer(value, context=self.get_serializer_context()).data, status=status)
 
-    def page(self, rows: QuerySet[Row] | list[Row], filters: Iterable[str] = ()) -> list[Row]:
-        filters = filters or getattr(getattr(self, "filterset_class", None), "base_filters", {})
-        if unknown := self.request.query_params.keys() - {*PAGING, *filters}:
-            raise Invalid(f"The query string: {min(unknown)[:60]} is not a known field.")
+    def page(self, rows: QuerySet[Row] | list[Row], filters: type[Strict] = Strict) -> list[Row]:
+        self.query(filters)  # which refuses unknown ones
         if not re.fullmatch("[1-9][0-9]{0,8}", self.request.query_params.get("limit", "1")):
             raise Invalid("The query string: limit must be a whole number above zero.")
         return list(self.paginate_queryset(rows) or [])

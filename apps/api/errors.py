@@ -3,10 +3,11 @@
 import logging
 from typing import Any
 
+from django.core.exceptions import ValidationError
 from django.db import InterfaceError, OperationalError
 from django.http import Http404, HttpRequest, JsonResponse
 from django.views.decorators.csrf import csrf_exempt
-from rest_framework.exceptions import APIException, AuthenticationFailed, MethodNotAllowed, ValidationError
+from rest_framework.exceptions import APIException, AuthenticationFailed, MethodNotAllowed
 from rest_framework.response import Response
 
 from apps.core.errors import Refusal
@@ -31,9 +32,8 @@ def handle(error: Exception, context: dict[str, Any]) -> Response | None:
             return _reply(401, "unauthorized", str(error.detail), {"WWW-Authenticate": "Bearer"})
         case MethodNotAllowed():
             return _reply(405, "method_not_allowed", f"This route takes {', '.join(context['view'].allowed_methods)}.")
-        case ValidationError(detail=dict(fields)):  # from a list's filters
-            causes = (f"{name}: {' '.join(map(str, sentences))}" for name, sentences in fields.items())
-            return _reply(422, "invalid", f"The query string: {' '.join(causes)}")
+        case ValidationError():
+            return _reply(422, "invalid", f"The query string: {' '.join(error.messages)}")
         case APIException():
             return _reply(error.status_code, error.default_code, str(error.detail))
     return None

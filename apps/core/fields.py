@@ -22,6 +22,9 @@ class Identified(models.Model):
     class Meta:
         abstract = True
 
+    def __str__(self) -> str:
+        return f"{self._meta.model_name} {self.uid}"
+
 
 class ExactJsonField(models.Field):
     """JSON kept as text. Postgres's jsonb sorts keys and rewrites numbers, and a run must come back as it was sent."""

@@ -10,9 +10,6 @@ class Installation(models.Model):
     key_check = models.CharField(max_length=64)
     last_url = models.TextField(default="http://127.0.0.1:8000")  # for links that a command prints
 
-    def __str__(self) -> str:
-        return "installation"
-
     @classmethod
     def check_key(cls) -> None:
         """With another key the hub would seem to work, but could not open sealed uploads or recognise duplicates."""

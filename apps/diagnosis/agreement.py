@@ -24,12 +24,8 @@ def group_by_step(layers: Iterable[Diagnosis]) -> list[StepGroup]:
         if diagnosis.method != Method.RULES:
             by_step.setdefault(diagnosis.position, []).append(diagnosis)
     right = [step for step, group in by_step.items() if group[0].state == State.CONFIRMED]
-    found = [
-        StepGroup(
-            step, group, step in right, step - right[0] if step is not None and right and right[0] is not None else None
-        )
-        for step, group in by_step.items()
-    ]
-    return sorted(
-        found, key=lambda group: (not group.confirmed, -sum(d.state != State.REJECTED for d in group.diagnoses))
-    )
+    found = []
+    for step, group in by_step.items():
+        distance = step - right[0] if step is not None and right and right[0] is not None else None
+        found.append(StepGroup(step, group, step in right, distance))
+    return sorted(found, key=lambda one: (not one.confirmed, -sum(d.state != State.REJECTED for d in one.diagnoses)))

@@ -17,9 +17,6 @@ class Locator(models.Model):
     weights = ArrayField(models.FloatField())
     trained_at = models.DateTimeField(auto_now=True)
 
-    def __str__(self) -> str:
-        return f"locator {self.pk}"
-
 
 class Analysis(Identified):
     """A diagnosis that the hub was asked to make. The diagnosis gets the same id, so one address follows both."""
@@ -48,9 +45,6 @@ class Analysis(Identified):
 
     class Meta:
         ordering = ["pk"]
-
-    def __str__(self) -> str:
-        return f"analysis {self.uid}"
 
     @property
     def is_over(self) -> bool:

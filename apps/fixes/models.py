@@ -44,9 +44,6 @@ class Fix(Layer):
     class Meta:
         ordering = ["pk"]
 
-    def __str__(self) -> str:
-        return f"fix {self.uid}"
-
 
 class VisibleExperiments(Visible["Experiment"]):
     def visible_to(self, team: Team | None) -> Self:
@@ -76,6 +73,3 @@ class Experiment(Layer):
     class Meta:
         ordering = ["pk"]
         constraints = [models.UniqueConstraint(fields=["fix", "key"], name="an_experiment_counts_once")]
-
-    def __str__(self) -> str:
-        return f"experiment {self.uid}"

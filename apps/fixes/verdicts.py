@@ -81,10 +81,8 @@ def assess(experiments: Sequence[ExperimentDraft]) -> Assessment:
     real = [experiment for experiment in experiments if not experiment.simulated]
     if not real:
         return Assessment(sentence="It has only been simulated, which does not count.") if experiments else Assessment()
-    tables, anchored = (
-        Tables.from_experiments(real),
-        [experiment for experiment in real if experiment.anchor is not None],
-    )
+    tables = Tables.from_experiments(real)
+    anchored = [experiment for experiment in real if experiment.anchor is not None]
     found = Assessment(
         verdict=verdict_of(tables),
         experiments=len(real),

@@ -1,6 +1,6 @@
 """The audit log and the events as people read them. Names are looked up then, so hidden text stays hidden."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, TypeVar, get_args
@@ -24,6 +24,8 @@ from apps.teams.rights import Right
 Row = TypeVar("Row", bound=LogRow)
 
 NAME_LENGTH = 80
+ID_DETAILS = ("token", "fix", "category", "new")
+LAYERS = ((Diagnosis, "explanation", "diagnoses"), (Fix, "summary", "fixes"), (Note, "text", "notes"))
 
 Subject = Literal["incident", "diagnosis", "fix", "note", "problem", "category", "project", "member", "token", "team"]
 SUBJECTS = get_args(Subject)
@@ -66,19 +68,14 @@ class LogFilter(Strict):
 
 
 @dataclass(frozen=True)
-class Name:
-    text: str
-    url: str | None = None
-
-
-@dataclass(frozen=True)
 class Entry:
     created_at: datetime
     actor: str
     action: str
     phrase: str
     target: str
-    name: Name | None  # None once it is deleted
+    name: str | None  # None once it is deleted
+    url: str | None
     details: JsonObject
 
 
@@ -103,52 +100,44 @@ def filtered(rows: QuerySet[Row], actor: Actor, asked: LogFilter) -> QuerySet[Ro
 
 def entries(team: Team, rows: Sequence[LogRow]) -> list[Entry]:
     """In a fixed number of queries."""
-    mentioned = {value for row in rows for value in row.details.values() if isinstance(value, str)}
-    names = _names(team, mentioned | {row.target for row in rows} | {row.actor.removeprefix("token ") for row in rows})
-    return [_entry(row, names) for row in rows]
+    ids = {
+        uid for row in rows for uid in (row.target, row.actor.removeprefix("token "), *map(row.details.get, ID_DETAILS))
+    }
+    named = list(_named(team, {uid for uid in ids if uid}))
+    names, urls = (
+        {uid: one_line(text, NAME_LENGTH) or uid for uid, text, _ in named},
+        {uid: url for uid, _, url in named},
+    )
+    return [_entry(row, names, urls) for row in rows]
 
 
-def _entry(row: LogRow, names: dict[str, Name]) -> Entry:
+def _entry(row: LogRow, names: dict[str, str], urls: dict[str, str]) -> Entry:
     first_word, _, verb = row.action.partition(".")
     is_its_own_name = ALSO_UNDER.get(first_word, first_word) in ("project", "member", "team")
-    token = names.get(row.actor.removeprefix("token ")) if row.actor.startswith("token ") else None
-    details = {
-        key: names[value].text if key in ("token", "fix", "category", "new") and value in names else value
-        for key, value in row.details.items()
-    }
+    token = names.get(row.actor.removeprefix("token "))
     return Entry(
         created_at=row.created_at,
-        actor=f"token {token.text}" if token else row.actor,
+        actor=f"token {token}" if token else row.actor,
         action=row.action,
         phrase=PHRASES.get(row.action, f"{verb} the {first_word}"),
         target=row.target,
-        name=Name(row.target) if is_its_own_name else names.get(row.target),
-        details=details,
+        name=row.target if is_its_own_name else names.get(row.target),
+        url=urls.get(row.target),
+        details={key: names.get(value, value) if key in ID_DETAILS else value for key, value in row.details.items()},
     )
 
 
-def _names(team: Team, ids: set[str]) -> dict[str, Name]:
-    """Of those that the team can still see."""
-    names = {}
-
-    def add(uid: str, text: str, url: str | None) -> None:
-        names[uid] = Name(one_line(text, NAME_LENGTH) or uid, url)
-
+def _named(team: Team, ids: set[str]) -> Iterator[tuple[str, str, str]]:
+    """The id, text and address of each that the team can still see."""
     for uid, title in Incident.objects.visible_to(team).filter(uid__in=ids).values_list("uid", "title"):
-        add(uid, title, reverse("incident", args=[uid]))
-    for model, text, section in (
-        (Diagnosis, "explanation", "diagnoses"),
-        (Fix, "summary", "fixes"),
-        (Note, "text", "notes"),
-    ):
-        for uid, words, incident in (
-            model.objects.visible_to(team).filter(uid__in=ids).values_list("uid", text, "incident__uid")
-        ):
-            add(uid, words, f"{reverse('incident', args=[incident])}#{section}")
+        yield uid, title, reverse("incident", args=[uid])
+    for model, text, section in LAYERS:
+        layers = model.objects.visible_to(team).filter(uid__in=ids)
+        for uid, words, incident in layers.values_list("uid", text, "incident__uid"):
+            yield uid, words, f"{reverse('incident', args=[incident])}#{section}"
     for uid, title in problems.of_team(team).filter(uid__in=ids).values_list("uid", "title"):  # type: ignore[misc]
-        add(uid, title, reverse("problem", args=[uid]))
+        yield uid, title, reverse("problem", args=[uid])
     for category in Category.objects.visible_to(team).filter(key__in=ids):
-        add(category.key, category.title, reverse("category", args=[category.key]))
+        yield category.key, category.title, reverse("category", args=[category.key])
     for uid, name in Token.objects.filter(project__team=team, uid__in=ids).values_list("uid", "name"):
-        add(uid, name, None)
-    return names
+        yield uid, name, ""

@@ -31,9 +31,6 @@ class Problem(Identified):
     class Meta:
         indexes = [models.Index(fields=["team", "last_seen"], name="problem_of_team")]
 
-    def __str__(self) -> str:
-        return f"problem {self.uid}"
-
 
 class Recurrence(models.Model):
     """An incident's place in a problem. It is a row of its own, so that regrouping locks no incident."""
@@ -47,9 +44,6 @@ class Recurrence(models.Model):
 
     class Meta:
         indexes = [models.Index(fields=["outline", "incident"], name="recurrence_outline")]
-
-    def __str__(self) -> str:
-        return f"recurrence {self.pk}"
 
 
 class Scoped(models.QuerySet[Row]):
@@ -120,6 +114,3 @@ class Placement(models.Model):
 
     class Meta:
         indexes = [models.Index(fields=["team"], condition=models.Q(is_example=True), name="placement_examples")]
-
-    def __str__(self) -> str:
-        return f"placement {self.pk}"

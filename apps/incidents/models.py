@@ -48,9 +48,6 @@ class Incident(Identified):
             models.Index(fields=["id"], condition=models.Q(visibility=Visibility.HUB), name="incident_shared"),
         ]
 
-    def __str__(self) -> str:
-        return f"incident {self.uid}"
-
     def get_absolute_url(self) -> str:
         return reverse("incident", args=[self.uid])
 
@@ -89,9 +86,6 @@ class Step(models.Model):
         ordering = ["position"]
         constraints = [models.UniqueConstraint(fields=["incident", "position"], name="one_step_per_position")]
 
-    def __str__(self) -> str:
-        return f"step {self.position}"
-
 
 class Artifact(models.Model):
     """A file that came with the run: its redacted text, or only its type, size and hash when it is binary."""
@@ -106,9 +100,6 @@ class Artifact(models.Model):
     class Meta:
         ordering = ["pk"]
 
-    def __str__(self) -> str:
-        return f"artifact {self.pk}"
-
 
 class Occurrence(models.Model):
     """One time that the run happened. A deterministic failure is one incident with many of these."""
@@ -118,9 +109,6 @@ class Occurrence(models.Model):
     trace_id = models.TextField(null=True)
     started_at = models.DateTimeField(null=True)
     created_at = models.DateTimeField(auto_now_add=True)
-
-    def __str__(self) -> str:
-        return f"occurrence {self.pk}"
 
 
 def happened_at(through: str = "") -> Least:
@@ -197,9 +185,6 @@ class Diagnosis(Layer):
             )
         ]
 
-    def __str__(self) -> str:
-        return f"diagnosis {self.uid}"
-
     def as_draft(self) -> DiagnosisDraft:
         return DiagnosisDraft(**{name: getattr(self, name) for name in DiagnosisDraft.model_fields})
 
@@ -221,6 +206,3 @@ class Note(Layer):
 
     class Meta:
         ordering = ["pk"]
-
-    def __str__(self) -> str:
-        return f"note {self.uid}"

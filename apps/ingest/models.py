@@ -19,9 +19,6 @@ class Upload(Identified):
     refused_records = models.PositiveIntegerField(default=0)
     created_at = models.DateTimeField(auto_now_add=True)
 
-    def __str__(self) -> str:
-        return f"upload {self.uid}"
-
 
 class Piece(models.Model):
     """One run of an upload, and one job. Its text is here, sealed, until it is an incident or is purged."""
@@ -45,9 +42,6 @@ class Piece(models.Model):
         ordering = ["pk"]
         indexes = [models.Index(fields=["held_at"], condition=models.Q(state="held"), name="piece_held")]
 
-    def __str__(self) -> str:
-        return f"piece {self.pk}"
-
 
 class OpenTrace(models.Model):
     """A trace whose spans are still arriving. Its id is the sender's text, so only a keyed digest of it is here."""
@@ -63,9 +57,6 @@ class OpenTrace(models.Model):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["project", "digest"], name="one_row_per_open_trace")]
 
-    def __str__(self) -> str:
-        return f"open trace {self.pk}"
-
 
 class SpanBatch(models.Model):
     """The spans of one trace that one request brought."""
@@ -75,9 +66,6 @@ class SpanBatch(models.Model):
 
     class Meta:
         ordering = ["pk"]
-
-    def __str__(self) -> str:
-        return f"span batch {self.pk}"
 
 
 class RunDigest(models.Model):
@@ -89,9 +77,6 @@ class RunDigest(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["project", "digest"], name="one_incident_per_run")]
-
-    def __str__(self) -> str:
-        return self.digest
 
 
 class BundleName(models.Model):
@@ -109,6 +94,3 @@ class BundleName(models.Model):
     class Meta:
         ordering = ["pk"]
         constraints = [models.UniqueConstraint(fields=["project", "path"], name="one_incident_per_bundle_path")]
-
-    def __str__(self) -> str:
-        return self.path

@@ -52,6 +52,3 @@ class Turn(models.Model):
     team = models.OneToOneField(Team, models.CASCADE, primary_key=True, related_name="turn")
     served_at = models.DateTimeField()
     lane = models.CharField(max_length=10, choices=Lane, default=Lane.MAIN)  # of that work
-
-    def __str__(self) -> str:
-        return f"turn of team {self.team_id}"

@@ -17,15 +17,9 @@ class Usage(models.Model):
     class Meta:
         indexes = [models.Index(fields=["team", "created_at"], name="usage_of_team")]
 
-    def __str__(self) -> str:
-        return f"usage {self.pk}"
-
 
 class Budget(models.Model):
     """In place of ERRORHUB_LLM_MONTHLY_TOKENS."""
 
     team = models.OneToOneField(Team, models.CASCADE, primary_key=True, related_name="+")
     monthly_tokens = models.PositiveBigIntegerField()
-
-    def __str__(self) -> str:
-        return f"budget of team {self.team_id}"

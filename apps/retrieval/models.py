@@ -38,9 +38,6 @@ class Entry(models.Model):
             models.Index(fields=["audience", "is_cause", "lot"], include=["id", "size"], name="entry_sample"),
         ]
 
-    def __str__(self) -> str:
-        return f"entry {self.pk}"
-
 
 class Space(models.Model):
     """The vectors of one embedding model. One space serves searches, and a second exists while it is being filled."""
@@ -66,9 +63,6 @@ class Embedding(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["entry", "space"], name="one_embedding_per_space")]
-
-    def __str__(self) -> str:
-        return f"embedding of entry {self.entry_id}"
 
 
 class BitsField(BitField):
@@ -97,13 +91,7 @@ class Sketch(BaseSketch):
     task = BitsField()
     behaviour = BitsField()
 
-    def __str__(self) -> str:
-        return f"sketch of entry {self.entry_id}"
-
 
 class CauseSketch(BaseSketch):
     entry = models.ForeignKey(Entry, models.CASCADE, related_name="cause_sketches")
     words = SparseVectorField()  # and concepts, which together are few enough to compare in the scan
-
-    def __str__(self) -> str:
-        return f"sketch of entry {self.entry_id}"

@@ -30,10 +30,8 @@ def nearest_seed(group: Sequence[Cause]) -> Category:
 
 def name_from(category: Category, group: Sequence[Cause], others: Sequence[Cause]) -> None:
     fallback, embedder = f"Another fault of {str(category.parent).lower()}", partial(embed, spaces.serving().model)
-    found, texts = (
-        keyphrases.name_group(group, others, fallback, embedder),
-        {cause.diagnosis: cause.text for cause in group},
-    )
+    found = keyphrases.name_group(group, others, fallback, embedder)
+    texts = {cause.diagnosis: cause.text for cause in group}
     if causes.pinned(category.team, {pk: texts[pk] for pk in found.sources}) != found.sources:
         left = causes.pinned(category.team, texts)  # the rest were withdrawn after they were read
         found = keyphrases.name_group([cause for cause in group if cause.diagnosis in left], others, fallback, embedder)

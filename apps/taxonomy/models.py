@@ -16,9 +16,6 @@ class Resolution(models.Model):
     author = models.CharField(max_length=254)
     resolved_at = models.DateTimeField()
 
-    def __str__(self) -> str:
-        return f"resolution of problem {self.pk}"
-
 
 class Decision(models.Model):
     """Someone has reviewed this category, so no induction drops, renames or moves it."""
@@ -26,9 +23,6 @@ class Decision(models.Model):
     category = models.OneToOneField(Category, models.CASCADE, primary_key=True, related_name="decision")
     # Of a merged category. They stay a cluster of their own, or the next causes like them would be proposed again.
     members = models.ManyToManyField(Diagnosis, related_name="+")
-
-    def __str__(self) -> str:
-        return f"decision on category {self.pk}"
 
 
 class Induction(Identified):
@@ -42,9 +36,6 @@ class Induction(Identified):
     causes = models.PositiveIntegerField(default=0)
     was_afresh = models.BooleanField(default=False)  # it clustered the proposals anew, and did not just add to them
     created_at = models.DateTimeField(auto_now_add=True)
-
-    def __str__(self) -> str:
-        return f"induction {self.uid}"
 
     @property
     def scope(self) -> Team | None:

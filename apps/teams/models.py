@@ -55,9 +55,6 @@ class Membership(models.Model):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["team", "user"], name="one_membership_per_team")]
 
-    def __str__(self) -> str:
-        return f"{self.user} in {self.team}"
-
 
 class Project(models.Model):
     team = models.ForeignKey(Team, models.CASCADE, related_name="projects")
@@ -89,9 +86,6 @@ class Token(Identified):
     expires_at = models.DateTimeField(null=True)
     last_used_at = models.DateTimeField(null=True)
 
-    def __str__(self) -> str:
-        return f"token {self.uid}"
-
 
 class Invitation(models.Model):
     """A one-time link. Without a team, it creates the first administrator."""
@@ -100,9 +94,6 @@ class Invitation(models.Model):
     team = models.ForeignKey(Team, models.CASCADE, null=True, related_name="invitations")
     role = models.CharField(max_length=10, choices=Role, default=Role.OWNER)
     expires_at = models.DateTimeField()
-
-    def __str__(self) -> str:
-        return f"invitation to {self.team or 'administer the hub'}"
 
 
 class LogRow(models.Model):
@@ -117,9 +108,6 @@ class LogRow(models.Model):
     class Meta:
         abstract = True
 
-    def __str__(self) -> str:
-        return f"{self.actor} {self.action} {self.target}"
-
 
 class AuditEvent(LogRow):
     team = models.ForeignKey(Team, models.CASCADE, related_name="audit_events")
@@ -132,6 +120,3 @@ class Traffic(models.Model):
     minute = models.BigIntegerField()
     in_minute = models.PositiveIntegerField()
     total = models.PositiveBigIntegerField()
-
-    def __str__(self) -> str:
-        return f"traffic of team {self.team_id}"

@@ -1,17 +1,12 @@
 import click
 
-from errorhub.commands import access, llm, recognizers, redaction, running, upkeep
+from errorhub.commands import access, recognizers, redaction, running, upkeep
+
+MODULES = (access, recognizers, redaction, running, upkeep)
 
 
 @click.group(
-    commands=[
-        *running.COMMANDS,
-        *access.COMMANDS,
-        *redaction.COMMANDS,
-        *recognizers.COMMANDS,
-        *llm.COMMANDS,
-        *upkeep.COMMANDS,
-    ],
+    commands=[value for module in MODULES for value in vars(module).values() if isinstance(value, click.Command)],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="errorhub")

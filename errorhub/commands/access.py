@@ -1,4 +1,4 @@
-"""Commands for teams, projects, members and tokens."""
+"""Commands for teams, projects, members, tokens and budgets."""
 
 import click
 from django.conf import settings
@@ -7,12 +7,13 @@ from apps.core.errors import Invalid
 from apps.core.models import Installation
 from apps.core.validation import validated
 from apps.history import log
+from apps.llm import budgets
 from apps.teams import projects, tokens
 from apps.teams.access import Actor
 from apps.teams.models import Role, Team, Token, Visibility
 from apps.usecases import members
 from apps.usecases.projects import ProjectChange, change_project
-from apps.usecases.teams import ensure_project
+from apps.usecases.teams import ensure_project, set_budget
 from apps.usecases.tokens import issue_token, revoke_token
 from errorhub.commands.output import print_table
 from errorhub.runtime.database import open_hub
@@ -43,17 +44,11 @@ def token(project: str, name: str, read_only: bool, days: int | None) -> None:
 def list_tokens(team: str) -> None:
     """List a team's live tokens."""
     with open_hub():
-        print_table(
-            ["id", "project", "access", "created", "expires", "last used", "name", "kind", "maker"],
-            [
-                [
-                    *(t.uid, t.project, "read" if t.read_only else "write"),
-                    *(at.date() if at else "never" for at in (t.created_at, t.expires_at, t.last_used_at)),
-                    *(t.name, t.kind, t.maker or ""),
-                ]
-                for t in tokens.unrevoked(operator_of(team).team).order_by("pk")
-            ],
-        )
+        rows = []
+        for t in tokens.unrevoked(operator_of(team).team).order_by("pk"):
+            dates = (at.date() if at else "never" for at in (t.created_at, t.expires_at, t.last_used_at))
+            rows.append([t.uid, t.project, "read" if t.read_only else "write", *dates, t.name, t.kind, t.maker or ""])
+        print_table(["id", "project", "access", "created", "expires", "last used", "name", "kind", "maker"], rows)
 
 
 @click.command()
@@ -91,9 +86,8 @@ def list_members(team: str, change: tuple[str, str] | None, remove: str | None) 
         if remove and (left := tokens.outliving(actor.team, members.remove(actor, remove))):
             click.echo("They may have a copy of these tokens, which work until you `errorhub revoke` them:", err=True)
             for token, made_it in left:
-                click.echo(
-                    f"  {token.uid}  {token.project}  {'they made it' if made_it else 'no known maker'}", err=True
-                )
+                why = "they made it" if made_it else "no known maker"
+                click.echo(f"  {token.uid}  {token.project}  {why}", err=True)
         print_table(["member", "role"], [[m.user, m.role] for m in actor.team.memberships.order_by("pk")])
 
 
@@ -128,20 +122,23 @@ def audit(team: str, last: int, **filters: str | None) -> None:
     asked = validated(log.LogFilter, filters, "The filter")
     with open_hub():
         actor = operator_of(team)
-        print_table(
-            ["time (UTC)", "who", "did", "to", "details", "name"],
-            [
-                [
-                    f"{e.created_at:%Y-%m-%d %H:%M}",
-                    e.actor,
-                    e.action,
-                    e.target,
-                    e.details or "",
-                    e.name.text if e.name else "",
-                ]
-                for e in log.entries(actor.team, list(log.audit_log(actor, asked)[:last]))
-            ],
+        rows = (
+            [f"{e.created_at:%Y-%m-%d %H:%M}", e.actor, e.action, e.target, e.details or "", e.name or ""]
+            for e in log.entries(actor.team, list(log.audit_log(actor, asked)[:last]))
         )
+        print_table(["time (UTC)", "who", "did", "to", "details", "name"], rows)
 
 
-COMMANDS = [audit, token, list_tokens, revoke, invite, list_members, configure_project]
+@click.command()
+@click.argument("team")
+@click.option("--tokens", type=click.IntRange(0, 2**62), help="For each calendar month. 0 keeps the team from the LLM.")
+def budget(team: str, tokens: int | None) -> None:
+    """Show or change how many LLM tokens a team may use."""
+    with open_hub():
+        actor = operator_of(team)
+        if tokens is not None:
+            set_budget(actor, tokens)
+        now = budgets.standing(actor.team)
+        cost = "unknown" if now.cost is None else f"{now.cost:.2f} USD"
+        row = [actor.team, f"{now.monthly_tokens:,}", f"{now.tokens_used:,}", cost]
+        print_table(["team", "budget", "used this month", "cost"], [row])

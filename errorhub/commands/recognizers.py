@@ -59,6 +59,3 @@ def _redacted_lines(runs: list[list[Field]], key: bytes, policy: Policy) -> list
         raise SetupError(f"{failure} An upload of this sample would be held.") from None
     leaves = Walker(read_json=False).leaves(Field("", [value for run in values for value in run]))
     return list(dict.fromkeys(line for leaf in leaves for line in leaf.text.splitlines()))
-
-
-COMMANDS = [recognizers]

@@ -56,6 +56,3 @@ def redact_again(name: str | None) -> None:
         chosen = [projects.get(name)] if name else Project.objects.filter(deleted_at=None).select_related("team")
         total = sum(redact_project(Actor.operator(project.team), project) for project in chosen)
         click.echo(f"Queued {counted(total, 'incident')}. The workers go through them while the hub is running.")
-
-
-COMMANDS = [redaction, redact_again]

@@ -122,6 +122,3 @@ def manage(arguments: tuple[str, ...]) -> None:
     # Migrations that are still being written, or that conflict, must not be applied first.
     with contextlib.nullcontext() if only_informs else open_hub(migrate=command != "makemigrations"):
         execute_from_command_line(["errorhub manage", *arguments])
-
-
-COMMANDS = [serve, web, worker, migrate, download, demo, manage]

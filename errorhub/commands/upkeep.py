@@ -141,6 +141,3 @@ def delete(name: str) -> None:
         else:
             delete_team(operator_of(name))
             click.echo(f"Deleted {name}.")
-
-
-COMMANDS = [doctor, backup, restore, delete]

@@ -48,7 +48,7 @@ def test_what_a_release_stored_is_whole_and_its_waiting_jobs_are_finished(postgr
         hub.stop()
 
         old = Client(hub.start("web").url, token)  # no workers, so all that follows waits
-        upload = old.upload(exports.atif())["id"]
+        upload = old.upload(run("It waited, sealed."))["id"]
         old.review(old.incident(leaky)["diagnosis"]["id"], "confirmed")
         old.request("PATCH", "redaction/policy", {"deny": ["bluebird"]})
         analysis = old.request("POST", f"incidents/{stored[1]}/diagnoses", {"method": "all_at_once"})["id"]

@@ -66,3 +66,9 @@ def test_the_log_is_filtered_by_person_token_subject_and_time(ours, olga):
     assert {query: len(api.listed(f"audit?{query}")) for query in expected} == expected
     assert {query: len(owner.get(f"/settings/audit?{query}").context["entries"]) for query in expected} == expected
     assert api.send("GET", "audit?subject=tokn").status_code == 422
+
+
+def test_a_filter_is_plain_text_and_a_null_in_it_is_refused(ours, olga):
+    api = Api("acme/runs", maker=olga)
+    for path in ("audit?who", "events?target", "incidents?trace_id", "incidents?framework"):
+        assert (api.listed(f"{path}=%25'"), api.send("GET", f"{path}=%00").status_code) == ([], 422)

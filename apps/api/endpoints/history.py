@@ -16,7 +16,7 @@ class LogEntrySerializer(serializers.Serializer[Any]):
     action = serializers.CharField()
     phrase = serializers.CharField(help_text="The action in words, to stand between `actor` and `name`.")
     target = serializers.CharField()
-    name = serializers.CharField(source="name.text", allow_null=True, help_text="The target's. Null once it is gone.")
+    name = serializers.CharField(allow_null=True, help_text="The target's. Null once it is gone.")
     details = serializers.DictField()
 
 
@@ -26,7 +26,7 @@ class AuditLog(Endpoint):
     @extend_schema(parameters=query_parameters(log.LogFilter), responses=LogEntrySerializer(many=True))
     def get(self, request: Request) -> Response:
         """Who shared, deleted, hid or changed what in your team, newest first."""
-        page = self.page(log.audit_log(self.actor, self.query(log.LogFilter)), log.LogFilter.model_fields)
+        page = self.page(log.audit_log(self.actor, self.query(log.LogFilter)), log.LogFilter)
         return self.page_reply(LogEntrySerializer, log.entries(self.actor.team, page))
 
 
@@ -37,6 +37,4 @@ class Events(Endpoint):
     def get(self, request: Request) -> Response:
         """What has happened to your team's problems, diagnoses and verdicts, newest first."""
         rows = log.filtered(self.actor.team.events.all(), self.actor, self.query(log.LogFilter))
-        return self.page_reply(
-            LogEntrySerializer, log.entries(self.actor.team, self.page(rows, log.LogFilter.model_fields))
-        )
+        return self.page_reply(LogEntrySerializer, log.entries(self.actor.team, self.page(rows, log.LogFilter)))

@@ -1,16 +1,15 @@
 from types import SimpleNamespace
-from typing import Any
 
-import django_filters
-from django.db.models import QuerySet
-from django_filters.rest_framework import DjangoFilterBackend
+from django.forms import DateTimeField
 from drf_spectacular.utils import extend_schema
+from pydantic import Field
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.api.base import Endpoint, NewestFirst
 from apps.api.endpoints.categories import BriefCategorySerializer
+from apps.api.schema import query_parameters
 from apps.api.serializers import IncidentSerializer, StepSerializer, SuspectSerializer
 from apps.diagnosis import leads
 from apps.fixes.overview import overview, overviews
@@ -37,17 +36,13 @@ class WholeIncidentSerializer(IncidentSerializer):
     problem = serializers.CharField(allow_null=True, help_text="Shown to the incident's team only.")
 
 
-class IncidentFilter(django_filters.FilterSet):  # type: ignore[misc]
-    project = django_filters.CharFilter(method="in_project", help_text="TEAM/PROJECT")
-    problem = django_filters.CharFilter("recurrence__problem__uid")
-    since = django_filters.DateTimeFilter("created_at", "gte", help_text="Uploaded at or after this time.")
-
-    class Meta:
-        model = Incident
-        fields = ["visibility", "framework", "trace_id"]
-
-    def in_project(self, incidents: QuerySet[Incident], name: str, value: str) -> QuerySet[Incident]:
-        return incidents.filter(project=projects.find(value, self.request.auth.team))
+class IncidentFilter(Strict):
+    project: str | None = Field(None, description="TEAM/PROJECT")
+    visibility: Visibility | None = None
+    framework: str | None = None
+    trace_id: str | None = None
+    problem: str | None = None
+    since: str | None = Field(None, description="Uploaded at or after this date or time.")
 
 
 class InOrder(NewestFirst):
@@ -56,16 +51,23 @@ class InOrder(NewestFirst):
 
 
 class Incidents(Endpoint):
-    queryset: Any = Incident.objects.none()  # tells the schema what the filters apply to
-    filter_backends = [DjangoFilterBackend]
-    filterset_class = IncidentFilter
     pagination_class = NewestFirst
 
-    @extend_schema(operation_id="incidents_list", responses=IncidentSerializer(many=True))
+    @extend_schema(
+        operation_id="incidents_list",
+        parameters=query_parameters(IncidentFilter),
+        responses=IncidentSerializer(many=True),
+    )
     def get(self, request: Request) -> Response:
         """Your team's incidents and those shared with the hub, newest first."""
-        visible = Incident.objects.visible_to(self.actor.team)
-        page = visible.filter(pk__in=[row.pk for row in self.page(self.filter_queryset(visible.only("pk")))])
+        asked, visible = self.query(IncidentFilter), Incident.objects.visible_to(self.actor.team)
+        columns = {"problem": "recurrence__problem__uid", "since": "created_at__gte"}
+        wanted = {columns.get(name, name): value for name, value in asked if value is not None}
+        if asked.since:
+            wanted["created_at__gte"] = DateTimeField().clean(asked.since)
+        if asked.project:
+            wanted["project"] = projects.find(asked.project, self.actor.team)
+        page = visible.filter(pk__in=[row.pk for row in self.page(visible.filter(**wanted).only("pk"), IncidentFilter)])
         return self.page_reply(IncidentSerializer, overviews(page.order_by("-pk"), self.actor.team))
 
 

@@ -1,8 +1,6 @@
-from typing import Any, Literal
+from typing import Literal
 
-import django_filters
 from django.shortcuts import get_object_or_404
-from django_filters.rest_framework import DjangoFilterBackend
 from drf_spectacular.utils import extend_schema
 from pydantic import Field
 from rest_framework import serializers
@@ -10,6 +8,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.api.base import Endpoint, NewestFirst
+from apps.api.schema import query_parameters
 from apps.incidents.drafts import Strict
 from apps.incidents.groups import Problem
 from apps.taxonomy import problems
@@ -54,15 +53,9 @@ class ProblemSerializer(serializers.ModelSerializer[Problem]):
         ]
 
 
-class ProblemFilter(django_filters.FilterSet):  # type: ignore[misc]
-    project = django_filters.CharFilter(method="in_project", help_text="TEAM/PROJECT")
-
-    class Meta:
-        model = Problem
-        fields = ["state"]
-
-    def in_project(self, rows: Any, name: str, value: str) -> Any:
-        return rows.filter(project=projects.find(value, self.request.auth.team))
+class ProblemFilter(Strict):
+    project: str | None = Field(None, description="TEAM/PROJECT")
+    state: Problem.State | None = None
 
 
 class LastSeenFirst(NewestFirst):
@@ -70,15 +63,19 @@ class LastSeenFirst(NewestFirst):
 
 
 class Problems(Endpoint):
-    queryset: Any = Problem.objects.none()  # tells the schema what the filters apply to
-    filter_backends = [DjangoFilterBackend]
-    filterset_class = ProblemFilter
     pagination_class = LastSeenFirst
 
-    @extend_schema(operation_id="problems_list", responses=ProblemSerializer(many=True))
+    @extend_schema(
+        operation_id="problems_list", parameters=query_parameters(ProblemFilter), responses=ProblemSerializer(many=True)
+    )
     def get(self, request: Request) -> Response:
         """Your team's problems, the last seen first."""
-        return self.page_reply(ProblemSerializer, self.page(self.filter_queryset(problems.of_team(self.actor.team))))
+        wanted = self.query(ProblemFilter).model_dump(exclude_none=True)
+        if "project" in wanted:
+            wanted["project"] = projects.find(wanted["project"], self.actor.team)
+        return self.page_reply(
+            ProblemSerializer, self.page(problems.of_team(self.actor.team).filter(**wanted), ProblemFilter)
+        )
 
 
 class ProblemEndpoint(Endpoint):

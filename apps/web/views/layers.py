@@ -20,9 +20,7 @@ from apps.jobs.models import Status
 from apps.teams.access import Actor
 from apps.teams.models import Visibility
 from apps.teams.rights import Right
-from apps.usecases import analyses, diagnoses, fixes, notes
-from apps.usecases.analyses import start_analysis
-from apps.usecases.categories import correct_category
+from apps.usecases import analyses, categories, diagnoses, fixes, notes
 from apps.web import posts, steps
 from apps.web.access import member_form, member_page, visible_incident
 
@@ -61,10 +59,8 @@ def add_diagnosis(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
 
 @member_form
 def change_diagnosis(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
-    diagnosis, asked = (
-        get_object_or_404(Diagnosis.objects.visible_to(actor.team), uid=id),
-        posts.form(request.POST, Change),
-    )
+    diagnosis = get_object_or_404(Diagnosis.objects.visible_to(actor.team), uid=id)
+    asked = posts.form(request.POST, Change)
     actor.require(Right.WRITE)
     if asked.state:
         diagnoses.review_diagnosis(actor, diagnosis, asked.state)
@@ -80,7 +76,7 @@ def analyse(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     incident, method = visible_incident(actor, id), posts.form(request.POST, Choice).method
     if method not in analyses.METHODS:
         raise Invalid(f"The hub cannot make a diagnosis by the method {method}.")
-    start_analysis(actor, incident, method)
+    analyses.start_analysis(actor, incident, method)
     return _to(incident, "diagnoses")
 
 
@@ -95,9 +91,8 @@ def analysis(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
 @member_form
 def add_fix(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     incident, change = visible_incident(actor, id), posts.verbatim(request.POST, "change")  # a diff needs its spaces
-    fixes.add_fix(
-        actor, incident, posts.form(request.POST, FixDraft, change=embedded(change) if change.strip() else None)
-    )
+    draft = posts.form(request.POST, FixDraft, change=embedded(change) if change.strip() else None)
+    fixes.add_fix(actor, incident, draft)
     return _to(incident, "fixes")
 
 
@@ -129,7 +124,7 @@ def delete_note(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
 @member_form
 def categorise(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     incident = visible_incident(actor, id)
-    correct_category(actor, incident, posts.text(request.POST, "category") or None)
+    categories.correct_category(actor, incident, posts.text(request.POST, "category") or None)
     messages.success(request, "The category is set, and diagnoses like this one will follow it.")
     return redirect(incident)
 
