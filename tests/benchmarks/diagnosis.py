@@ -48,6 +48,11 @@ def airline(data):
     return [replace(case, label="assistant", reason=case.label.replace(":", " ").replace("-", " ")) for case in wrong]
 
 
+def folds(cases):
+    """Each task's fold."""
+    return {task: number % FOLDS for number, task in enumerate(sorted({case.task for case in cases}))}
+
+
 class Bench:
     """Every run is uploaded without its label. `teach` confirms the labels of some."""
 
@@ -186,7 +191,7 @@ def main():
     if methods.SCRIPTS.keys() & asked.method:
         set_model(asked)
     cases = (airline if asked.runs == "airline" else corpora.who_and_when)(asked.data)
-    fold = {task: number % FOLDS for number, task in enumerate(sorted({case.task for case in cases}))}
+    fold = folds(cases)
     with open_hub():
         model_files.fetch(settings.EMBEDDING_MODEL)
         spaces.adopt_configured_model()

@@ -39,14 +39,17 @@ MID_SENTENCE_WORD = re.compile(r"(?<=[^.!?\s] )[^\W\d_]{2,}")
 
 def hide_capitals(events: Events) -> Events:
     """The baseline: hide every capitalised word that does not start a sentence or a line."""
+    return with_words_hidden(events, MID_SENTENCE_WORD, str.istitle)
 
+
+def with_words_hidden(events: Events, words: re.Pattern[str], is_hidden: Callable[[str], bool]) -> Events:
     def hide(value: Json) -> Json:
         if isinstance(value, dict):
             return {key: hide(item) for key, item in value.items()}
         if isinstance(value, list):
             return [hide(item) for item in value]
         if isinstance(value, str):
-            return MID_SENTENCE_WORD.sub(lambda word: "<PERSON_000000>" if word[0].istitle() else word[0], value)
+            return words.sub(lambda word: "<PERSON_000000>" if is_hidden(word[0]) else word[0], value)
         return value
 
     return [{name: hide(value) if name in TEXT_FIELDS else value for name, value in event.items()} for event in events]
