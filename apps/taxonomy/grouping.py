@@ -25,7 +25,7 @@ RECENT_RUNS = 1000
 CANDIDATES = 10
 RARITY_SAMPLE = 100
 
-# All must be reached. docs/taxonomy.md has the precision and recall that they give.
+# All must be reached. docs/benchmarks.md has the precision and recall that they give.
 SAME_CHANGES = 0.9
 SAME_ANSWER = 0.7  # in its place, for runs that only answered
 SAME_TASK = 0.5

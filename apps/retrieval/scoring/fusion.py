@@ -26,7 +26,7 @@ class Fused(NamedTuple):
     reasons: list[View]
 
 
-# Unrelated queries stay below this. docs/retrieval.md has the measurement.
+# Unrelated queries stay below this. docs/benchmarks.md has the measurement.
 DEFAULT_MIN_SCORE = 0.25
 
 # A text is about one thing, so its best view decides. For each: the level that unrelated text often reaches, which
