@@ -49,9 +49,7 @@ HOSTILE = [
 TIMER = """
 import json, sys, time
 from threadpoolctl import threadpool_limits
-from apps.core.gc_tuning import collect_rarely
-from apps.redaction.redactor import warm_up
-from tests.benchmarks.redaction_common import redact_events
+from tests.benchmarks.redaction_speed import collect_rarely, redact_events, warm_up  # wherever that tree keeps them
 
 warm_up()
 collect_rarely()
