@@ -14,9 +14,14 @@ function identity(form) {
   return JSON.stringify([form.getAttribute("action"), names.map((field) => field.name), about]);
 }
 
+// A draft is a change to what its field showed, so that goes with it.
+function withItsBase(field) {
+  return [field, field.form.elements[`was_${field.name}`]].filter(Boolean);
+}
+
 export function draftsBeside(saved) {
   const others = [...document.querySelectorAll("main form[method=post]")].filter((form) => form !== saved);
-  return others.flatMap((form) => [...form.elements].filter(isEdited).map((field) => ({ form: identity(form), field })));
+  return others.flatMap((form) => [...form.elements].filter(isEdited).flatMap(withItsBase).map((field) => ({ form: identity(form), field })));
 }
 
 // Shows the page at this address without leaving the present one, and puts the drafts back.

@@ -22,11 +22,6 @@ class Forbidden(Refusal):
     code = "forbidden"
 
 
-class NotFound(Refusal):
-    status = 404
-    code = "not_found"
-
-
 class Conflict(Refusal):
     status = 409
     code = "conflict"

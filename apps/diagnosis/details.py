@@ -49,7 +49,7 @@ def describe(layers: Sequence[Diagnosis], incident: Incident, reader: Team) -> l
             reviewed_by=(diagnosis.reviewed_by or None) if incident.team_id == reader.pk else None,
             corrects=uids.get(diagnosis.corrects_id or 0),
             stages=[Stage(**stage) for stage in (diagnosis.report or {}).get("audit", [])],
-            fixes=[fix for fix in fixes if _proposes(diagnosis, fix)],
+            fixes=[fix for fix in fixes if proposes(diagnosis, fix)],
             analysis=(analysis := made.get(diagnosis.pk)),
             shown=list(analysis.shown.all()) if analysis else [],
         )
@@ -57,7 +57,7 @@ def describe(layers: Sequence[Diagnosis], incident: Incident, reader: Team) -> l
     ]
 
 
-def _proposes(diagnosis: Diagnosis, fix: Fix) -> bool:
+def proposes(diagnosis: Diagnosis, fix: Fix) -> bool:
     """A fix that a team proposes twice is stored once, under the first diagnosis."""
     suggested = (diagnosis.report or {}).get("suggestions", []) if fix.team_id == diagnosis.team_id else []
     at_step = fix.change.get("at_step") if isinstance(fix.change, dict) else None

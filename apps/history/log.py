@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from typing import Literal, TypeVar, get_args
 
 from django.db.models import Q, QuerySet
@@ -69,14 +68,12 @@ class LogFilter(Strict):
 
 @dataclass(frozen=True)
 class Entry:
-    created_at: datetime
-    actor: str
-    action: str
+    row: LogRow
+    actor_name: str
     phrase: str
-    target: str
-    name: str | None  # None once it is deleted
+    name: str | None  # the target's, or None once it is deleted
     url: str | None
-    details: JsonObject
+    details: JsonObject  # with names in place of ids
 
 
 def audit_log(actor: Actor, asked: LogFilter) -> QuerySet[AuditEvent]:
@@ -116,11 +113,9 @@ def _entry(row: LogRow, names: dict[str, str], urls: dict[str, str]) -> Entry:
     is_its_own_name = ALSO_UNDER.get(first_word, first_word) in ("project", "member", "team")
     token = names.get(row.actor.removeprefix("token "))
     return Entry(
-        created_at=row.created_at,
-        actor=f"token {token}" if token else row.actor,
-        action=row.action,
+        row,
+        actor_name=f"token {token}" if token else row.actor,
         phrase=PHRASES.get(row.action, f"{verb} the {first_word}"),
-        target=row.target,
         name=row.target if is_its_own_name else names.get(row.target),
         url=urls.get(row.target),
         details={key: names.get(value, value) if key in ID_DETAILS else value for key, value in row.details.items()},

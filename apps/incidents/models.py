@@ -172,6 +172,8 @@ class Diagnosis(Layer):
     evidence = ExactJsonField(default=list)
     report = ExactJsonField(null=True)  # the whole report that it came from
     corrects = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
+    # Another team, whose words this corrected copy repeats. That team can still hide and withdraw them.
+    words_from = models.ForeignKey(Team, models.SET_NULL, null=True, related_name="+")
 
     # Not a column: it depends on which fixes the reader may see, so whoever reads those sets it.
     intervention_verified = False

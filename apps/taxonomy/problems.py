@@ -1,7 +1,5 @@
 """A problem's counts, and whether it has regressed."""
 
-from datetime import datetime
-
 from django.db.models import Count, Max, Min, OuterRef, QuerySet, Subquery
 from django.utils import timezone
 
@@ -49,13 +47,9 @@ def recount(problem: Problem) -> None:
         problem.delete()
 
 
-def has_regressed(resolved_at: datetime, last_seen: datetime) -> bool:
-    """By when the run happened, so that importing old runs reopens nothing."""
-    return last_seen > resolved_at
-
-
 def _save(problem: Problem) -> None:
     if problem.state != Problem.State.OPEN:
-        came_back = has_regressed(Resolution.objects.get(problem=problem).resolved_at, problem.last_seen)
+        # By when the run happened, so that importing old runs reopens nothing.
+        came_back = problem.last_seen > Resolution.objects.get(problem=problem).resolved_at
         problem.state = Problem.State.REGRESSED if came_back else Problem.State.RESOLVED
     problem.save()

@@ -57,7 +57,7 @@ def of_one(category: Category, team: Team, filters: Filters | None = None) -> Fu
 def members(category: Category, team: Team, filters: Filters | None = None) -> QuerySet[Diagnosis]:
     """One diagnosis for each incident, the most typical first."""
     fit = _induced(team).filter(category=category, diagnosis=OuterRef("pk")).order_by("-fit").values("fit")[:1]
-    ranked = trends.diagnosed(team, filters).alias(fit=Subquery(fit))
+    ranked: QuerySet[Diagnosis] = trends.diagnosed(team, filters).alias(fit=Subquery(fit))
     below = Category.objects.filter(Q(pk=category.pk) | Q(parent=category)).values("pk")
     inside = Q(category__in=below) if category.state == Category.State.ACCEPTED else Q(fit__isnull=False)
     return ranked.filter(inside).order_by(F("fit").desc(nulls_last=True), "-incident")

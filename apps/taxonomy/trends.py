@@ -97,7 +97,7 @@ def shares(inside: QuerySet[Diagnosis], everything: QuerySet[Diagnosis]) -> dict
     found = {}
     for facet, column in FACETS.items():
         own, base = (
-            Counter(dict(rows.order_by().values_list(column).annotate(models.Count("pk"))))
+            Counter(dict(rows.order_by(column).values_list(column).annotate(models.Count("pk"))))
             for rows in (inside, everything)
         )
         found[facet] = [

@@ -1,6 +1,7 @@
 """Teams and projects by name."""
 
 import re
+from unicodedata import normalize
 
 from django.db.models import Q, QuerySet
 from django.utils.text import slugify
@@ -37,11 +38,13 @@ def split_name(name: str) -> tuple[str, str]:
 
 def without_term(name: str, term: str) -> str:
     """A project's name with `hidden` in place of the term, as `blue-heron` or `blueheron` spell `Blue Heron`."""
-    words = re.findall("[a-z0-9]+", slugify(re.sub(r"\\[nrt]|[^\w'’]", " ", term)))
+    words = [
+        slugify(word) for word in re.findall(r"[^\W_](?:[^\W_]|['’])*", re.sub(r"\\[nrt]", " ", normalize("NFC", term)))
+    ]
     pattern, length = "[-_]*".join(words), sum(map(len, words))
     if length < MIN_PART_OF_WORD:
         pattern = f"(?<![a-z0-9]){pattern}(?![a-z0-9])"
-    return re.sub(pattern, "hidden", name) if length > 1 else name
+    return re.sub(pattern, "hidden", name) if length > 1 and all(words) else name  # a name cannot spell other scripts
 
 
 def name_digest(team: str, project: str) -> str:

@@ -30,7 +30,7 @@ def personal(team: Team, user: User | None) -> QuerySet[Token]:
 
 def may_revoke(actor: Actor, token: Token) -> bool:
     is_own = token.kind == TokenKind.PERSONAL and token.maker is not None and token.maker == actor.user
-    return is_own or Right.MANAGE_TOKENS in actor.rights
+    return (is_own and not (actor.token and actor.token.read_only)) or Right.MANAGE_TOKENS in actor.rights
 
 
 def outliving(team: Team, user: User) -> list[tuple[Token, bool]]:

@@ -169,11 +169,11 @@ def _lessons(analysis: Analysis, work: Work) -> str:
 
 
 def _save(analysis: Analysis, work: Work) -> None:
-    """By `update`, which does not bring back a row that was deleted during the call."""
+    """By `update`, which does not bring back a row that was deleted or stopped during the call."""
     spent = work.progress.model_dump(include={"calls", "prompt_tokens", "completion_tokens", "cost"})
     sealed = None if analysis.is_over else keys.seal(work.model_dump_json().encode())
     state = {name: getattr(analysis, name) for name in ("status", "stage", "error", "visibility")}
-    Analysis.objects.filter(pk=analysis.pk).update(**spent, **state, sealed=sealed)
+    Analysis.objects.filter(pk=analysis.pk, status__in=UNFINISHED).update(**spent, **state, sealed=sealed)
 
 
 def _store(analysis: Analysis, draft: DiagnosisDraft, fix: FixDraft | None) -> None:

@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from apps.core.errors import Conflict, Forbidden
 from apps.core.fields import new_uid
-from apps.diagnosis import training
+from apps.diagnosis import details, training
 from apps.history import events
 from apps.incidents import privacy
 from apps.incidents.drafts import LEADS, Correction, DiagnosisDraft, Method, State
@@ -58,12 +58,15 @@ def correct_diagnosis(actor: Actor, wrong: Diagnosis, correction: Correction) ->
         kept |= {"agent": None, "evidence": []}
     if wrong.method in LEADS:
         kept |= {"explanation": "", "evidence": []}
-    right = _add(actor, wrong.incident, DiagnosisDraft(**kept | changed), Visibility(wrong.visibility))
+    draft = DiagnosisDraft(**kept | changed)
+    repeats = bool(draft.evidence) or draft.explanation == wrong.explanation != ""
+    right = _add(actor, wrong.incident, draft, Visibility(wrong.visibility))
     right = review_diagnosis(actor, right, State.CONFIRMED)
     if right != wrong:
         review_diagnosis(actor, wrong, State.REJECTED)
-        right.corrects = wrong
-        right.save(update_fields=["corrects"])
+        writer = wrong.words_from or wrong.team
+        right.corrects, right.words_from = wrong, writer if repeats and writer != actor.team else None
+        right.save(update_fields=["corrects", "words_from"])
     return right
 
 
@@ -87,9 +90,11 @@ def blame_step(actor: Actor, incident: Incident, position: int) -> None:
 @transaction.atomic
 def share_diagnosis(actor: Actor, diagnosis: Diagnosis, visibility: Visibility) -> Diagnosis:
     diagnosis = lock_own_layer(actor, diagnosis)
-    source = diagnosis.corrects
-    is_withdrawn = source and source.team_id != diagnosis.team_id and not source.is_shared
-    if visibility == Visibility.HUB and is_withdrawn and _repeats_its_source(diagnosis):
+    if (
+        visibility == Visibility.HUB
+        and diagnosis.words_from
+        and not (diagnosis.corrects and diagnosis.corrects.is_shared)
+    ):
         raise Forbidden("It repeats a diagnosis that another team has stopped sharing. Write one in your own words.")
     _set_visibility(diagnosis, visibility)
     actor.record("diagnosis.visibility", diagnosis.uid, visibility=visibility)
@@ -103,6 +108,11 @@ def delete_diagnosis(actor: Actor, diagnosis: Diagnosis) -> None:
 
 
 def erase_diagnosis(diagnosis: Diagnosis) -> None:
+    """Its copies now follow its own source, and those that other teams made of its words become private."""
+    copies = diagnosis.incident.diagnoses.filter(corrects=diagnosis)
+    for copy in copies.filter(words_from=diagnosis.team_id):
+        _set_visibility(copy, Visibility.TEAM)
+    copies.update(corrects=diagnosis.corrects_id)
     category_names.withdraw(Diagnosis.objects.filter(pk=diagnosis.pk), text_is_gone=True)
     training.queue_if_taught(diagnosis.incident)
     diagnosis.delete()
@@ -152,11 +162,8 @@ def _set_visibility(diagnosis: Diagnosis, visibility: Visibility) -> None:
         return
     if diagnosis.team_id != diagnosis.incident.team_id and diagnosis.state == State.CONFIRMED:
         _set_state(diagnosis, State.PROPOSED, "")  # the incident's team cannot stand by what it cannot see
-    diagnosis.fixes.filter(team=diagnosis.team_id).update(visibility=visibility, updated_at=timezone.now())
+    proposed = [fix.pk for fix in diagnosis.incident.fixes.all() if details.proposes(diagnosis, fix)]
+    diagnosis.incident.fixes.filter(pk__in=proposed).update(visibility=visibility, updated_at=timezone.now())
     for copy in diagnosis.incident.diagnoses.filter(corrects=diagnosis, visibility=Visibility.HUB):
-        if copy.team_id == diagnosis.team_id or _repeats_its_source(copy):
+        if copy.team_id == diagnosis.team_id or copy.words_from:
             _set_visibility(copy, visibility)
-
-
-def _repeats_its_source(copy: Diagnosis) -> bool:
-    return bool(copy.explanation and copy.corrects and copy.explanation == copy.corrects.explanation)

@@ -52,6 +52,7 @@ def store_fix(
     actor: Actor, incident: Incident, draft: FixDraft, visibility: Visibility, diagnosis: Diagnosis | None
 ) -> Fix:
     """Adds a redacted draft to a locked incident, unless the team has proposed the same before."""
+    visibility = Visibility.TEAM if diagnosis and not diagnosis.is_shared else visibility
     content = {"team": actor.team, "summary": draft.summary, "change": draft.change}
     return incident.fixes.filter(**content).first() or incident.fixes.create(
         **content, visibility=visibility, author=actor.name, diagnosis=diagnosis

@@ -4,7 +4,7 @@ from django.db import transaction
 
 from apps.diagnosis import training
 from apps.incidents import storage
-from apps.incidents.models import Incident
+from apps.incidents.models import Diagnosis, Incident
 from apps.incidents.shapes import Manifest, Trajectory
 from apps.retrieval.index import indexing
 from apps.taxonomy import category_names, grouping
@@ -28,7 +28,7 @@ def share_incident(actor: Actor, incident: Incident, visibility: Visibility) -> 
 
 @transaction.atomic
 def delete_incident(actor: Actor, incident: Incident) -> None:
-    erase_incident(lock_to_change(actor, incident.pk))
+    erase_incidents([lock_to_change(actor, incident.pk)])
     actor.record("incident.deleted", incident.uid)
 
 
@@ -39,9 +39,10 @@ def store_run(incident: Incident, trajectory: Trajectory, manifest: Manifest) ->
     training.queue_if_taught(incident)
 
 
-def erase_incident(incident: Incident) -> None:
-    """Deletes a locked incident. Its layers and index entries go by cascade, and the rest is taken out here."""
-    category_names.withdraw(incident.diagnoses.all(), text_is_gone=True)
-    grouping.ungroup(incident)
-    training.queue_if_taught(incident)
-    incident.delete()
+def erase_incidents(locked: list[Incident]) -> None:
+    """Their layers and index entries go by cascade. Categories come before problems, as in every other change."""
+    category_names.withdraw(Diagnosis.objects.filter(incident__in=locked), text_is_gone=True)
+    for incident in locked:
+        grouping.ungroup(incident)
+        training.queue_if_taught(incident)
+        incident.delete()

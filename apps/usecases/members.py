@@ -11,6 +11,7 @@ from apps.teams import secrets, tokens
 from apps.teams.access import Actor
 from apps.teams.models import Invitation, Membership, Role, Team, User
 from apps.teams.rights import Right
+from apps.usecases.locking import lock_members
 from apps.usecases.tokens import revoke_token
 
 INVITATION_DAYS = 7
@@ -19,7 +20,7 @@ INVITED = "member.invited"
 
 @transaction.atomic
 def invite(actor: Actor, role: Role) -> str:
-    actor.require(Right.MANAGE_TEAM)
+    lock_members(actor, Right.MANAGE_TEAM)
     invitation, code = _new_invitation(actor.team, role)
     actor.record(INVITED, actor.team.slug, role=role, invitation=invitation.pk)
     return code
@@ -86,8 +87,7 @@ def remove(actor: Actor, email: str, also_revoke: Collection[str] = ()) -> User:
 
 def _lock_member(actor: Actor, email: str, new_role: Role | None) -> Membership:
     """A team that has an owner keeps one."""
-    memberships = list(actor.team.memberships.select_for_update(of=["self"]).select_related("user"))
-    actor.require(Right.MANAGE_TEAM)
+    memberships = lock_members(actor, Right.MANAGE_TEAM)
     membership = next((m for m in memberships if m.user.email == email.lower()), None)
     if membership is None:
         raise Invalid(f"{email} is not a member of {actor.team}.")

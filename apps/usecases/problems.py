@@ -17,6 +17,7 @@ from apps.taxonomy import grouping, problems
 from apps.taxonomy.models import Resolution
 from apps.teams.access import Actor
 from apps.teams.rights import Right
+from apps.usecases.locking import lock_incident
 
 
 def count_occurrence(actor: Actor, incident: Incident, occurrence: Occurrence, new_run: Trajectory | None) -> None:
@@ -33,6 +34,8 @@ def count_occurrence(actor: Actor, incident: Incident, occurrence: Occurrence, n
 
 @transaction.atomic
 def resolve_problem(actor: Actor, problem: Problem, fix: Fix | None, at: datetime | None = None) -> None:
+    if fix and not (lock_incident(fix.incident_id) and Fix.objects.filter(pk=fix.pk).exists()):
+        raise Conflict("The fix was deleted a moment ago.")
     problem = _lock(actor, problem)
     resolution = {"fix": fix, "author": actor.name, "resolved_at": at or timezone.now()}
     Resolution.objects.update_or_create(problem=problem, defaults=resolution)

@@ -54,7 +54,7 @@ def hide_text(actor: Actor, incident: Incident, asked: Hide) -> Hidden:
     incident = lock_to_change(actor, incident.pk)
     was_renamed = hide_in_name(actor, project, [asked.text])
     if asked.everywhere:
-        _change_policy(actor, project, PolicyChange(add_deny=[asked.text]))
+        _change_policy(actor, project, PolicyChange(add_deny=[asked.text], remove_allow=[asked.text]))
         _queue_project(actor, project)
     found = reredaction.hide(incident, asked.text)
     actor.record("incident.text_hidden", incident.uid, found=found, everywhere=asked.everywhere)

@@ -13,6 +13,7 @@ from apps.incidents.models import Diagnosis, Incident, Layer, Note
 from apps.incidents.visibility import seen_by_all
 from apps.ingest import duplicates, labels
 from apps.jobs import kinds
+from apps.jobs.models import UNFINISHED, Status
 from apps.redaction import redactor
 from apps.redaction.policy import RULES_VERSION
 from apps.teams.access import Actor
@@ -31,6 +32,7 @@ LAYERS: dict[Any, str] = {Diagnosis: "incident", Fix: "incident", Experiment: "f
 class ExperimentText(BaseModel):
     note: str | None
     certificate: Certificate | None
+    replicator: str | None = None  # only if a bundle named it
 
 
 class Names(BaseModel):
@@ -126,7 +128,8 @@ class Stored:
         names = Names(trace_id=[o.trace_id for o in occurrences], path=[n.path for n in incident.bundle_names.all()])
         by_team: dict[Team, list[BaseModel]] = {incident.team: [*self.run, names]}
         for layer, text in self.layers.items():
-            by_team.setdefault(layer.team, []).append(text)
+            for team in filter(None, [layer.team, getattr(layer, "words_from", None)]):
+                by_team.setdefault(team, []).append(text)
         changed: set[int] = set()
         for team, shapes in by_team.items():
             before = [shape.model_dump() for shape in shapes]
@@ -135,6 +138,12 @@ class Stored:
 
         if any(id(shape) in changed for shape in self.run):
             store_run(incident, self.trajectory, self.manifest)
+            unfinished = incident.analyses.filter(status__in=UNFINISHED).exclude(
+                team=incident.team
+            )  # they may quote it
+            unfinished.update(
+                status=Status.FAILED, error="Text in the run was hidden meanwhile; ask again.", sealed=None
+            )
             duplicates.remember(incident, duplicates.digest(self.trajectory, incident.project))
         for occurrence, trace_id in zip(occurrences, names.trace_id, strict=True):
             if occurrence.trace_id != trace_id:
@@ -153,12 +162,13 @@ def _text_of(layer: Diagnosis | Fix | Experiment | Note) -> BaseModel:
         case Fix():
             return FixDraft.model_construct(summary=layer.summary, change=layer.change)
         case Experiment():
-            return ExperimentText(note=layer.note, certificate=layer.certificate)
+            imported = {"replicator": layer.replicator} if layer.team_id == layer.fix.team_id else {}
+            return ExperimentText(note=layer.note, certificate=layer.certificate, **imported)
     return NoteDraft.model_construct(text=layer.text)
 
 
 def _write_back(layer: Layer, text: BaseModel) -> None:
-    for name, value in text.model_dump(mode="json").items():
+    for name, value in text.model_dump(mode="json", include=text.model_fields_set).items():
         setattr(layer, name, value)
     layer.save()
     if isinstance(layer, Diagnosis):

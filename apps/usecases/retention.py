@@ -15,7 +15,7 @@ from apps.teams.models import Project, Token
 from apps.teams.rights import Right
 from apps.usecases.diagnoses import erase_diagnosis
 from apps.usecases.fixes import erase_fix
-from apps.usecases.incidents import erase_incident
+from apps.usecases.incidents import erase_incidents
 from apps.usecases.locking import lock_incident
 from apps.usecases.reredaction import guest_incidents
 
@@ -76,8 +76,7 @@ def _expired(project: Project) -> QuerySet[Incident]:
 
 @transaction.atomic
 def _erase_batch(incidents: QuerySet[Incident]) -> list[str]:
-    """All are locked before the first takes its project's problems, which an upload takes after an incident."""
+    """Returns their ids."""
     locked = list(incidents.select_for_update(of=["self"]).order_by("pk")[:BATCH])
-    for incident in locked:
-        erase_incident(incident)
+    erase_incidents(locked)
     return [incident.uid for incident in locked]

@@ -10,6 +10,7 @@ from apps.teams import projects, secrets, tokens
 from apps.teams.access import Actor
 from apps.teams.models import Project, Token, TokenKind
 from apps.teams.rights import Right
+from apps.usecases.locking import lock_members
 
 
 @transaction.atomic
@@ -24,7 +25,8 @@ def issue_token(
 ) -> str:
     """Returns the token's secret, which is not stored and cannot be shown again."""
     project = projects.lock(project, shared=True)
-    actor.require(Right.MANAGE_TEAM if for_team else Right.MAKE_OWN_TOKENS, project)
+    actor.require(Right.MAKE_OWN_TOKENS, project)
+    lock_members(actor, Right.MANAGE_TEAM if for_team else Right.MAKE_OWN_TOKENS)
     secret = secrets.new_secret(tokens.PREFIX)
     token = Token.objects.create(
         project=project,

@@ -162,7 +162,7 @@ class Client:
         return cast(Hidden, self.request("POST", f"incidents/{_id(incident)}/hide", body))
 
     def tokens(self) -> Iterator[Token]:
-        """Your personal tokens, or for an owner all of the team's."""
+        """The team's tokens. It needs a personal token."""
         return self._pages("tokens")
 
     def revoke(self, token: str) -> None:

@@ -122,9 +122,10 @@ def audit(team: str, last: int, **filters: str | None) -> None:
     asked = validated(log.LogFilter, filters, "The filter")
     with open_hub():
         actor = operator_of(team)
+        events = list(log.audit_log(actor, asked)[:last])
         rows = (
-            [f"{e.created_at:%Y-%m-%d %H:%M}", e.actor, e.action, e.target, e.details or "", e.name or ""]
-            for e in log.entries(actor.team, list(log.audit_log(actor, asked)[:last]))
+            [f"{e.created_at:%Y-%m-%d %H:%M}", e.actor, e.action, e.target, e.details or "", entry.name or ""]
+            for e, entry in zip(events, log.entries(actor.team, events), strict=True)
         )
         print_table(["time (UTC)", "who", "did", "to", "details", "name"], rows)
 

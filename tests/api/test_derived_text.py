@@ -4,6 +4,8 @@ import pytest
 
 from apps.incidents import privacy
 from apps.incidents.groups import Category
+from apps.jobs import runner
+from apps.jobs.models import Lane
 from apps.teams.access import Actor
 from apps.teams.models import User
 from apps.usecases import ingest
@@ -54,13 +56,64 @@ def test_copies_and_proposed_fixes_become_private_with_their_diagnosis(ours, the
     assert (seen["diagnoses"], seen["fixes"], theirs.found(text="our pricing rule")) == ([], [], [])
 
 
-def test_another_teams_words_cannot_be_shared_on_once_it_takes_them_back(ours, theirs, shared):
-    source = theirs.post(f"incidents/{shared}/diagnoses", {"explanation": "Their insight.", "visibility": "hub"})["id"]
-    copy = ours.post(f"diagnoses/{source}/correction", {"position": 1})["id"]
-    ours.post(f"diagnoses/{source}/correction", {"explanation": "Our own words."})
-    theirs.call("PATCH", f"diagnoses/{source}", {"visibility": "team"})
+@pytest.mark.parametrize("withdrawal", [("PATCH", {"visibility": "team"}), ("DELETE", None)])
+@pytest.mark.parametrize("correction", [{"position": 1}, {"explanation": "Ours, on their evidence."}])
+def test_another_teams_words_cannot_be_shared_on_once_it_takes_them_back(ours, theirs, shared, correction, withdrawal):
+    said = {"explanation": "Their bluebird insight.", "evidence": [{"quote": "Their proof."}], "visibility": "hub"}
+    source = theirs.post(f"incidents/{shared}/diagnoses", said)["id"]
+    first = ours.post(f"diagnoses/{source}/correction", correction)["id"]
+    second = ours.post(f"diagnoses/{first}/correction", {"agent": "another"})["id"]
+    ours.post(f"diagnoses/{source}/correction", {"explanation": "Our own words.", "position": 0})
+    ours.post(f"incidents/{shared}/hide", {"text": "bluebird"})  # which makes the copies differ from their source
+    theirs.call(withdrawal[0], f"diagnoses/{source}", withdrawal[1])
     assert explanations(Api("initech/runs"), shared) == ["Our own words."]
-    assert ours.send("PATCH", f"diagnoses/{copy}", {"visibility": "hub"}).status_code == 403
+    assert [ours.send("PATCH", f"diagnoses/{c}", {"visibility": "hub"}).status_code for c in (first, second)] == [
+        403
+    ] * 2
+
+
+def test_a_word_that_its_writer_hides_leaves_another_teams_corrected_copy(ours, theirs, shared):
+    source = theirs.post(f"incidents/{shared}/diagnoses", {"explanation": "As with bluebird.", "visibility": "hub"})
+    ours.post(f"diagnoses/{source['id']}/correction", {"position": 1})
+    theirs.call("PATCH", "redaction/policy", {"allow": ["Bluebird"]})
+    theirs.post(f"incidents/{theirs.upload(run())}/hide", {"text": "bluebird", "everywhere": True})
+    run_all_jobs()
+    assert ("bluebird" in str(everything()), theirs.get("redaction/policy")["allow"]) == (False, [])
+
+
+def test_a_copy_follows_its_source_past_a_deleted_copy_between_them(ours, theirs, shared):
+    source = ours.post(f"incidents/{shared}/diagnoses", {"explanation": "Our pricing rule."})["id"]
+    first = ours.post(f"diagnoses/{source}/correction", {"position": 0})["id"]
+    ours.post(f"diagnoses/{first}/correction", {"position": 1})
+    ours.call("DELETE", f"diagnoses/{first}")
+    ours.call("PATCH", f"diagnoses/{source}", {"visibility": "team"})
+    assert explanations(theirs, shared) == []
+
+
+def test_a_fix_sent_later_for_a_private_diagnosis_is_private(ours, theirs):
+    sent = run("a") | {"diagnoses": [{"id": "d", "explanation": "Our pricing rule."}]}
+    incident = ours.upload(sent, "?visibility=hub")
+    ours.call("PATCH", f"diagnoses/{ours.get(f'incidents/{incident}')['diagnosis']['id']}", {"visibility": "team"})
+    ours.upload(sent | {"fixes": [{"summary": "Drop the rule.", "diagnosis": "d"}]}, "?visibility=hub")
+    assert [len(api.listed(f"incidents/{incident}/fixes")) for api in (ours, theirs)] == [1, 0]
+
+
+def test_another_teams_model_does_not_bring_a_hidden_word_back(ours, theirs, model):
+    incident = ours.upload(run("The bluebird valve."), "?visibility=hub")
+    model.script = [{"step": 0, "explanation": "The bluebird valve stuck.", "fix": "Oil it."}]
+    asked = theirs.post(f"incidents/{incident}/diagnoses", {"method": "all_at_once"})["id"]
+    while runner.run_next(Lane.LLM):
+        pass
+    ours.post(f"incidents/{incident}/hide", {"text": "bluebird"})
+    run_all_jobs()
+    assert ("ask again" in theirs.get(f"diagnoses/{asked}")["error"], "bluebird" in str(everything())) == (True, False)
+
+
+def test_a_team_that_only_a_bundle_names_can_be_hidden(ours):
+    fix = {"summary": "Oil it.", "experiments": [WORKS | {"replicator": "bluebird"}]}
+    incident = ours.upload(run() | {"fixes": [fix]})
+    assert ours.post(f"incidents/{incident}/hide", {"text": "bluebird"}) == {"found": True}
+    assert "bluebird" not in str(everything())
 
 
 @pytest.mark.parametrize("whole_team", [False, True])

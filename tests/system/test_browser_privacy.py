@@ -60,6 +60,8 @@ def test_project_settings_keep_typed_terms_and_an_old_tab_undoes_nothing(hub, pa
     hub.output("project", project, "--visibility", "hub")
     page.goto("/settings/projects/runs")
     hub.output("project", project, "--visibility", "team")
+    client.request("PATCH", "redaction/policy", {"allow": ["new"]})
+    page.get_by_label("Never hide").fill("mine")
     page.get_by_label("Also always hide").fill("Blue Heron\nredwing")
     page.get_by_label("Name, which").fill("birds")
     page.get_by_role("button", name="Save", exact=True).click()
@@ -70,6 +72,7 @@ def test_project_settings_keep_typed_terms_and_an_old_tab_undoes_nothing(hub, pa
     page.get_by_role("button", name="Save the rules").click()
     expect(page.get_by_role("heading", name="2 terms are always hidden")).to_be_visible()
     expect(page.get_by_label("Also always hide")).to_be_empty()
+    assert client.request("GET", "redaction/policy")["allow"] == ["new", "mine"]
     page.get_by_label("To stop hiding one").fill("bluebird")
     page.get_by_role("button", name="Stop hiding this term").click()
     expect(page.get_by_role("alert")).to_contain_text("not among")

@@ -12,7 +12,7 @@ def olga(ours):
 
 
 def sentences(api, query=""):
-    return [f"{e['actor']} {e['phrase']} {e['name']}" for e in api.listed(f"audit{query}")]
+    return [f"{e['actor_name']} {e['phrase']} {e['name']}" for e in api.listed(f"audit{query}")]
 
 
 def test_a_projects_deletion_is_its_owners_doing(ours, olga):
@@ -44,7 +44,8 @@ def test_the_log_names_nothing_that_another_team_has_taken_back(ours, theirs, ol
     ours.call("PUT", f"incidents/{incident}/category", {"category": "planning.inefficient_plan"})
     api = Api("acme/runs", maker=olga)
     [entry] = api.listed("audit?subject=incident")
-    assert (entry["name"], entry["details"]) == ("Their plan.", {"category": "Inefficient plan"})
+    assert (entry["name"], entry["details"]) == ("Their plan.", {"category": "planning.inefficient_plan"})
+    assert "category: Inefficient plan" in signed_in(olga).get("/settings/audit").text
     theirs.call("PATCH", f"incidents/{incident}", {"visibility": "team"})
     assert api.listed("audit?subject=incident")[0]["name"] is None
 

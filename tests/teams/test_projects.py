@@ -29,6 +29,8 @@ def olga(ours):
         ("obrien-bot", "O'Brien", "hidden-bot"),
         ("runs", "run", "runs"),
         ("runs", "цапля", "runs"),
+        ("support-bot", "张三 bot", "support-bot"),
+        ("cafe-bot", "Cafe\u0301", "hidden-bot"),
         ("blue-bot", "Blue Heron", "blue-bot"),
     ],
 )
@@ -74,12 +76,14 @@ def test_a_new_name_must_be_free_and_hold_no_deny_term(ours, olga):
 
 
 def test_a_project_that_is_being_deleted_takes_nothing_new(ours, olga):
-    ours.upload(run())
+    incident = ours.upload(run())
     ours.post("/otlp/v1/traces", exports.otlp(exports.otlp_spans(exports.gen_ai())))
     delete_project(ours.actor, ours.project)
     owner = signed_in(olga)
     refused = owner.post("/uploads/new?project=runs", run("Late."), "application/json")
     assert (refused.status_code, "is being deleted" in refused.text, Upload.objects.count()) == (409, True, 0)
+    for path, form in (("visibility", {"visibility": "hub"}), ("notes", {"text": "Late."})):
+        assert owner.post(f"/incidents/{incident}/{path}", form).status_code == 409
     with pytest.raises(Conflict, match="being deleted"):
         issue_token(ours.actor, ours.project)
     assert "acme/runs is being deleted" in owner.get("/settings/projects").text

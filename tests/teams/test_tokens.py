@@ -79,10 +79,11 @@ def test_a_viewer_can_still_revoke_their_own_token_and_sees_no_button_for_anothe
     assert api.get("/api/v1/status").status_code == 401
 
 
-def test_the_api_lists_the_tokens_that_its_caller_may_revoke(ours):
+def test_the_api_lists_tokens_to_people_and_a_viewer_revokes_their_own(ours):
     ana, olga = (Api("acme/runs", maker=join("acme", f"{role}@example.com", role)) for role in ("member", "owner"))
-    assert [len(api.listed("tokens")) for api in (ours, ana, olga)] == [0, 1, 3]
-    ana.call("DELETE", f"tokens/{ana.listed('tokens')[0]['id']}")
+    assert [len(api.listed("tokens")) for api in (ours, ana, olga)] == [0, 3, 3]
+    members.change_role(ours.actor, "member@example.com", Role.VIEWER)
+    ana.call("DELETE", f"tokens/{ana.get('status')['token']['id']}")
     assert ana.send("GET", "status").status_code == 401
 
 

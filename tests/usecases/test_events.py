@@ -26,7 +26,7 @@ def test_a_problems_life_is_stored_once_for_each_change_of_state(ours, member):
     ours.post(f"problems/{problem}/merge", {"problems": [other]})
     life = ["problem.opened", "problem.resolved", "problem.regressed", "problem.opened", "problem.merged"]
     assert actions(ours) == life
-    assert [entry.action for entry in member.get(f"/problems/{problem}").context["timeline"]] == life[::-1]
+    assert [entry.row.action for entry in member.get(f"/problems/{problem}").context["timeline"]] == life[::-1]
 
 
 def test_a_verdict_and_a_review_are_events_of_the_team_that_made_them(ours, theirs):

@@ -3,9 +3,12 @@
 import pytest
 
 from apps.api.base import Endpoint
+from apps.history import events
 from apps.incidents.models import Diagnosis
-from apps.usecases import locking
+from apps.usecases import locking, members
+from apps.web import posts
 from tests.support.api import Api
+from tests.support.people import join, signed_in
 from tests.support.races import Race
 from tests.support.routes import everything
 from tests.support.runs import run
@@ -57,7 +60,7 @@ def test_a_diagnosis_unshared_while_it_is_corrected_has_no_public_copy(ours, the
 def test_a_diagnosis_deleted_while_it_is_confirmed_stays_deleted(ours, diagnosis, race):
     path = f"diagnoses/{diagnosis}"
     confirmed, deleted = race((ours, "PATCH", path, {"state": "confirmed"}), (ours, "DELETE", path))
-    assert (confirmed in (200, 404, 409), deleted, Diagnosis.objects.count()) == (True, 204, 0)
+    assert (confirmed in (200, 409), deleted, Diagnosis.objects.count()) == (True, 204, 0)
 
 
 def test_a_fix_unshared_while_it_is_tested_stays_private_and_gets_its_verdict(ours, incident, race):
@@ -73,4 +76,31 @@ def test_nothing_is_added_to_an_incident_that_was_just_unshared(ours, theirs, in
     with Race(pause_after=(Endpoint, "body")) as both:
         both.start(lambda: theirs.send("POST", f"incidents/{incident}/notes", {"text": "Late."}).status_code)
         ours.call("PATCH", f"incidents/{incident}", {"visibility": "team"})
-    assert (both.results, "Late." in str(everything())) == ([404], False)
+    assert (both.results, "Late." in str(everything())) == ([409], False)
+
+
+def test_a_diagnosis_is_confirmed_while_its_problem_is_merged_away(ours, incident, diagnosis):
+    other = ours.upload(run({"error": "quota exhausted"}, goal="Translate."))
+    gone, kept = (ours.get(f"incidents/{uid}")["problem"] for uid in (incident, other))
+    with Race(pause_after=(events, "record")) as both:
+        both.start(lambda: ours.twin().send("PATCH", f"diagnoses/{diagnosis}", {"state": "confirmed"}).status_code)
+        both.then(lambda: ours.twin().send("POST", f"problems/{kept}/merge", {"problems": [gone]}).status_code)
+    assert both.results == [200, 200]
+
+
+def test_a_problem_is_not_resolved_with_a_fix_that_was_just_deleted(ours, incident):
+    fix = ours.post(f"incidents/{incident}/fixes", {"summary": "Oil it."})["id"]
+    path, body = f"problems/{ours.get(f'incidents/{incident}')['problem']}", {"state": "resolved", "fix": fix}
+    with Race(pause_after=(Endpoint, "fix")) as both:
+        both.start(lambda: ours.twin().send("PATCH", path, body).status_code)
+        ours.call("DELETE", f"fixes/{fix}")
+    assert (both.results, ours.get(path)["state"]) == ([409], "open")
+
+
+def test_an_owner_who_was_just_removed_makes_no_invitation(ours):
+    join("acme", "ben@example.com", "owner")
+    page = signed_in(join("acme", "olga@example.com", "owner"))
+    with Race(pause_after=(posts, "form")) as both:
+        both.start(lambda: page.post("/settings/members", {"action": "invite", "role": "owner"}).status_code)
+        members.remove(ours.actor, "olga@example.com")
+    assert (both.results, ours.team.invitations.count()) == ([403], 0)

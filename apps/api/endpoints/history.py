@@ -11,13 +11,14 @@ from apps.history import log
 
 
 class LogEntrySerializer(serializers.Serializer[Any]):
-    created_at = serializers.DateTimeField()
-    actor = serializers.CharField()
-    action = serializers.CharField()
-    phrase = serializers.CharField(help_text="The action in words, to stand between `actor` and `name`.")
-    target = serializers.CharField()
+    created_at = serializers.DateTimeField(source="row.created_at")
+    actor = serializers.CharField(source="row.actor")
+    action = serializers.CharField(source="row.action")
+    target = serializers.CharField(source="row.target")
+    details = serializers.DictField(source="row.details")
+    actor_name = serializers.CharField()
+    phrase = serializers.CharField(help_text="The action in words, to stand between `actor_name` and `name`.")
     name = serializers.CharField(allow_null=True, help_text="The target's. Null once it is gone.")
-    details = serializers.DictField()
 
 
 class AuditLog(Endpoint):

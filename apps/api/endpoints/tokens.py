@@ -7,7 +7,6 @@ from rest_framework.response import Response
 from apps.api.base import Endpoint, NewestFirst
 from apps.teams import tokens
 from apps.teams.models import Token
-from apps.teams.rights import Right
 from apps.usecases.tokens import revoke_token
 
 
@@ -26,14 +25,15 @@ class Tokens(Endpoint):
 
     @extend_schema(responses=TokenSerializer(many=True))
     def get(self, request: Request) -> Response:
-        """For an owner, all of the team's tokens that are not revoked. For anyone else, their personal ones."""
-        actor = self.actor
-        manages = Right.MANAGE_TOKENS in actor.rights
-        listed = tokens.unrevoked(actor.team) if manages else tokens.personal(actor.team, actor.user)
-        return self.page_reply(TokenSerializer, self.page(listed))
+        """The team's tokens that are not revoked, as a person's page shows them. Only a personal token gets any."""
+        return self.page_reply(
+            TokenSerializer, self.page(tokens.unrevoked(self.actor.team) if self.actor.user else Token.objects.none())
+        )
 
 
 class OneToken(Endpoint):
+    writes = False  # even a viewer may revoke their own
+
     @extend_schema(responses={204: None})
     def delete(self, request: Request, id: str) -> Response:
         """Revoke a personal token of yours. An owner may revoke any of the team's."""

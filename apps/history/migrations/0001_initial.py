@@ -1,4 +1,3 @@
-import django.db.models.deletion
 from django.db import migrations, models
 
 # So that the problems that exist have a timeline too.
@@ -35,24 +34,11 @@ class Migration(migrations.Migration):
                 (
                     "problem",
                     models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.SET_NULL,
-                        related_name="events",
-                        to="incidents.problem",
+                        "incidents.problem", models.SET_NULL, null=True, related_name="events", db_constraint=False
                     ),
                 ),
-                (
-                    "project",
-                    models.ForeignKey(
-                        null=True, on_delete=django.db.models.deletion.CASCADE, related_name="+", to="teams.project"
-                    ),
-                ),
-                (
-                    "team",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="events", to="teams.team"
-                    ),
-                ),
+                ("project", models.ForeignKey("teams.project", models.CASCADE, null=True, related_name="+")),
+                ("team", models.ForeignKey("teams.team", models.CASCADE, related_name="events")),
             ],
             options={"abstract": False},
         ),

@@ -75,7 +75,7 @@ def project(rename: str | None, visibility: str | None, retention_days: int | No
 @click.option("--revoke", metavar="ID", help="Revoke this token.")
 @output.json_option
 def tokens(revoke: str | None, as_json: bool) -> None:
-    """List your personal tokens, or for an owner all of the team's."""
+    """List the team's tokens. It needs a personal token."""
     with Client() as hub:
         if revoke:
             hub.revoke(revoke)
@@ -110,7 +110,7 @@ def audit(last: int, events: bool, as_json: bool, **filters: str | None) -> None
         return
     for entry in entries:
         when = entry["created_at"][:16].replace("T", " ")
-        output.show(output.text(f"{when}  {entry['actor']} {entry['phrase']} {entry['name'] or entry['target']}"))
+        output.show(output.text(f"{when}  {entry['actor_name']} {entry['phrase']} {entry['name'] or entry['target']}"))
 
 
 def _show_or_change(path: str, change: JsonObject) -> JsonObject:
