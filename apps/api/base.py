@@ -1,19 +1,22 @@
 """What all endpoints share."""
 
+import functools
 import re
+from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 from django.core.exceptions import ValidationError
 from django.db.models import Model, QuerySet
 from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import extend_schema
 from rest_framework.exceptions import NotFound
 from rest_framework.generics import GenericAPIView
 from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.pagination import CursorPagination
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.serializers import BaseSerializer
 
+from apps.api.schema import query_parameters
 from apps.core import bodies, limits
 from apps.core.errors import Invalid
 from apps.core.validation import Shape, validated
@@ -48,7 +51,8 @@ class AlwaysJson(DefaultContentNegotiation):
 
 class Endpoint(GenericAPIView[Any]):
     content_negotiation_class = AlwaysJson
-    pagination_class: type[CursorPagination] | None = None
+    pagination_class: type[CursorPagination] = NewestFirst
+    is_list = False
 
     # False where a POST only asks a question, so that a read-only token may send it.
     writes = True
@@ -66,9 +70,6 @@ class Endpoint(GenericAPIView[Any]):
         request._request.encoding = "utf-8"  # Django would read the query string in the body's charset
         super().initial(request, *args, **kwargs)
 
-    def get_serializer_context(self) -> dict[str, Any]:
-        return {"request": self.request}
-
     def incident(self, uid: str) -> Incident:
         visible = Incident.objects.visible_to(self.actor.team).select_related("project__team")
         return get_object_or_404(visible, uid=uid)
@@ -83,18 +84,34 @@ class Endpoint(GenericAPIView[Any]):
         given = self.request.query_params.dict()
         if "\0" in "".join(given.values()):  # Postgres takes none
             raise Invalid("The query string holds a null character.")
-        if self.pagination_class and self.request.method == "GET":  # in a list, an empty filter is no filter
+        if self.is_list:  # where an empty filter is no filter
             given = {name: value.strip() for name, value in given.items() if value.strip() and name not in PAGING}
         return validated(shape, given, "The query string")
 
-    def reply(self, serializer: type[BaseSerializer[Any]], value: Any, status: int = 200) -> Response:
-        return Response(serializer(value, context=self.get_serializer_context()).data, status=status)
-
-    def page(self, rows: QuerySet[Row] | list[Row], filters: type[Strict] = Strict) -> list[Row]:
-        self.query(filters)  # which refuses unknown ones
+    def page(self, rows: QuerySet[Row]) -> list[Row]:
         if not re.fullmatch("[1-9][0-9]{0,8}", self.request.query_params.get("limit", "1")):
             raise Invalid("The query string: limit must be a whole number above zero.")
         return list(self.paginate_queryset(rows) or [])
 
-    def page_reply(self, serializer: type[BaseSerializer[Any]], values: list[Any]) -> Response:
-        return self.get_paginated_response(serializer(values, many=True, context=self.get_serializer_context()).data)
+
+def operation(
+    serializer: Any, status: int = 200, *, many: bool = False, query: type[Strict] = Strict, **schema: Any
+) -> Callable[[Callable[..., object]], Callable[..., Response]]:
+    """Documents a method, and serializes what it returns unless that is a Response. With `many`, that is one page."""
+    responses = {status: serializer(many=True) if many else serializer}
+    documented = extend_schema(**{"responses": responses, "parameters": query_parameters(query)} | schema)
+
+    def decorate(method: Callable[..., object]) -> Callable[..., Response]:
+        @functools.wraps(method)
+        def respond(self: Endpoint, request: Request, **path: str) -> Response:
+            self.is_list = many
+            if many:
+                self.query(query)  # which refuses an unknown filter
+            if isinstance(value := method(self, **path), Response):
+                return value
+            data = serializer and serializer(value, many=many, context={"request": request}).data
+            return self.get_paginated_response(data) if many else Response(data, status)
+
+        return documented(respond)
+
+    return decorate

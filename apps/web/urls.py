@@ -3,7 +3,6 @@ from django.urls import path
 
 from apps.web.views import (
     comparing,
-    hiding,
     incident,
     joining,
     layers,
@@ -26,7 +25,7 @@ urlpatterns = [
     path("incidents/<slug:id>/similar", incident.similar, name="similar_incidents"),
     path("incidents/<slug:id>/bundle", incident.bundle, name="bundle"),
     path("incidents/<slug:id>/compare/<slug:other>", comparing.compare, name="compare"),
-    path("incidents/<slug:id>/hide", hiding.hide_text, name="hide_text"),
+    path("incidents/<slug:id>/hide", sharing.hide_text, name="hide_text"),
     path("incidents/<slug:id>/share", sharing.preview, name="share"),
     path("incidents/<slug:id>/visibility", sharing.set_visibility, name="set_visibility"),
     path("incidents/<slug:id>/delete", sharing.delete, name="delete_incident"),

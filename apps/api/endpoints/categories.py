@@ -1,15 +1,11 @@
 from typing import Any, Literal
 
 from django.shortcuts import get_object_or_404
-from drf_spectacular.utils import extend_schema
 from pydantic import Field
 from rest_framework import serializers
-from rest_framework.request import Request
-from rest_framework.response import Response
 
-from apps.api.base import Endpoint
+from apps.api.base import Endpoint, operation
 from apps.api.endpoints.uploads import Wait
-from apps.api.schema import query_parameters
 from apps.api.serializers import FixSerializer
 from apps.core import waiting
 from apps.core.types import JsonObject
@@ -119,66 +115,64 @@ class PlacedSerializer(serializers.Serializer[Any]):
 
 
 class Categories(Endpoint):
-    @extend_schema(operation_id="categories_list", parameters=query_parameters(Among), responses=CategoriesSerializer)
-    def get(self, request: Request) -> Response:
+    @operation(CategoriesSerializer, query=Among, operation_id="categories_list")
+    def get(self) -> object:
         """The whole taxonomy: seeds, the hub's induced categories and your team's."""
         found = summaries.of_all(self.actor.team, self.query(Among).filters)
-        return self.reply(CategoriesSerializer, {"results": found})
+        return {"results": found}
 
 
 class OneCategory(Endpoint):
     def category(self, key: str) -> Category:
         return get_object_or_404(Category.objects.visible_to(self.actor.team), key=key)
 
-    @extend_schema(parameters=query_parameters(Among), responses=PortraitSerializer)
-    def get(self, request: Request, id: str) -> Response:
+    @operation(PortraitSerializer, query=Among)
+    def get(self, id: str) -> object:
         """A category, with typical incidents, its best fixes, and its shares beside their base rates."""
-        return self.reply(
-            PortraitSerializer, summaries.of_one(self.category(id), self.actor.team, self.query(Among).filters)
-        )
+        return summaries.of_one(self.category(id), self.actor.team, self.query(Among).filters)
 
-    @extend_schema(request=Review, responses=PortraitSerializer)
-    def patch(self, request: Request, id: str) -> Response:
+    @operation(PortraitSerializer, request=Review)
+    def patch(self, id: str) -> object:
         """Accept, reject, rename, move or merge an induced category."""
         review_category(self.actor, self.category(id), self.body(Review))
-        return self.get(request, id)
+        return self.get(self.request, id=id)
 
 
 class IncidentCategory(Endpoint):
-    @extend_schema(responses=PlacedSerializer)
-    def get(self, request: Request, id: str) -> Response:
+    @operation(PlacedSerializer)
+    def get(self, id: str) -> object:
         """The category that your team finds an incident in."""
-        return self.reply(PlacedSerializer, {"category": summaries.category_of(self.incident(id), self.actor.team)})
+        return {"category": summaries.category_of(self.incident(id), self.actor.team)}
 
-    @extend_schema(request=CategoryChange, responses=PlacedSerializer)
-    def put(self, request: Request, id: str) -> Response:
+    @operation(PlacedSerializer, request=CategoryChange)
+    def put(self, id: str) -> object:
         """Correct it. That sticks, and later diagnoses like this one follow."""
         correct_category(self.actor, self.incident(id), self.body(CategoryChange).category)
-        return self.get(request, id)
+        return self.get(self.request, id=id)
 
 
 class InductionEndpoint(Endpoint):
-    def described(self, induction: Induction, status: int = 200) -> Response:
+    def described(self, induction: Induction) -> JsonObject:
         found: list[JsonObject] = []
         usable = induction.categories.filter(state__in=[Category.State.PROPOSED, Category.State.ACCEPTED])
         for category in usable.select_related("parent", "nearest", "team") if induction.status == Status.READY else []:
             uids = list(summaries.members(category, self.actor.team).values_list("incident__uid", flat=True))
             found.append({"category": category, "count": len(uids), "incidents": uids})
         found.sort(key=lambda summary: -summary["count"])
-        return self.reply(InductionSerializer, {"induction": induction, "categories": found}, status)
+        return {"induction": induction, "categories": found}
 
 
 class Inductions(InductionEndpoint):
-    @extend_schema(request=NewInduction, responses={202: InductionSerializer})
-    def post(self, request: Request) -> Response:
+    @operation(InductionSerializer, 202, request=NewInduction)
+    def post(self) -> object:
         """Look for categories of cause."""
         asked = self.body(NewInduction)
-        return self.described(start_induction(self.actor, asked.scope == "hub", asked.llm), 202)
+        return self.described(start_induction(self.actor, asked.scope == "hub", asked.llm))
 
 
 class OneInduction(InductionEndpoint):
-    @extend_schema(parameters=query_parameters(Wait), responses=InductionSerializer)
-    def get(self, request: Request, id: str) -> Response:
+    @operation(InductionSerializer, query=Wait)
+    def get(self, id: str) -> object:
         """Follow an induction until it is `ready` or `failed`."""
         induction = self.actor.team.inductions.filter(uid=id)
         waiting.wait_until(lambda: not induction.filter(status__in=UNFINISHED).exists(), self.query(Wait).wait)
@@ -186,10 +180,10 @@ class OneInduction(InductionEndpoint):
 
 
 class Trends(Endpoint):
-    @extend_schema(parameters=query_parameters(TrendOptions), responses=TrendsSerializer)
-    def get(self, request: Request) -> Response:
+    @operation(TrendsSerializer, query=TrendOptions)
+    def get(self) -> object:
         """Diagnosed incidents by category and week."""
         asked = self.query(TrendOptions)
         mondays = trends.weeks(asked.weeks)
         found = trends.by_week(trends.diagnosed(self.actor.team, asked.filters), mondays)
-        return self.reply(TrendsSerializer, {"weeks": mondays, "results": found})
+        return {"weeks": mondays, "results": found}

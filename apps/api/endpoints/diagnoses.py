@@ -2,16 +2,14 @@ from typing import Any, Literal
 
 from django.db import transaction
 from django.shortcuts import get_object_or_404
-from drf_spectacular.utils import PolymorphicProxySerializer, extend_schema
+from drf_spectacular.utils import PolymorphicProxySerializer
 from pydantic import Field
 from rest_framework import serializers
-from rest_framework.request import Request
 from rest_framework.response import Response
 
-from apps.api.base import Endpoint, NewestFirst
+from apps.api.base import Endpoint, operation
 from apps.api.endpoints.incidents import LAYER_VISIBILITY
 from apps.api.endpoints.uploads import Wait
-from apps.api.schema import query_parameters
 from apps.api.serializers import DiagnosisSerializer, FixSerializer
 from apps.core import bodies, limits, waiting
 from apps.core.validation import validated
@@ -22,15 +20,7 @@ from apps.incidents.drafts import Cause, Correction, DiagnosisDraft, Method, Sta
 from apps.incidents.models import Diagnosis, Incident
 from apps.jobs.models import UNFINISHED, Status
 from apps.teams.models import Visibility
-from apps.usecases import analyses
-from apps.usecases.analyses import start_analysis
-from apps.usecases.diagnoses import (
-    add_diagnosis,
-    correct_diagnosis,
-    delete_diagnosis,
-    review_diagnosis,
-    share_diagnosis,
-)
+from apps.usecases import analyses, diagnoses
 
 
 class NewDiagnosis(Cause):
@@ -79,16 +69,8 @@ class DetailedSerializer(DiagnosisSerializer):
     lessons = serializers.ListField(child=serializers.CharField(), help_text="The incidents that the model was shown.")
 
     class Meta(DiagnosisSerializer.Meta):
-        fields = [
-            *DiagnosisSerializer.Meta.fields,
-            "status",
-            "reviewed_by",
-            "corrects",
-            "stages",
-            "fixes",
-            "usage",
-            "lessons",
-        ]
+        added = ["status", "reviewed_by", "corrects", "stages", "fixes", "usage", "lessons"]
+        fields = [*DiagnosisSerializer.Meta.fields, *added]
 
 
 class CampSerializer(serializers.Serializer[Any]):
@@ -111,82 +93,75 @@ class DiagnosisEndpoint(Endpoint):
         asked_for = Analysis.objects.filter(team=self.actor.team, uid=uid).values_list("diagnosis__uid", flat=True)
         return get_object_or_404(Diagnosis.objects.visible_to(self.actor.team), uid=asked_for.first() or uid)
 
-    def detailed(self, diagnosis: Diagnosis, status: int = 200) -> Response:
-        return self.reply(
-            DetailedSerializer, details.describe([diagnosis], diagnosis.incident, self.actor.team)[0], status
-        )
+    def detailed(self, diagnosis: Diagnosis) -> details.Details:
+        return details.describe([diagnosis], diagnosis.incident, self.actor.team)[0]
 
 
 class Diagnoses(DiagnosisEndpoint):
-    pagination_class = NewestFirst
-
-    @extend_schema(responses=DetailedSerializer(many=True))
-    def get(self, request: Request, id: str) -> Response:
+    @operation(DetailedSerializer, many=True)
+    def get(self, id: str) -> object:
         """An incident's diagnoses, newest first."""
         incident = self.incident(id)
         page = self.page(incident.diagnoses.visible_to(self.actor.team).select_related("team"))
-        return self.page_reply(DetailedSerializer, details.describe(page, incident, self.actor.team))
+        return details.describe(page, incident, self.actor.team)
 
-    @extend_schema(
-        request=either("DiagnosisOrRequest", NewDiagnosis, DiagnosisRequest),
+    @operation(
+        DetailedSerializer,
+        201,
         responses={201: DetailedSerializer, 202: PendingSerializer},
+        request=either("DiagnosisOrRequest", NewDiagnosis, DiagnosisRequest),
     )
-    def post(self, request: Request, id: str) -> Response:
+    def post(self, id: str) -> object:
         """Add a diagnosis, which is redacted and stored once; or name a `method`, to have one made."""
-        incident, body = self.incident(id), bodies.read_json(request._request, limits.MAX_TEXT_KB)
+        incident, body = self.incident(id), bodies.read_json(self.request._request, limits.MAX_TEXT_KB)
         if isinstance(body, dict) and "method" in body and "explanation" not in body:
             asked = validated(DiagnosisRequest, body, bodies.BODY)
             conditioning = analyses.Conditioning(suspects=asked.suspects, lessons=asked.lessons)
-            return self.reply(
-                PendingSerializer, start_analysis(self.actor, incident, Method(asked.method), conditioning), 202
-            )
+            analysis = analyses.start_analysis(self.actor, incident, Method(asked.method), conditioning)
+            return Response(PendingSerializer(analysis).data, 202)
         new = validated(NewDiagnosis, body, bodies.BODY)
         draft = DiagnosisDraft(**new.model_dump(exclude={"visibility"}))
-        return self.detailed(add_diagnosis(self.actor, incident, draft, new.visibility), 201)
+        return self.detailed(diagnoses.add_diagnosis(self.actor, incident, draft, new.visibility))
 
 
 class OneDiagnosis(DiagnosisEndpoint):
-    @extend_schema(
-        parameters=query_parameters(Wait), responses=either("Followed", DetailedSerializer, PendingSerializer)
-    )
-    def get(self, request: Request, id: str) -> Response:
+    @operation(DetailedSerializer, responses=either("Followed", DetailedSerializer, PendingSerializer), query=Wait)
+    def get(self, id: str) -> object:
         """One diagnosis. One that was asked for can be followed until it is `ready` or `failed`."""
         team = self.actor.team
         asked_for = Analysis.objects.filter(team=team, uid=id, incident__in=Incident.objects.visible_to(team))
         waiting.wait_until(lambda: not asked_for.filter(status__in=UNFINISHED).exists(), self.query(Wait).wait)
         if pending := asked_for.filter(diagnosis=None).first():
-            return self.reply(PendingSerializer, pending)
+            return Response(PendingSerializer(pending).data)
         return self.detailed(self.diagnosis(id))
 
-    @extend_schema(request=DiagnosisChange, responses=DetailedSerializer)
-    def patch(self, request: Request, id: str) -> Response:
+    @operation(DetailedSerializer, request=DiagnosisChange)
+    def patch(self, id: str) -> object:
         """Confirm, reject, share or unshare a diagnosis."""
         diagnosis, change = self.diagnosis(id), self.body(DiagnosisChange)
         with transaction.atomic():
             if change.state:
-                diagnosis = review_diagnosis(self.actor, diagnosis, change.state)
+                diagnosis = diagnoses.review_diagnosis(self.actor, diagnosis, change.state)
             if change.visibility:
-                diagnosis = share_diagnosis(self.actor, diagnosis, change.visibility)
+                diagnosis = diagnoses.share_diagnosis(self.actor, diagnosis, change.visibility)
         return self.detailed(diagnosis)
 
-    @extend_schema(responses={204: None})
-    def delete(self, request: Request, id: str) -> Response:
+    @operation(None, 204)
+    def delete(self, id: str) -> None:
         """Delete a diagnosis that your team wrote."""
-        diagnosis = self.diagnosis(id)
-        delete_diagnosis(self.actor, diagnosis)
-        return Response(status=204)
+        diagnoses.delete_diagnosis(self.actor, self.diagnosis(id))
 
 
 class DiagnosisCorrection(DiagnosisEndpoint):
-    @extend_schema(request=Correction, responses={201: DetailedSerializer})
-    def post(self, request: Request, id: str) -> Response:
+    @operation(DetailedSerializer, 201, request=Correction)
+    def post(self, id: str) -> object:
         """Reject a diagnosis, and confirm a corrected copy of it."""
-        return self.detailed(correct_diagnosis(self.actor, self.diagnosis(id), self.body(Correction)), 201)
+        return self.detailed(diagnoses.correct_diagnosis(self.actor, self.diagnosis(id), self.body(Correction)))
 
 
 class Comparison(Endpoint):
-    @extend_schema(responses=ComparisonSerializer)
-    def get(self, request: Request, id: str) -> Response:
+    @operation(ComparisonSerializer)
+    def get(self, id: str) -> object:
         """An incident's diagnoses, grouped by the step that they blame."""
         seen = overview(self.incident(id), self.actor.team)
-        return self.reply(ComparisonSerializer, {"steps": agreement.group_by_step(seen.diagnoses)})
+        return {"steps": agreement.group_by_step(seen.diagnoses)}

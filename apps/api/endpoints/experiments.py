@@ -1,12 +1,10 @@
 from typing import Any
 
-from drf_spectacular.utils import OpenApiParameter, extend_schema
+from drf_spectacular.utils import OpenApiParameter
 from pydantic import Field
 from rest_framework import serializers
-from rest_framework.request import Request
-from rest_framework.response import Response
 
-from apps.api.base import Endpoint, NewestFirst
+from apps.api.base import Endpoint, operation
 from apps.api.endpoints.incidents import VisibilityChange
 from apps.api.serializers import AssessmentField
 from apps.fixes import experiments
@@ -52,40 +50,38 @@ class ReplicationsSerializer(serializers.Serializer[Any]):
 
 
 class Experiments(Endpoint):
-    pagination_class = NewestFirst
-
-    @extend_schema(responses=ExperimentSerializer(many=True))
-    def get(self, request: Request, id: str) -> Response:
+    @operation(ExperimentSerializer, many=True)
+    def get(self, id: str) -> object:
         """A fix's experiments, newest first."""
         visible = self.fix(id).experiments.visible_to(self.actor.team).select_related("team")
-        return self.page_reply(ExperimentSerializer, self.page(visible))
+        return self.page(visible)
 
-    @extend_schema(
+    @operation(
+        RecordedSerializer,
+        201,
         request=NewExperiment,
         parameters=[OpenApiParameter("Idempotency-Key", str, OpenApiParameter.HEADER, description=KEY)],
-        responses={201: RecordedSerializer},
     )
-    def post(self, request: Request, id: str) -> Response:
+    def post(self, id: str) -> object:
         """Record reruns with and without the fix. The verdict is of all that your team has run on it."""
         fix, new = self.fix(id), self.body(NewExperiment)
         draft = ExperimentDraft(**new.model_dump(exclude={"idempotency_key"}))
-        row = add_experiment(self.actor, fix, draft, new.idempotency_key or request.headers.get("Idempotency-Key"))
-        recorded = {
+        row = add_experiment(self.actor, fix, draft, new.idempotency_key or self.request.headers.get("Idempotency-Key"))
+        return {
             "experiment": row,
             "assessment": experiments.assessment_with(row),
             "replication": bool(row.replicator),
         }
-        return self.reply(RecordedSerializer, recorded, 201)
 
 
 class Replications(Endpoint):
-    @extend_schema(operation_id="fixes_replications", responses=ReplicationsSerializer)
-    def get(self, request: Request, id: str) -> Response:
+    @operation(ReplicationsSerializer, operation_id="fixes_replications")
+    def get(self, id: str) -> object:
         """What other teams found when they tried the fix, each team apart."""
-        return self.reply(ReplicationsSerializer, {"results": experiments.replications(self.fix(id), self.actor.team)})
+        return {"results": experiments.replications(self.fix(id), self.actor.team)}
 
-    @extend_schema(request=VisibilityChange, responses=ReplicationsSerializer)
-    def patch(self, request: Request, id: str) -> Response:
+    @operation(ReplicationsSerializer, request=VisibilityChange)
+    def patch(self, id: str) -> object:
         """Share or unshare all of your team's experiments on another team's fix."""
         share_replication(self.actor, self.fix(id), self.body(VisibilityChange).visibility)
-        return self.get(request, id)
+        return self.get(self.request, id=id)

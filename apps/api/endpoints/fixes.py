@@ -1,9 +1,6 @@
-from drf_spectacular.utils import extend_schema
 from pydantic import Field
-from rest_framework.request import Request
-from rest_framework.response import Response
 
-from apps.api.base import Endpoint, NewestFirst
+from apps.api.base import Endpoint, operation
 from apps.api.endpoints.incidents import LAYER_VISIBILITY, VisibilityChange
 from apps.api.serializers import FixSerializer
 from apps.fixes.drafts import FixDraft
@@ -16,34 +13,31 @@ class NewFix(FixDraft):
 
 
 class Fixes(Endpoint):
-    pagination_class = NewestFirst
-
-    @extend_schema(responses=FixSerializer(many=True))
-    def get(self, request: Request, id: str) -> Response:
+    @operation(FixSerializer, many=True)
+    def get(self, id: str) -> object:
         """An incident's fixes, newest first."""
         visible = self.incident(id).fixes.visible_to(self.actor.team).select_related("team")
-        return self.page_reply(FixSerializer, self.page(visible))
+        return self.page(visible)
 
-    @extend_schema(request=NewFix, responses={201: FixSerializer})
-    def post(self, request: Request, id: str) -> Response:
+    @operation(FixSerializer, 201, request=NewFix)
+    def post(self, id: str) -> object:
         """Propose a fix. It is redacted like the run, and sending it twice stores it once."""
         incident, new = self.incident(id), self.body(NewFix)
-        return self.reply(FixSerializer, add_fix(self.actor, incident, new, new.visibility), 201)
+        return add_fix(self.actor, incident, new, new.visibility)
 
 
 class OneFix(Endpoint):
-    @extend_schema(responses=FixSerializer)
-    def get(self, request: Request, id: str) -> Response:
+    @operation(FixSerializer)
+    def get(self, id: str) -> object:
         """One fix."""
-        return self.reply(FixSerializer, self.fix(id))
+        return self.fix(id)
 
-    @extend_schema(request=VisibilityChange, responses=FixSerializer)
-    def patch(self, request: Request, id: str) -> Response:
+    @operation(FixSerializer, request=VisibilityChange)
+    def patch(self, id: str) -> object:
         """Share or unshare a fix that your team wrote."""
-        return self.reply(FixSerializer, share_fix(self.actor, self.fix(id), self.body(VisibilityChange).visibility))
+        return share_fix(self.actor, self.fix(id), self.body(VisibilityChange).visibility)
 
-    @extend_schema(responses={204: None})
-    def delete(self, request: Request, id: str) -> Response:
+    @operation(None, 204)
+    def delete(self, id: str) -> None:
         """Delete a fix that your team wrote, with your experiments on it. Other teams keep theirs."""
         delete_fix(self.actor, self.fix(id))
-        return Response(status=204)

@@ -1,12 +1,8 @@
 from typing import Any
 
-from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
-from rest_framework.request import Request
-from rest_framework.response import Response
 
-from apps.api.base import Endpoint, NewestFirst
-from apps.api.schema import query_parameters
+from apps.api.base import Endpoint, operation
 from apps.history import log
 
 
@@ -22,20 +18,16 @@ class LogEntrySerializer(serializers.Serializer[Any]):
 
 
 class AuditLog(Endpoint):
-    pagination_class = NewestFirst
-
-    @extend_schema(parameters=query_parameters(log.LogFilter), responses=LogEntrySerializer(many=True))
-    def get(self, request: Request) -> Response:
+    @operation(LogEntrySerializer, many=True, query=log.LogFilter)
+    def get(self) -> object:
         """Who shared, deleted, hid or changed what in your team, newest first."""
-        page = self.page(log.audit_log(self.actor, self.query(log.LogFilter)), log.LogFilter)
-        return self.page_reply(LogEntrySerializer, log.entries(self.actor.team, page))
+        page = self.page(log.audit_log(self.actor, self.query(log.LogFilter)))
+        return log.entries(self.actor.team, page)
 
 
 class Events(Endpoint):
-    pagination_class = NewestFirst
-
-    @extend_schema(parameters=query_parameters(log.LogFilter), responses=LogEntrySerializer(many=True))
-    def get(self, request: Request) -> Response:
+    @operation(LogEntrySerializer, many=True, query=log.LogFilter)
+    def get(self) -> object:
         """What has happened to your team's problems, diagnoses and verdicts, newest first."""
         rows = log.filtered(self.actor.team.events.all(), self.actor, self.query(log.LogFilter))
-        return self.page_reply(LogEntrySerializer, log.entries(self.actor.team, self.page(rows, log.LogFilter)))
+        return log.entries(self.actor.team, self.page(rows))

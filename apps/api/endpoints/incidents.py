@@ -1,15 +1,12 @@
 from types import SimpleNamespace
 
 from django.forms import DateTimeField
-from drf_spectacular.utils import extend_schema
 from pydantic import Field
 from rest_framework import serializers
-from rest_framework.request import Request
 from rest_framework.response import Response
 
-from apps.api.base import Endpoint, NewestFirst
+from apps.api.base import Endpoint, NewestFirst, operation
 from apps.api.endpoints.categories import BriefCategorySerializer
-from apps.api.schema import query_parameters
 from apps.api.serializers import IncidentSerializer, StepSerializer, SuspectSerializer
 from apps.diagnosis import leads
 from apps.fixes.overview import overview, overviews
@@ -51,14 +48,8 @@ class InOrder(NewestFirst):
 
 
 class Incidents(Endpoint):
-    pagination_class = NewestFirst
-
-    @extend_schema(
-        operation_id="incidents_list",
-        parameters=query_parameters(IncidentFilter),
-        responses=IncidentSerializer(many=True),
-    )
-    def get(self, request: Request) -> Response:
+    @operation(IncidentSerializer, many=True, query=IncidentFilter, operation_id="incidents_list")
+    def get(self) -> object:
         """Your team's incidents and those shared with the hub, newest first."""
         asked, visible = self.query(IncidentFilter), Incident.objects.visible_to(self.actor.team)
         columns = {"problem": "recurrence__problem__uid", "since": "created_at__gte"}
@@ -67,50 +58,48 @@ class Incidents(Endpoint):
             wanted["created_at__gte"] = DateTimeField().clean(asked.since)
         if asked.project:
             wanted["project"] = projects.find(asked.project, self.actor.team)
-        page = visible.filter(pk__in=[row.pk for row in self.page(visible.filter(**wanted).only("pk"), IncidentFilter)])
-        return self.page_reply(IncidentSerializer, overviews(page.order_by("-pk"), self.actor.team))
+        page = visible.filter(pk__in=[row.pk for row in self.page(visible.filter(**wanted).only("pk"))])
+        return overviews(page.order_by("-pk"), self.actor.team)
 
 
 class OneIncident(Endpoint):
-    @extend_schema(responses=WholeIncidentSerializer)
-    def get(self, request: Request, id: str) -> Response:
+    @operation(WholeIncidentSerializer)
+    def get(self, id: str) -> object:
         """An incident with its best diagnosis and its fixes."""
         incident, team = self.incident(id), self.actor.team
         seen = overview(incident, team)
         suspects = [] if seen.diagnosis else leads.locate(team, storage.read_trajectory(incident)).suspects
-        whole = SimpleNamespace(
+        return SimpleNamespace(
             **vars(seen),
             diagnosis=seen.diagnosis,
             suspects=suspects,
             category=summaries.category_of(incident, team),
             problem=team.problems.filter(recurrences__incident=incident).values_list("uid", flat=True).first(),
         )
-        return self.reply(WholeIncidentSerializer, whole)
 
-    @extend_schema(request=VisibilityChange, responses=WholeIncidentSerializer)
-    def patch(self, request: Request, id: str) -> Response:
+    @operation(WholeIncidentSerializer, request=VisibilityChange)
+    def patch(self, id: str) -> object:
         """Share an incident with the hub, or take it back."""
         share_incident(self.actor, self.incident(id), self.body(VisibilityChange).visibility)
-        return self.get(request, id)
+        return self.get(self.request, id=id)
 
-    @extend_schema(responses={204: None})
-    def delete(self, request: Request, id: str) -> Response:
+    @operation(None, 204)
+    def delete(self, id: str) -> None:
         """Delete an incident and all that any team added to it."""
         delete_incident(self.actor, self.incident(id))
-        return Response(status=204)
 
 
 class Steps(Endpoint):
     pagination_class = InOrder
 
-    @extend_schema(responses=StepSerializer(many=True))
-    def get(self, request: Request, id: str) -> Response:
+    @operation(StepSerializer, many=True)
+    def get(self, id: str) -> object:
         """The redacted steps, in order."""
-        return self.page_reply(StepSerializer, self.page(self.incident(id).steps.all()))
+        return self.page(self.incident(id).steps.all())
 
 
 class IncidentBundle(Endpoint):
-    @extend_schema(responses=Bundle)
-    def get(self, request: Request, id: str) -> Response:
+    @operation(Bundle)
+    def get(self, id: str) -> object:
         """The redacted bundle. `report` is the confirmed diagnosis, else the newest."""
         return Response(export.bundle(self.incident(id), self.actor.team))

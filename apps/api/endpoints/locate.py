@@ -1,12 +1,9 @@
 from typing import Any
 
-from drf_spectacular.utils import extend_schema
 from pydantic import Field
 from rest_framework import serializers
-from rest_framework.request import Request
-from rest_framework.response import Response
 
-from apps.api.base import Endpoint
+from apps.api.base import Endpoint, operation
 from apps.api.serializers import LocatedSerializer
 from apps.diagnosis import divergence, leads
 from apps.incidents import storage
@@ -24,19 +21,19 @@ class LocateQuery(Strict):
 class Locate(Endpoint):
     writes = False
 
-    @extend_schema(request=LocateQuery, responses=LocatedSerializer)
-    def post(self, request: Request) -> Response:
+    @operation(LocatedSerializer, request=LocateQuery)
+    def post(self) -> object:
         """The steps that most likely caused a run's failure, by what your team's confirmed diagnoses teach."""
         query = self.body(LocateQuery, max_kb=None)
-        return self.reply(LocatedSerializer, leads.locate(self.actor.team, query.trajectory, query.k))
+        return leads.locate(self.actor.team, query.trajectory, query.k)
 
 
 class Suspects(Endpoint):
-    @extend_schema(responses=LocatedSerializer)
-    def get(self, request: Request, id: str) -> Response:
+    @operation(LocatedSerializer)
+    def get(self, id: str) -> object:
         """The same for a stored incident."""
         trajectory = storage.read_trajectory(self.incident(id))
-        return self.reply(LocatedSerializer, leads.locate(self.actor.team, trajectory))
+        return leads.locate(self.actor.team, trajectory)
 
 
 class PartingSerializer(serializers.Serializer[Any]):
@@ -44,8 +41,8 @@ class PartingSerializer(serializers.Serializer[Any]):
 
 
 class FirstDifference(Endpoint):
-    @extend_schema(responses=PartingSerializer)
-    def get(self, request: Request, id: str, other: str) -> Response:
+    @operation(PartingSerializer)
+    def get(self, id: str, other: str) -> object:
         """The first step at which two incidents' runs differ."""
         runs = (storage.read_trajectory(self.incident(uid)).events for uid in (id, other))
-        return self.reply(PartingSerializer, {"position": divergence.first_difference(*runs)})
+        return {"position": divergence.first_difference(*runs)}

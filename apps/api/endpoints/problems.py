@@ -1,14 +1,10 @@
 from typing import Literal
 
 from django.shortcuts import get_object_or_404
-from drf_spectacular.utils import extend_schema
 from pydantic import Field
 from rest_framework import serializers
-from rest_framework.request import Request
-from rest_framework.response import Response
 
-from apps.api.base import Endpoint, NewestFirst
-from apps.api.schema import query_parameters
+from apps.api.base import Endpoint, NewestFirst, operation
 from apps.incidents.drafts import Strict
 from apps.incidents.groups import Problem
 from apps.taxonomy import problems
@@ -40,16 +36,8 @@ class ProblemSerializer(serializers.ModelSerializer[Problem]):
     class Meta:
         model = Problem
         fields = [
-            "id",
-            "title",
-            "incident",
-            "project",
-            "state",
-            "first_seen",
-            "last_seen",
-            "occurrences",
-            "fix",
-            "resolved_at",
+            *("id", "title", "incident", "project", "state"),
+            *("first_seen", "last_seen", "occurrences", "fix", "resolved_at"),
         ]
 
 
@@ -65,17 +53,13 @@ class LastSeenFirst(NewestFirst):
 class Problems(Endpoint):
     pagination_class = LastSeenFirst
 
-    @extend_schema(
-        operation_id="problems_list", parameters=query_parameters(ProblemFilter), responses=ProblemSerializer(many=True)
-    )
-    def get(self, request: Request) -> Response:
+    @operation(ProblemSerializer, many=True, query=ProblemFilter, operation_id="problems_list")
+    def get(self) -> object:
         """Your team's problems, the last seen first."""
         wanted = self.query(ProblemFilter).model_dump(exclude_none=True)
         if "project" in wanted:
             wanted["project"] = projects.find(wanted["project"], self.actor.team)
-        return self.page_reply(
-            ProblemSerializer, self.page(problems.of_team(self.actor.team).filter(**wanted), ProblemFilter)
-        )
+        return self.page(problems.of_team(self.actor.team).filter(**wanted))
 
 
 class ProblemEndpoint(Endpoint):
@@ -84,33 +68,33 @@ class ProblemEndpoint(Endpoint):
 
 
 class OneProblem(ProblemEndpoint):
-    @extend_schema(responses=ProblemSerializer)
-    def get(self, request: Request, id: str) -> Response:
+    @operation(ProblemSerializer)
+    def get(self, id: str) -> object:
         """One problem."""
-        return self.reply(ProblemSerializer, self.problem(id))
+        return self.problem(id)
 
-    @extend_schema(request=ProblemChange, responses=ProblemSerializer)
-    def patch(self, request: Request, id: str) -> Response:
+    @operation(ProblemSerializer, request=ProblemChange)
+    def patch(self, id: str) -> object:
         """Resolve or reopen a problem. If it happens again after it was resolved, it is `regressed`."""
         problem, change = self.problem(id), self.body(ProblemChange)
         if change.state == "resolved":
             resolve_problem(self.actor, problem, self.fix(change.fix) if change.fix else None)
         else:
             reopen_problem(self.actor, problem)
-        return self.get(request, id)
+        return self.get(self.request, id=id)
 
 
 class ProblemMerge(ProblemEndpoint):
-    @extend_schema(request=Merge, responses=ProblemSerializer)
-    def post(self, request: Request, id: str) -> Response:
+    @operation(ProblemSerializer, request=Merge)
+    def post(self, id: str) -> object:
         """Take other problems into this one."""
         merge_problems(self.actor, self.problem(id), [self.problem(other) for other in self.body(Merge).problems])
-        return self.reply(ProblemSerializer, self.problem(id))
+        return self.problem(id)
 
 
 class ProblemSplit(ProblemEndpoint):
-    @extend_schema(request=Split, responses={201: ProblemSerializer})
-    def post(self, request: Request, id: str) -> Response:
+    @operation(ProblemSerializer, 201, request=Split)
+    def post(self, id: str) -> object:
         """Move some of its incidents to a new problem, which is returned."""
         new = split_problem(self.actor, self.problem(id), self.body(Split).incidents)
-        return self.reply(ProblemSerializer, self.problem(new.uid), 201)
+        return self.problem(new.uid)

@@ -1,11 +1,8 @@
 from typing import Any
 
-from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
-from rest_framework.request import Request
-from rest_framework.response import Response
 
-from apps.api.base import Endpoint
+from apps.api.base import Endpoint, operation
 from apps.teams.models import Visibility
 from apps.usecases import projects
 from apps.usecases.projects import change_project
@@ -19,13 +16,12 @@ class ProjectSerializer(serializers.Serializer[Any]):
 
 
 class OwnProject(Endpoint):
-    @extend_schema(responses=ProjectSerializer)
-    def get(self, request: Request) -> Response:
+    @operation(ProjectSerializer)
+    def get(self) -> object:
         """The settings of this token's project."""
-        return self.reply(ProjectSerializer, self.project)
+        return self.project
 
-    @extend_schema(request=projects.ProjectChange, responses=ProjectSerializer)
-    def patch(self, request: Request) -> Response:
+    @operation(ProjectSerializer, request=projects.ProjectChange)
+    def patch(self) -> object:
         """Rename the project, or change who sees its new incidents and how long they are kept."""
-        changed = change_project(self.actor, self.project, self.body(projects.ProjectChange))
-        return self.reply(ProjectSerializer, changed)
+        return change_project(self.actor, self.project, self.body(projects.ProjectChange))

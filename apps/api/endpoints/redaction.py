@@ -1,11 +1,8 @@
 from typing import Any
 
-from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
-from rest_framework.request import Request
-from rest_framework.response import Response
 
-from apps.api.base import Endpoint
+from apps.api.base import Endpoint, operation
 from apps.api.endpoints.uploads import FILES, read_runs
 from apps.incidents import policies
 from apps.ingest import preview
@@ -35,28 +32,27 @@ class HiddenSerializer(serializers.Serializer[Any]):
 
 
 class RedactionPolicy(Endpoint):
-    @extend_schema(responses=PolicySerializer)
-    def get(self, request: Request) -> Response:
+    @operation(PolicySerializer)
+    def get(self) -> object:
         """How this token's project is redacted."""
-        return self.reply(PolicySerializer, policies.policy_of(self.project))
+        return policies.policy_of(self.project)
 
-    @extend_schema(request=policies.PolicyChange, responses=PolicySerializer)
-    def patch(self, request: Request) -> Response:
+    @operation(PolicySerializer, request=policies.PolicyChange)
+    def patch(self) -> object:
         """Change the project's profile or terms."""
-        policy = redaction.change_policy(self.actor, self.project, self.body(policies.PolicyChange))
-        return self.reply(PolicySerializer, policy)
+        return redaction.change_policy(self.actor, self.project, self.body(policies.PolicyChange))
 
 
 class RedactionPreview(Endpoint):
-    @extend_schema(request=FILES, responses=PreviewSerializer)
-    def post(self, request: Request) -> Response:
+    @operation(PreviewSerializer, request=FILES)
+    def post(self) -> object:
         """Show what an upload would look like once redacted. Nothing is stored."""
-        return self.reply(PreviewSerializer, preview.preview(self.actor, self.project, read_runs(request._request)))
+        return preview.preview(self.actor, self.project, read_runs(self.request._request))
 
 
 class HideText(Endpoint):
-    @extend_schema(request=redaction.Hide, responses=HiddenSerializer)
-    def post(self, request: Request, id: str) -> Response:
+    @operation(HiddenSerializer, request=redaction.Hide)
+    def post(self, id: str) -> object:
         """Hide text that slipped through: in the steps, diagnoses, fixes, indexes and exports. It cannot be undone."""
         hidden = hide_text(self.actor, self.incident(id), self.body(redaction.Hide))
-        return self.reply(HiddenSerializer, {name: value for name, value in vars(hidden).items() if value is not None})
+        return {name: value for name, value in vars(hidden).items() if value is not None}

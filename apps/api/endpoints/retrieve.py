@@ -1,12 +1,9 @@
 from typing import Any, Self
 
-from drf_spectacular.utils import extend_schema
 from pydantic import Field, model_validator
 from rest_framework import serializers
-from rest_framework.request import Request
-from rest_framework.response import Response
 
-from apps.api.base import Endpoint
+from apps.api.base import Endpoint, operation
 from apps.api.serializers import OverviewSerializer
 from apps.core import limits
 from apps.incidents.drafts import Strict, Words
@@ -57,11 +54,11 @@ class RetrievalSerializer(serializers.Serializer[Any]):
 class Retrieve(Endpoint):
     writes = False
 
-    @extend_schema(request=Query, responses=RetrievalSerializer)
-    def post(self, request: Request) -> Response:
+    @operation(RetrievalSerializer, request=Query)
+    def post(self) -> object:
         """Find past failures like a text, a run or an incident."""
         query = self.body(Query, max_kb=None)
         subject = query.text or query.trajectory or self.incident(query.incident or "")
         results = search.search(self.actor.team, subject, query.k, query.min_score, query.filters, query.collapse)
         block = context.block(results, self.actor.team, query.context_tokens)
-        return self.reply(RetrievalSerializer, {"results": results, "context": block})
+        return {"results": results, "context": block}

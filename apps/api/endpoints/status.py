@@ -1,12 +1,9 @@
 from typing import Any
 
 from django.conf import settings
-from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
-from rest_framework.request import Request
-from rest_framework.response import Response
 
-from apps.api.base import Endpoint
+from apps.api.base import Endpoint, operation
 from apps.api.endpoints.tokens import TokenSerializer
 from apps.core import limits
 from apps.ingest.models import Piece
@@ -40,11 +37,11 @@ class StatusSerializer(serializers.Serializer[Any]):
 
 
 class Status(Endpoint):
-    @extend_schema(responses=StatusSerializer)
-    def get(self, request: Request) -> Response:
+    @operation(StatusSerializer)
+    def get(self) -> object:
         """Whose token this is, and whether the hub is still working for that team."""
         team = self.actor.team
-        status = {
+        return {
             "project": self.project,
             "read_only": not self.actor.can_write,
             "token": self.actor.token,
@@ -55,4 +52,3 @@ class Status(Endpoint):
             "reindexing": spaces.progress(team),
             "llm": budgets.standing(team) if settings.LLM_MODEL else None,
         }
-        return self.reply(StatusSerializer, status)

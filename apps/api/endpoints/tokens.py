@@ -1,10 +1,7 @@
 from django.shortcuts import get_object_or_404
-from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
-from rest_framework.request import Request
-from rest_framework.response import Response
 
-from apps.api.base import Endpoint, NewestFirst
+from apps.api.base import Endpoint, operation
 from apps.teams import tokens
 from apps.teams.models import Token
 from apps.usecases.tokens import revoke_token
@@ -21,21 +18,16 @@ class TokenSerializer(serializers.ModelSerializer[Token]):
 
 
 class Tokens(Endpoint):
-    pagination_class = NewestFirst
-
-    @extend_schema(responses=TokenSerializer(many=True))
-    def get(self, request: Request) -> Response:
+    @operation(TokenSerializer, many=True)
+    def get(self) -> object:
         """The team's tokens that are not revoked, as a person's page shows them. Only a personal token gets any."""
-        return self.page_reply(
-            TokenSerializer, self.page(tokens.unrevoked(self.actor.team) if self.actor.user else Token.objects.none())
-        )
+        return self.page(tokens.unrevoked(self.actor.team) if self.actor.user else Token.objects.none())
 
 
 class OneToken(Endpoint):
     writes = False  # even a viewer may revoke their own
 
-    @extend_schema(responses={204: None})
-    def delete(self, request: Request, id: str) -> Response:
+    @operation(None, 204)
+    def delete(self, id: str) -> None:
         """Revoke a personal token of yours. An owner may revoke any of the team's."""
         revoke_token(self.actor, get_object_or_404(tokens.unrevoked(self.actor.team), uid=id))
-        return Response(status=204)

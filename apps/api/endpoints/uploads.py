@@ -3,14 +3,10 @@ from typing import Any
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import extend_schema
 from pydantic import Field
 from rest_framework import serializers
-from rest_framework.request import Request
-from rest_framework.response import Response
 
-from apps.api.base import Endpoint, NewestFirst
-from apps.api.schema import query_parameters
+from apps.api.base import Endpoint, operation
 from apps.core import bodies, limits
 from apps.incidents.drafts import Strict
 from apps.ingest import progress
@@ -69,46 +65,44 @@ def read_runs(request: HttpRequest, *, keep_passed: bool = False) -> Reading:
 
 
 class Uploads(Endpoint):
-    pagination_class = NewestFirst
-
-    @extend_schema(operation_id="uploads_list", responses=UploadSerializer(many=True))
-    def get(self, request: Request) -> Response:
+    @operation(UploadSerializer, many=True, operation_id="uploads_list")
+    def get(self) -> object:
         """Your team's uploads, newest first. Each failed trace that came over OTLP is one."""
-        return self.page_reply(UploadSerializer, progress.of_uploads(self.page(self.actor.team.uploads.all())))
+        return progress.of_uploads(self.page(self.actor.team.uploads.all()))
 
-    @extend_schema(request=FILES, parameters=query_parameters(UploadOptions), responses={202: UploadSerializer})
-    def post(self, request: Request) -> Response:
+    @operation(UploadSerializer, 202, query=UploadOptions, request=FILES)
+    def post(self) -> object:
         """Upload runs, in any format that the hub reads: as JSON, JSON Lines, zip or tar."""
-        options, reading = self.query(UploadOptions), read_runs(request._request)
+        options, reading = self.query(UploadOptions), read_runs(self.request._request)
         upload = accept_upload(
             self.actor, self.project, reading, visibility=options.visibility, confirmed=options.confirmed
         )
-        return self.reply(UploadSerializer, progress.follow(upload, options.wait), 202)
+        return progress.follow(upload, options.wait)
 
 
 class OneUpload(Endpoint):
-    @extend_schema(parameters=query_parameters(Wait), responses=UploadSerializer)
-    def get(self, request: Request, id: str) -> Response:
+    @operation(UploadSerializer, query=Wait)
+    def get(self, id: str) -> object:
         """Follow an upload until it is `ready` or `held`."""
         upload = get_object_or_404(Upload, team=self.actor.team, uid=id)
-        return self.reply(UploadSerializer, progress.follow(upload, self.query(Wait).wait))
+        return progress.follow(upload, self.query(Wait).wait)
 
 
 class UploadRetry(Endpoint):
-    @extend_schema(request=None, responses={202: UploadSerializer})
-    def post(self, request: Request, id: str) -> Response:
+    @operation(UploadSerializer, 202, request=None)
+    def post(self, id: str) -> object:
         """Queue an upload's held runs again."""
         upload = get_object_or_404(Upload, team=self.actor.team, uid=id)
         retry_upload(self.actor, upload)
-        return self.reply(UploadSerializer, progress.follow(upload), 202)
+        return progress.follow(upload)
 
 
 class Convert(Endpoint):
     writes = False
 
-    @extend_schema(request=FILES, parameters=query_parameters(ConvertOptions), responses=ConversionSerializer)
-    def post(self, request: Request) -> Response:
+    @operation(ConversionSerializer, query=ConvertOptions, request=FILES)
+    def post(self) -> object:
         """Read a file as an upload would, and return its runs as bundles. Nothing is redacted or stored."""
-        reading = read_runs(request._request, keep_passed=self.query(ConvertOptions).keep_passed)
+        reading = read_runs(self.request._request, keep_passed=self.query(ConvertOptions).keep_passed)
         bundles = [run.bundle.as_json() for run in reading.runs]
-        return self.reply(ConversionSerializer, {"bundles": bundles, "warnings": reading.left_out + reading.warnings})
+        return {"bundles": bundles, "warnings": reading.left_out + reading.warnings}

@@ -1,4 +1,4 @@
-"""Sharing an incident, having seen what that shows; taking it back; deleting it."""
+"""An incident's privacy: seeing what sharing shows, hiding text, sharing it, taking it back, deleting it."""
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
@@ -8,12 +8,13 @@ from pydantic import BaseModel
 
 from apps.core.errors import Conflict, Forbidden
 from apps.fixes.models import Experiment
+from apps.incidents.models import Incident
 from apps.teams.access import Actor
 from apps.teams.models import Visibility
+from apps.usecases import redaction
 from apps.usecases.incidents import delete_incident, share_incident
 from apps.web import posts, steps
 from apps.web.access import member_form, member_page, visible_incident
-from apps.web.views.hiding import hide_as_asked
 
 
 class Sharing(BaseModel):
@@ -49,7 +50,7 @@ def preview(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
 @member_form
 def set_visibility(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     incident, visibility = visible_incident(actor, id), posts.form(request.POST, Sharing).visibility
-    if "text" in request.POST and not hide_as_asked(request, actor, incident):
+    if "text" in request.POST and not _hide_as_asked(request, actor, incident):
         raise Conflict("The incident does not hold the selected text as one piece, so it was not shared. Select less.")
     share_incident(actor, incident, visibility)
     taken_back = "Only your team can see it now. Copies that others downloaded cannot be recalled."
@@ -62,3 +63,28 @@ def delete(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     delete_incident(actor, visible_incident(actor, id))
     messages.success(request, "The incident is deleted.")
     return redirect("search")
+
+
+@member_form
+def hide_text(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
+    incident = visible_incident(actor, id)
+    if _hide_as_asked(request, actor, incident):
+        messages.success(request, "The text is hidden.")
+    else:
+        messages.info(request, "This incident does not hold that text. It will be hidden if your team adds it later.")
+    return posts.back(request, incident.get_absolute_url())
+
+
+def _hide_as_asked(request: HttpRequest, actor: Actor, incident: Incident) -> bool:
+    """Returns whether the incident, or its project's name, held the form's text."""
+    asked = posts.form(request.POST, redaction.Hide)
+    hidden = redaction.hide_text(actor, incident, asked)
+    if asked.everywhere:
+        messages.info(request, "The project's other incidents are being redacted again, and new ones will hide it.")
+    if hidden.renamed_to:
+        messages.info(
+            request,
+            f"The project's name showed that text, so it is {hidden.renamed_to} now. Tokens and scripts work as "
+            "before, and an owner can choose another name in the team's settings.",
+        )
+    return hidden.found or hidden.renamed_to is not None
