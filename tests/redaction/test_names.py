@@ -27,6 +27,8 @@ def test_names_are_hidden_and_nothing_else(kind):
         "Please refund [Иван Петров] today.",
         "Refund my Herman Miller chair and Dr. Martens boots. 我叫[王伟],电话稍后发 - [grace]",
         "请联系[John Smith]核对金额",
+        "A sense of déjà vu. They had carte blanche, and the pasta was al dente.",
+        "my name is [deja vu]",
         "[John Smith]和[Maria Lopez]已经付款",
         "我叫[王伟]。私の名前は[山田]です。",
         "thanks\n- [grace]",

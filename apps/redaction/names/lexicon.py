@@ -28,6 +28,7 @@ class Trait:
     FAMOUS = 1024  # the name of someone in a dictionary
     GOODS = 2048  # something sold under a brand
     NAMESAKE = 4096  # a brand, a title or a city that reads like a person; `phrase` joins those of several words
+    IDIOM = 8192  # two words that a dictionary lists together in lower case, such as déjà vu
 
 
 def spelling(word: str) -> str:

@@ -141,11 +141,13 @@ def _people_before_goods(text: str) -> Iterator[Span]:
 
 
 def _is_a_thing(text: str, start: int, end: int) -> bool:
-    """Whether this is a month or a city by the word before it, or all or part of a listed brand, title or city."""
+    """Whether this is a month or a city by the word before it, an idiom, or part of a listed brand, title or city."""
     before, words = _before(text, start), WORD.findall(text, start, end)
     if len(words) == 1 and words[0].title() in MONTHS_AS_NAMES and _WHEN.search(before):
         return True
     if len(words) == 1 and traits(words[0]) & (Trait.PLACE | Trait.MAJOR_PLACE) and _WHERE.search(before):
+        return True
+    if text[start + 1 : end].islower() and traits(phrase(words)) & Trait.IDIOM:
         return True
     left, right = _LAST_WORD.findall(before), _NEXT_WORD.findall(text[end : end + _NEARBY])
     forms = (words, left + words, words + right)

@@ -92,6 +92,9 @@ def main() -> None:
                     lexicon[spelling(word)] |= trait
     for name in namesakes():
         lexicon[spelling(phrase(WORD.findall(name)))] |= Trait.NAMESAKE
+    for words in (lemma.split() for synset in sources.synsets() for lemma in synset.lemmas if lemma.islower()):
+        if len(words) == 2 and not all(lexicon.get(word, 0) & Trait.ORDINARY for word in words):
+            lexicon[phrase(words)] |= Trait.IDIOM
     groups = defaultdict(list)
     for word, bits in sorted(lexicon.items()):
         groups[bits].append(word)
