@@ -98,8 +98,8 @@ def operation(
     serializer: Any, status: int = 200, *, many: bool = False, query: type[Strict] = Strict, **schema: Any
 ) -> Callable[[Callable[..., object]], Callable[..., Response]]:
     """Documents a method, and serializes what it returns unless that is a Response. With `many`, that is one page."""
-    responses = {status: serializer(many=True) if many else serializer}
-    documented = extend_schema(**{"responses": responses, "parameters": query_parameters(query)} | schema)
+    schema = {"responses": {status: serializer(many=True) if many else serializer}} | schema
+    documented = extend_schema(parameters=[*query_parameters(query), *schema.pop("parameters", [])], **schema)
 
     def decorate(method: Callable[..., object]) -> Callable[..., Response]:
         @functools.wraps(method)

@@ -3,6 +3,7 @@
 import hashlib
 import hmac
 import os
+import secrets
 import zlib
 
 from cryptography.exceptions import InvalidTag
@@ -36,3 +37,12 @@ def unseal(sealed: bytes | memoryview) -> bytes:
         return zlib.decompress(AESGCM(derive("seal")).decrypt(nonce, body, form))
     except InvalidTag:
         raise SetupError("Sealed data cannot be opened: it is damaged, or the hub's key has changed.") from None
+
+
+def new_secret(prefix: str = "") -> str:
+    return prefix + secrets.token_hex(20)
+
+
+def secret_digest(secret: str) -> str:
+    """Tokens and invitation codes are random enough that a plain hash protects them."""
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

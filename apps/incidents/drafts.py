@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validat
 
 from apps.core.errors import Invalid
 from apps.incidents.shapes import Many, Report
+from apps.teams.models import Visibility
 
 
 class Method(StrEnum):
@@ -90,3 +91,7 @@ class Correction(Strict):
 
 class NoteDraft(Strict):
     text: Words
+
+
+class VisibilityChange(Strict):
+    visibility: Visibility

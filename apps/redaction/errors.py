@@ -1,3 +1,4 @@
+import traceback
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -15,14 +16,7 @@ def fail_closed(work: Callable[[], T]) -> T:
     except (KeyboardInterrupt, SystemExit, GeneratorExit):
         raise
     except BaseException as error:  # a panic in a Rust extension is not an Exception
-        cause = f"{type(error).__name__} in {_place(error)}"
+        *_, (frame, line) = traceback.walk_tb(error.__traceback__)
+        cause = f"{type(error).__name__} in {frame.f_globals.get('__name__')}, line {line}"
     # Raised outside the handler, because a chained exception may quote the input.
     raise RedactionFailed(f"Redaction failed: {cause}.")
-
-
-def _place(error: BaseException) -> str:
-    place, traceback = "", error.__traceback__
-    while traceback:
-        place = f"{traceback.tb_frame.f_globals.get('__name__')}, line {traceback.tb_lineno}"
-        traceback = traceback.tb_next
-    return place

@@ -5,7 +5,7 @@ from datetime import timedelta
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from apps.teams import secrets
+from apps.core import keys
 from apps.teams.access import Actor
 from apps.teams.models import Team, Token, TokenKind, User
 from apps.teams.rights import Right
@@ -44,7 +44,7 @@ def outliving(team: Team, user: User) -> list[tuple[Token, bool]]:
 
 
 def by_secret(secret: str) -> Token | None:
-    return Token.objects.select_related("project__team").filter(digest=secrets.digest(secret.strip())).first()
+    return Token.objects.select_related("project__team").filter(digest=keys.secret_digest(secret.strip())).first()
 
 
 def authenticate(authorization: str) -> Actor | None:

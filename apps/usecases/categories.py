@@ -34,13 +34,15 @@ def lock_categories(scope: Team | None) -> None:
     locks.lock("categories", scope.pk if scope else 0)
 
 
+def may_review(actor: Actor, category: Category) -> bool:
+    return not category.is_seed and (Right.WRITE if category.team_id else Right.REVIEW_HUB_CATEGORIES) in actor.rights
+
+
 @transaction.atomic
 def review_category(actor: Actor, category: Category, asked: Review) -> None:
-    actor.require(Right.WRITE)
-    if category.is_seed:
+    if not may_review(actor, category):
+        actor.require(Right.WRITE if category.is_seed or category.team_id else Right.REVIEW_HUB_CATEGORIES)
         raise Forbidden("A seed category cannot be changed.")
-    if category.team_id is None:
-        actor.require(Right.REVIEW_HUB_CATEGORIES)
     lock_categories(category.team)
     if not Category.objects.filter(pk=category.pk).exclude(state=State.MERGED).exists():
         raise Conflict("This category has been merged into another, or dropped by a later induction.")

@@ -21,9 +21,8 @@ from apps.redaction.policy import RULES_VERSION
 from apps.teams import projects
 from apps.teams.access import Actor
 from apps.teams.models import Visibility
-from apps.usecases import experiments
+from apps.usecases import fixes
 from apps.usecases.diagnoses import review_diagnosis, store_diagnosis
-from apps.usecases.fixes import store_fix
 from apps.usecases.incidents import store_run
 from apps.usecases.problems import count_occurrence
 
@@ -69,10 +68,7 @@ def _store(run: Run, upload: Upload) -> tuple[Incident, list[str]]:
         privacy.redact([run], incident, actor)
     else:
         incident = Incident(
-            team=actor.team,
-            project=upload.project,
-            visibility=upload.visibility,
-            rules_version=RULES_VERSION,
+            team=actor.team, project=upload.project, visibility=upload.visibility, rules_version=RULES_VERSION
         )
         _redact_new(run, incident, actor)
         store_run(incident, bundle.trajectory, bundle.manifest)
@@ -148,15 +144,15 @@ def _store_layers(
         elif bundled.state == State.REJECTED and diagnosis.reviewed_at is None:
             review_diagnosis(actor, diagnosis, State.REJECTED)
     for fix in bundle.fixes:
-        row = store_fix(actor, incident, fix, visibility, stored.get(fix.diagnosis) if fix.diagnosis else None)
+        row = fixes.store_fix(actor, incident, fix, visibility, stored.get(fix.diagnosis) if fix.diagnosis else None)
         _store_experiments(actor, row, fix.experiments)
     return warnings
 
 
 def _store_experiments(actor: Actor, fix: Fix, bundled: list[BundledExperiment]) -> None:
     for number, experiment in enumerate(bundled):
-        content = f"{number} {experiment.model_dump_json(include=experiments.IDENTITY)}".encode()
-        key = experiment.id or keys.keyed_digest(content, "experiment")[: experiments.KEY_LENGTH]
-        experiments.store_experiment(actor, fix, experiment, key, experiment.replicator, Visibility.HUB)
+        content = f"{number} {experiment.model_dump_json(include=fixes.IDENTITY)}".encode()
+        key = experiment.id or keys.keyed_digest(content, "experiment")[: fixes.KEY_LENGTH]
+        fixes.store_experiment(actor, fix, experiment, key, experiment.replicator, Visibility.HUB)
     if bundled:
-        experiments.reassess(actor, fix)
+        fixes.reassess(actor, fix)

@@ -6,8 +6,9 @@ from datetime import timedelta
 from django.db import transaction
 from django.utils import timezone
 
+from apps.core import keys
 from apps.core.errors import Conflict, Invalid
-from apps.teams import secrets, tokens
+from apps.teams import tokens
 from apps.teams.access import Actor
 from apps.teams.models import Invitation, Membership, Role, Team, User
 from apps.teams.rights import Right
@@ -41,7 +42,7 @@ def invite_first_administrator() -> str | None:
 def lock_invitation(code: str) -> Invitation | None:
     """Locked until the transaction ends, so that two people cannot both accept it."""
     live = Invitation.objects.filter(expires_at__gt=timezone.now())
-    return live.select_for_update().filter(digest=secrets.digest(code)).first()
+    return live.select_for_update().filter(digest=keys.secret_digest(code)).first()
 
 
 def is_team_invitation(digest: str) -> bool:
@@ -106,6 +107,6 @@ def _withdraw_links_of(actor: Actor, user: User) -> None:
 
 
 def _new_invitation(team: Team | None, role: Role) -> tuple[Invitation, str]:
-    code = secrets.new_secret()
+    code = keys.new_secret()
     expires_at = timezone.now() + timedelta(days=INVITATION_DAYS)
-    return Invitation.objects.create(digest=secrets.digest(code), team=team, role=role, expires_at=expires_at), code
+    return Invitation.objects.create(digest=keys.secret_digest(code), team=team, role=role, expires_at=expires_at), code

@@ -138,9 +138,8 @@ class Stored:
 
         if any(id(shape) in changed for shape in self.run):
             store_run(incident, self.trajectory, self.manifest)
-            unfinished = incident.analyses.filter(status__in=UNFINISHED).exclude(
-                team=incident.team
-            )  # they may quote it
+            # Another team's model may be about to quote it, and that team's text is not checked against it.
+            unfinished = incident.analyses.filter(status__in=UNFINISHED).exclude(team=incident.team)
             unfinished.update(
                 status=Status.FAILED, error="Text in the run was hidden meanwhile; ask again.", sealed=None
             )

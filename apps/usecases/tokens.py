@@ -5,8 +5,9 @@ from datetime import timedelta
 from django.db import transaction
 from django.utils import timezone
 
+from apps.core import keys
 from apps.ingest import labels
-from apps.teams import projects, secrets, tokens
+from apps.teams import projects, tokens
 from apps.teams.access import Actor
 from apps.teams.models import Project, Token, TokenKind
 from apps.teams.rights import Right
@@ -27,14 +28,14 @@ def issue_token(
     project = projects.lock(project, shared=True)
     actor.require(Right.MAKE_OWN_TOKENS, project)
     lock_members(actor, Right.MANAGE_TEAM if for_team else Right.MAKE_OWN_TOKENS)
-    secret = secrets.new_secret(tokens.PREFIX)
+    secret = keys.new_secret(tokens.PREFIX)
     token = Token.objects.create(
         project=project,
         kind=TokenKind.PROJECT if for_team else TokenKind.PERSONAL if actor.user else TokenKind.OPERATOR,
         maker=actor.user,
         name=labels.redacted_token_name(actor.team, name),
         read_only=read_only,
-        digest=secrets.digest(secret),
+        digest=keys.secret_digest(secret),
         expires_at=timezone.now() + timedelta(days) if days else None,
     )
     actor.record(tokens.ISSUED, token.uid, project=project.slug, kind=token.kind, read_only=read_only)

@@ -20,7 +20,7 @@ from apps.jobs import runner
 from apps.jobs.models import Lane
 from apps.teams.access import Actor
 from apps.teams.models import Project, Team
-from apps.usecases.experiments import add_experiment
+from apps.usecases.fixes import add_experiment
 from apps.usecases.inductions import start_induction
 from apps.usecases.problems import resolve_problem
 from apps.usecases.teams import ensure_project

@@ -5,8 +5,8 @@ import re
 from django.apps import apps
 from django.urls import URLResolver, get_resolver
 
+from apps.core import keys
 from apps.diagnosis.models import Analysis
-from apps.teams import secrets
 from apps.teams.models import Token
 from tests.support.api import Api, run_all_jobs
 from tests.support.causes import upload_kinds
@@ -59,7 +59,7 @@ def filled_paths(ours):
         "categories": ours.listed("categories")[-1]["id"],
         "inductions": induction,
         "members": str(join("acme", "leaver@example.com").memberships.get().pk),
-        "tokens": Token.objects.get(digest=secrets.digest(Api("acme/runs").token)).uid,
+        "tokens": Token.objects.get(digest=keys.secret_digest(Api("acme/runs").token)).uid,
         "projects": "runs",
         "teams": "acme",
         "datasets": "acme",

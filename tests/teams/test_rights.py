@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 from django.db import connection, transaction
 
+from apps.core import keys
 from apps.ingest.models import Piece
-from apps.teams import secrets
 from apps.teams.models import Invitation, Membership, Role, Token, TokenKind
 from apps.teams.rights import Right
 from apps.usecases import members
@@ -151,7 +151,7 @@ def callers():
         "operator": (Api("acme/runs"), documented("Operator token")),
         "legacy": (legacy := Api("acme/runs"), documented("Operator token")),
     }
-    Token.objects.filter(digest=secrets.digest(legacy.token)).update(kind=TokenKind.LEGACY)
+    Token.objects.filter(digest=keys.secret_digest(legacy.token)).update(kind=TokenKind.LEGACY)
     Membership.objects.filter(user=demoted).update(role=Role.VIEWER)
     for api, rights in tokens.values():
         assert set(api.get("status")["rights"]) == rights

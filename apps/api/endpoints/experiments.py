@@ -5,12 +5,12 @@ from pydantic import Field
 from rest_framework import serializers
 
 from apps.api.base import Endpoint, operation
-from apps.api.endpoints.incidents import VisibilityChange
 from apps.api.serializers import AssessmentField
 from apps.fixes import experiments
 from apps.fixes.drafts import ExperimentDraft
 from apps.fixes.models import Experiment, Verdict
-from apps.usecases.experiments import add_experiment, share_replication
+from apps.incidents.drafts import VisibilityChange
+from apps.usecases.fixes import add_experiment, share_replication
 
 KEY = "Posting again with the same key counts once."
 
@@ -53,8 +53,7 @@ class Experiments(Endpoint):
     @operation(ExperimentSerializer, many=True)
     def get(self, id: str) -> object:
         """A fix's experiments, newest first."""
-        visible = self.fix(id).experiments.visible_to(self.actor.team).select_related("team")
-        return self.page(visible)
+        return self.page(self.fix(id).experiments.visible_to(self.actor.team).select_related("team"))
 
     @operation(
         RecordedSerializer,
@@ -67,11 +66,7 @@ class Experiments(Endpoint):
         fix, new = self.fix(id), self.body(NewExperiment)
         draft = ExperimentDraft(**new.model_dump(exclude={"idempotency_key"}))
         row = add_experiment(self.actor, fix, draft, new.idempotency_key or self.request.headers.get("Idempotency-Key"))
-        return {
-            "experiment": row,
-            "assessment": experiments.assessment_with(row),
-            "replication": bool(row.replicator),
-        }
+        return {"experiment": row, "assessment": experiments.assessment_with(row), "replication": bool(row.replicator)}
 
 
 class Replications(Endpoint):

@@ -1,9 +1,10 @@
 from pydantic import Field
 
 from apps.api.base import Endpoint, operation
-from apps.api.endpoints.incidents import LAYER_VISIBILITY, VisibilityChange
+from apps.api.endpoints.incidents import LAYER_VISIBILITY
 from apps.api.serializers import FixSerializer
 from apps.fixes.drafts import FixDraft
+from apps.incidents.drafts import VisibilityChange
 from apps.teams.models import Visibility
 from apps.usecases.fixes import add_fix, delete_fix, share_fix
 
@@ -16,8 +17,7 @@ class Fixes(Endpoint):
     @operation(FixSerializer, many=True)
     def get(self, id: str) -> object:
         """An incident's fixes, newest first."""
-        visible = self.incident(id).fixes.visible_to(self.actor.team).select_related("team")
-        return self.page(visible)
+        return self.page(self.incident(id).fixes.visible_to(self.actor.team).select_related("team"))
 
     @operation(FixSerializer, 201, request=NewFix)
     def post(self, id: str) -> object:

@@ -11,7 +11,7 @@ from apps.api.serializers import IncidentSerializer, StepSerializer, SuspectSeri
 from apps.diagnosis import leads
 from apps.fixes.overview import overview, overviews
 from apps.incidents import storage
-from apps.incidents.drafts import Strict
+from apps.incidents.drafts import Strict, VisibilityChange
 from apps.incidents.models import Incident
 from apps.ingest import export
 from apps.ingest.bundle import Bundle
@@ -21,10 +21,6 @@ from apps.teams.models import Visibility
 from apps.usecases.incidents import delete_incident, share_incident
 
 LAYER_VISIBILITY = "Defaults to `hub` (as far as the incident goes) on your own incident, else to `team`."
-
-
-class VisibilityChange(Strict):
-    visibility: Visibility
 
 
 class WholeIncidentSerializer(IncidentSerializer):

@@ -22,8 +22,7 @@ class Notes(Endpoint):
     @operation(NoteSerializer, many=True)
     def get(self, id: str) -> object:
         """An incident's notes, newest first."""
-        visible = self.incident(id).notes.visible_to(self.actor.team).select_related("team")
-        return self.page(visible)
+        return self.page(self.incident(id).notes.visible_to(self.actor.team).select_related("team"))
 
     @operation(NoteSerializer, 201, request=NewNote)
     def post(self, id: str) -> object:

@@ -6,9 +6,9 @@ PAST_EVENTS = """
     SELECT team_id, project_id, id, uid, '{}', past.* FROM incidents_problem
     LEFT JOIN taxonomy_resolution ON problem_id = id,
     LATERAL (VALUES
-        ('an upload', 'problem.opened', first_seen),
+        ('someone', 'problem.opened', first_seen),
         (author, 'problem.resolved', resolved_at),
-        ('an upload', 'problem.regressed', CASE WHEN state = 'regressed' THEN last_seen END)
+        ('someone', 'problem.regressed', CASE WHEN state = 'regressed' THEN last_seen END)
     ) AS past (actor, action, at)
     WHERE at IS NOT NULL ORDER BY at
 """

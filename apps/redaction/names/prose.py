@@ -14,6 +14,7 @@ from apps.redaction.names.lexicon import MONTHS_AS_NAMES, Trait, phrase, traits
 from apps.redaction.names.tagger import ADDRESS, PERSON, TOKEN, Floats, Tagger
 from apps.redaction.normalize.unescape import MASK
 from apps.redaction.normalize.words import WORD, is_inside_random_id
+from apps.redaction.recognizers import cues
 from apps.redaction.spans import Entity, Span
 
 # A run of tokens extends as far as they reach EDGE, and is hidden if its best one reaches the figure for its kind.
@@ -155,7 +156,7 @@ def _is_a_thing(text: str, start: int, end: int) -> bool:
 
 
 def _before(text: str, start: int) -> str:
-    return text[max(0, start - _NEARBY) : start].rpartition("\0")[2]
+    return cues.before(text, start, _NEARBY)
 
 
 def _runs(chances: Floats) -> Iterator[tuple[range, float]]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from apps.redaction.detect.value_patterns import DATE
-from apps.redaction.recognizers.context import before
+from apps.redaction.recognizers.cues import before
 from apps.redaction.spans import Entity, Span
 
 _BIRTH = re.compile(

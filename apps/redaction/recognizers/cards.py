@@ -5,8 +5,7 @@ from collections.abc import Iterator
 
 from apps.redaction.detect.value_patterns import EXPIRY
 from apps.redaction.normalize.words import fold
-from apps.redaction.recognizers.context import after, before
-from apps.redaction.recognizers.cues import Cues
+from apps.redaction.recognizers.cues import Cues, after, before
 from apps.redaction.spans import Entity, Span
 
 _CODE_CUES = "cvv|cvc|cvn|csc|ccv|cv2|cid|security |card code|card verification|code |digits "

@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator
 
 from apps.redaction.detect.command_arguments import CUES, NAMES_A_THING, PROGRAM, PROGRAM_FOLDER, Extent, secrets_in
-from apps.redaction.recognizers.context import before
-from apps.redaction.recognizers.cues import Cues
+from apps.redaction.recognizers.cues import Cues, before
 from apps.redaction.spans import Entity, Span
 
 _CUES = Cues([CUES])

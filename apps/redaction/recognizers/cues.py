@@ -1,4 +1,4 @@
-"""Try a rule only where one of its cue words stands, which costs far less than searching for its pattern."""
+"""The words around a match. Trying a rule only where one of its cue words stands costs far less than its pattern."""
 
 from collections.abc import Iterable, Iterator
 
@@ -16,3 +16,11 @@ class Cues:
         """The index of the rule and the start of the cue, for every cue in the text."""
         for cue, start, _ in self._search.find_matches_as_indexes(folded, overlapping=True):
             yield self._rules[cue], start
+
+
+def before(text: str, index: int, length: int) -> str:
+    return text[max(0, index - length) : index].rpartition("\0")[2]
+
+
+def after(text: str, index: int, length: int) -> str:
+    return text[index : index + length].partition("\0")[0]

@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterator
 from apps.redaction.detect.credential_checks import OPAQUE_ID, looks_random
 from apps.redaction.detect.labels import key_of_location, label_of
 from apps.redaction.normalize.words import fold
-from apps.redaction.recognizers.context import after, before
-from apps.redaction.recognizers.cues import Cues
+from apps.redaction.recognizers.cues import Cues, after, before
 from apps.redaction.spans import Entity, Span
 
 _Q = r"""\\{0,7}+["'`]"""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from presidio_analyzer import predefined_recognizers as presidio
 
 from apps.redaction.recognizers import cards
-from apps.redaction.recognizers.context import before
+from apps.redaction.recognizers.cues import before
 from apps.redaction.spans import Entity, Span
 
 _luhn = presidio.CreditCardRecognizer().validate_result

@@ -10,7 +10,7 @@ from apps.redaction.detect.translated_labels import in_english
 from apps.redaction.names.lexicon import Trait, traits
 from apps.redaction.normalize.scripts import GAP, UNSPACED, UNSPACED_LETTER, UNSPACED_PUNCTUATION
 from apps.redaction.normalize.unescape import MASK
-from apps.redaction.recognizers.context import before
+from apps.redaction.recognizers.cues import before
 from apps.redaction.spans import Entity, Span
 
 _LINK = re.compile(

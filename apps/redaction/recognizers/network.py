@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from ipaddress import ip_address, ip_network
 
-from apps.redaction.recognizers.context import before
+from apps.redaction.recognizers.cues import before
 from apps.redaction.spans import Entity, Span
 
 _V4 = re.compile(r"[0-9](?<![A-Za-z0-9.].)[0-9]{0,2}(?:\.[0-9]{1,3}){3}(?![A-Za-z0-9]|\.[0-9])")

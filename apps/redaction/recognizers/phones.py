@@ -7,7 +7,7 @@ import phonenumbers
 
 from apps.redaction.detect.value_patterns import PHONE
 from apps.redaction.normalize.scripts import UNSPACED_LETTER
-from apps.redaction.recognizers.context import after, before
+from apps.redaction.recognizers.cues import after, before
 from apps.redaction.spans import Entity, Span
 
 MIN_DIGITS, MAX_DIGITS = 7, 15

@@ -14,7 +14,7 @@ from apps.core.json_text import embedded
 from apps.diagnosis.models import Analysis
 from apps.fixes.drafts import FixDraft
 from apps.fixes.models import Fix
-from apps.incidents.drafts import DiagnosisDraft, Method, NoteDraft, Position, State
+from apps.incidents.drafts import DiagnosisDraft, Method, NoteDraft, State
 from apps.incidents.models import Diagnosis, Incident, Note
 from apps.jobs.models import Status
 from apps.teams.access import Actor
@@ -31,10 +31,6 @@ class Change(BaseModel):
     action: Literal["delete"] | None = None
 
 
-class Step(BaseModel):
-    position: Position
-
-
 class Choice(BaseModel):
     method: Method
 
@@ -42,8 +38,8 @@ class Choice(BaseModel):
 @member_form
 def blame(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     incident = visible_incident(actor, id)
-    actor.require(Right.WRITE, incident.project)
-    position = posts.form(request.POST, Step, position=posts.number(request.POST, "position")).position
+    if not isinstance(position := posts.number(request.POST, "position"), int):
+        raise Invalid("The form: position must be the number of a step.")
     diagnoses.blame_step(actor, incident, position)
     messages.success(request, f"Step {position} is confirmed as the cause, and the locator will learn from it.")
     return redirect(incident.get_absolute_url() + steps.link(position).partition("#")[0])

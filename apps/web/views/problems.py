@@ -45,16 +45,14 @@ def problem(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     found = get_object_or_404(problems.of_team(actor.team), uid=id)
     incidents = Incident.objects.filter(recurrence__problem=found).order_by("-pk")
     page = Paginator(incidents.values_list("pk", flat=True), PER_PAGE).get_page(request.GET.get("page"))
-    fixes = Fix.objects.visible_to(actor.team).filter(incident__in=incidents).worth_trying()
+    visible = Fix.objects.visible_to(actor.team)
     context = {
         "problem": found,
-        "resolving_fix": Fix.objects.visible_to(actor.team)
-        .filter(pk__in=Resolution.objects.filter(problem=found).values("fix"))
-        .first(),
+        "resolving_fix": visible.filter(pk__in=Resolution.objects.filter(problem=found).values("fix")).first(),
         "page": page,
         "timeline": log.entries(actor.team, list(found.events.order_by("-pk")[:EVENTS_SHOWN])),
         "results": overviews(incidents.filter(pk__in=list(page)), actor.team),
-        "fixes": fixes[:FIXES_OFFERED],
+        "fixes": visible.filter(incident__in=incidents).worth_trying()[:FIXES_OFFERED],
         "can_split": actor.can_write and page.paginator.count > 1,
     }
     return TemplateResponse(request, "web/problem.html", context)

@@ -4,10 +4,10 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
-from pydantic import BaseModel
 
 from apps.core.errors import Conflict, Forbidden
 from apps.fixes.models import Experiment
+from apps.incidents.drafts import VisibilityChange
 from apps.incidents.models import Incident
 from apps.teams.access import Actor
 from apps.teams.models import Visibility
@@ -15,10 +15,6 @@ from apps.usecases import redaction
 from apps.usecases.incidents import delete_incident, share_incident
 from apps.web import posts, steps
 from apps.web.access import member_form, member_page, visible_incident
-
-
-class Sharing(BaseModel):
-    visibility: Visibility
 
 
 @member_page
@@ -49,7 +45,7 @@ def preview(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
 
 @member_form
 def set_visibility(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
-    incident, visibility = visible_incident(actor, id), posts.form(request.POST, Sharing).visibility
+    incident, visibility = visible_incident(actor, id), posts.form(request.POST, VisibilityChange).visibility
     if "text" in request.POST and not _hide_as_asked(request, actor, incident):
         raise Conflict("The incident does not hold the selected text as one piece, so it was not shared. Select less.")
     share_incident(actor, incident, visibility)

@@ -13,8 +13,7 @@ from apps.jobs.models import UNFINISHED
 from apps.taxonomy import summaries, trends
 from apps.taxonomy.summaries import Summary
 from apps.teams.access import Actor
-from apps.teams.rights import Right
-from apps.usecases.categories import Review, review_category
+from apps.usecases.categories import Review, may_review, review_category
 from apps.usecases.inductions import start_induction
 from apps.web import posts
 from apps.web.access import member_form, member_page
@@ -45,16 +44,13 @@ def tree(request: HttpRequest, actor: Actor) -> HttpResponse:
         used = [other for other in below if other.count or not other.category.is_seed]
         unused = [other.category for other in below if not other.count and other.category.is_seed]
         own = [t for t in all_trends if t.category and summary.category in (t.category, t.category.parent)]
-        return Branch(
-            summary, trends.weekly_sum(own, mondays), summary.category in growing, [*map(branch, used)], unused
-        )
+        weekly = trends.weekly_sum(own, mondays)
+        return Branch(summary, weekly, summary.category in growing, [*map(branch, used)], unused)
 
     context = {
         "families": [branch(summary) for summary in accepted if summary.category.parent_id is None],
         "proposed": _waiting(actor, found),
-        "rejected": [
-            p.category for p in found if p.category.state == State.REJECTED and _may_review(actor, p.category)
-        ],
+        "rejected": [p.category for p in found if p.category.state == State.REJECTED and may_review(actor, p.category)],
         "diagnosed": sum(trend.total for trend in all_trends),
         "uncategorised": sum(trend.total for trend in all_trends if trend.category is None),
         "induction": team.inductions.order_by("pk").last(),
@@ -74,7 +70,7 @@ def category(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
         "category": found,
         "summary": summary,
         "weekly": trends.weekly_sum(trends.by_week(summary.members, mondays), mondays),
-        "may_review": _may_review(actor, found),
+        "may_review": may_review(actor, found),
         "families": [other for other in others if other.parent is None],
         "categories": [other for other in others if other.parent and other.team_id in (None, found.team_id)],
     }
@@ -110,8 +106,4 @@ def to_review(actor: Actor) -> list[Summary]:
 
 
 def _waiting(actor: Actor, found: Sequence[Summary]) -> list[Summary]:
-    return [p for p in found if p.category.state == State.PROPOSED and p.count and _may_review(actor, p.category)]
-
-
-def _may_review(actor: Actor, category: Category) -> bool:
-    return not category.is_seed and (Right.WRITE if category.team_id else Right.REVIEW_HUB_CATEGORIES) in actor.rights
+    return [p for p in found if p.category.state == State.PROPOSED and p.count and may_review(actor, p.category)]

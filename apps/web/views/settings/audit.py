@@ -14,10 +14,5 @@ PER_PAGE = 50
 def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
     asked = posts.form(request.GET, log.LogFilter)
     page = Paginator(log.audit_log(actor, asked), PER_PAGE).get_page(request.GET.get("page"))
-    context = {
-        "page": page,
-        "entries": log.entries(actor.team, list(page)),
-        "asked": asked,
-        "subjects": log.SUBJECTS,
-    }
+    context = {"page": page, "entries": log.entries(actor.team, list(page)), "asked": asked, "subjects": log.SUBJECTS}
     return TemplateResponse(request, "web/settings/audit.html", context)

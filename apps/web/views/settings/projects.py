@@ -52,7 +52,6 @@ def project(request: HttpRequest, actor: Actor, slug: str) -> HttpResponse:
 
 
 def _change_settings(sent: QueryDict, actor: Actor, project: Project) -> str:
-    actor.require(Right.CHANGE_PROJECT)
     fields = [name for name in projects.ProjectChange.model_fields if posts.was_edited(sent, name)]
     asked = validated(projects.ProjectChange, {name: posts.text(sent, name) or None for name in fields}, "The form")
     changed = change_project(actor, project, asked)
@@ -64,7 +63,6 @@ def _change_settings(sent: QueryDict, actor: Actor, project: Project) -> str:
 @transaction.atomic
 def _change_policy(sent: QueryDict, actor: Actor, project: Project) -> str:
     """The allow list is sent as additions and removals, so that an old tab undoes nobody's change."""
-    actor.require(Right.CHANGE_REDACTION)
     allow, shown = _terms(sent, "allow"), _terms(sent, "was_allow")
     change = {
         "profile": posts.text(sent, "profile") if posts.was_edited(sent, "profile") else None,
