@@ -10,7 +10,8 @@ from tests.support.runs import run
 def client(hub, page, token, project):
     """The team's owner is signed in on `page`."""
     joined(page, hub, project)
-    return Client(hub.url, token)
+    yield Client(hub.url, token)
+    hub.output("delete", project.partition("/")[0], "--yes")  # what it shared would show in other tests
 
 
 @pytest.mark.parametrize(("answer", "is_published"), [("Hide it, then share", False), ("Share with it showing", True)])

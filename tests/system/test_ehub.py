@@ -69,9 +69,9 @@ def test_a_report_is_attached_to_its_run_in_a_store(ehub):
 
 
 def test_hiding_and_settings_follow_the_tokens_rights(hub, ehub, project):
-    incident = ehub.push(run("Launch the Blue\nHeron, then the redwing."))
-    assert "The text is hidden." in ehub("hide", incident, "--everywhere", stdin="blue heron\n").stdout
-    assert "Heron" not in ehub("show", incident, "--steps").stdout
+    incident = ehub.push(run("launch the blue\nheron, then the redwing."))
+    assert "The text is hidden." in ehub("hide", incident, "--everywhere", stdin="Blue Heron\n").stdout
+    assert "heron" not in ehub("show", incident, "--steps").stdout
     assert ehub.json("redaction", "--add-deny", "-", stdin="\ufeffredwing\r\n\r\n")["deny_count"] == 2
     assert "denies 1 term," in ehub("redaction", "--remove-deny", "-", stdin="Redwing").stdout
     assert "seen by your team, and kept for good" in ehub("project").stdout
@@ -87,3 +87,4 @@ def test_hiding_and_settings_follow_the_tokens_rights(hub, ehub, project):
     ehub("tokens", "--revoke", operators)
     assert operators not in ehub("tokens").stdout
     assert "birds" in hub.output("audit", team, "--who", "owner@", "--subject", "project")
+    hub.output("delete", team, "--yes")  # what it shared would show in other tests
