@@ -13,9 +13,8 @@ from opentelemetry.proto.collector.trace.v1 import trace_service_pb2 as service
 from apps.core import bodies, compression, json_text
 from apps.core.errors import Invalid, Refusal, Unreadable
 from apps.core.types import Json
+from apps.ingest.formats.readers import otlp
 from apps.ingest.formats.reading import Reading
-from apps.ingest.formats.spans import otlp
-from apps.ingest.formats.spans.traces import spans_in
 from apps.teams import throttle, tokens
 from apps.teams.rights import Right
 from apps.usecases.traces import TOO_LARGE, receive_spans
@@ -42,7 +41,7 @@ def _receive(request: HttpRequest) -> HttpResponse:
         throttle.count_request(actor.team)
         actor.require(Right.WRITE)
         document = _document(request)
-        spans = list(spans_in(document, bodies.BODY, reading)) if otlp.recognises(document) else []
+        spans = list(otlp.spans_of(document, bodies.BODY, reading))
         turned_away = receive_spans(actor, actor.only_project, spans)
     except Refusal as refusal:
         status = 400 if isinstance(refusal, Invalid) else refusal.status

@@ -93,7 +93,7 @@ def test_nulls_numbers_and_objects_in_odd_places_are_understood():
 
 
 def test_unknown_fields_are_kept_and_reported():
-    reading = read_body(as_bytes(trajectory({"content": "hello", "metadata": {"a": 1}})))
+    reading = read_body(as_bytes(trajectory({"output": "hi", "content": "hello", "metadata": {"a": 1}})))
     assert reading.runs[0].bundle.trajectory.events[0].metadata == {"a": 1, "unknown_fields": {"content": "hello"}}
     assert "outside AgentDebugX's schema" in reading.warnings[0]
 
@@ -105,7 +105,7 @@ def encrypted_zip():
 
 
 REFUSED = {
-    "not a trace": (b'{"name": "left-pad"}', Invalid, "is JSON, but not an AgentDebugX bundle"),
+    "not a trace": (b'{"name": "left-pad"}', Invalid, "is JSON, but not in a format that the hub reads"),
     "an empty list": (b"[]", Invalid, "holds no run"),
     "events of the wrong type": (b'{"trajectory": {"events": 7}}', Invalid, "trajectory.events must be a list"),
     "no steps": (b'{"events": []}', Invalid, "trajectory.events must have at least 1 item"),

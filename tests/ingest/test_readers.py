@@ -1,4 +1,3 @@
-import copy
 import json
 
 import pytest
@@ -10,6 +9,7 @@ from apps.core.errors import Invalid, Refusal, TooLarge
 from apps.ingest.formats.detect import read_body
 from tests.support import exports
 from tests.support.exports import APOLOGY, ARGUMENTS, ERROR, PROMPT, REQUEST, SAME_RUN, TOOL, lines
+from tests.support.mutations import mutated
 from tests.support.runs import as_bytes, fake_key, report, run, trajectory, zipped
 
 STEPS = [
@@ -159,32 +159,11 @@ def test_converting_stores_nothing_and_its_bundles_take_another_report(ours):
     }
 
 
-ODD_VALUES = [None, True, 0, -1, 1e308, 2**70, "", "x", "0", "[", "{}", "[[1]]", "\0\ud83d", [], [None], [[]], {}]
-ODD_VALUES += [{"role": 1}, {"type": "tool_use"}, {"role": "tool", "content": {}}, [{"key": "a", "value": 1}]]
-
-
-def mutate(value, path, odd):
-    """Follows the path into the value, and into JSON inside strings. At its end the value is replaced or removed."""
-    if path and isinstance(value, str) and value.startswith(("[{", '{"')):
-        return json.dumps(mutate(json.loads(value), path, odd))
-    if not (path and value and isinstance(value, list | dict)):
-        return odd
-    key = list(value)[path[0] % len(value)] if isinstance(value, dict) else path[0] % len(value)
-    value = copy.copy(value)
-    value[key] = mutate(value[key], path[1:], odd)
-    if value[key] == "remove":
-        del value[key]
-    return value
-
-
 @pytest.mark.parametrize("name", [*SAME_RUN, "Who&When"])
 @settings(max_examples=150, derandomize=True, deadline=None, database=None)
 @given(st.randoms(use_true_random=False))
 def test_mutated_input_gives_runs_that_can_be_sealed_or_a_refusal(name, rng):
-    content = SAME_RUN.get(name) or exports.who_and_when()
-    for _ in range(rng.randint(1, 4)):
-        path = [rng.randrange(60) for _ in range(rng.randint(1, 14))]
-        content = mutate(content, path, rng.choice([*ODD_VALUES, "remove", "remove"]))
+    content = mutated(SAME_RUN.get(name) or exports.who_and_when(), rng)
     try:
         reading = read_body(as_bytes(content))
         outcome = [r.model_dump_json() for r in reading.runs] or reading.skipped

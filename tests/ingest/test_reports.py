@@ -42,7 +42,7 @@ def test_without_step_indexes_the_reports_index_is_a_position():
 def test_a_report_that_blames_a_missing_step_is_kept_with_a_warning():
     bundle, warnings = read(*EVENTS, report=report(step=9))
     assert (bundle.diagnoses[0].position, bundle.diagnoses[0].explanation) == (None, "It guessed the currency.")
-    assert "does not have" in warnings[0]
+    assert any("does not have" in warning for warning in warnings)
 
 
 def test_findings_give_evidence_the_mode_at_the_cause_and_fixes():

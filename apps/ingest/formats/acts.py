@@ -1,19 +1,11 @@
 """What happens in a conversation, whichever format told of it."""
 
-import re
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from apps.core.json_text import embedded
 from apps.core.text import as_text
 from apps.core.types import Json, JsonObject
-from apps.ingest.formats import loose
-
-# Most formats have no flag for a failed tool, and show it only by how the result starts.
-READS_AS_ERROR = re.compile(
-    r"\s*(?:(?:Error|ERROR|error)(?::| \w+ing\b| in\b)|Traceback \(most recent|[A-Z]\w{1,60}(?:Error|Exception)[:(]"
-    r"|<tool_use_error>|An error occurred)"
-)
+from apps.ingest.formats import loose, tool_errors
 
 
 class Kind(Enum):
@@ -36,18 +28,13 @@ class Act:
     metadata: JsonObject = field(default_factory=dict)
 
 
-def with_error(result: Json, error: Json) -> Json:
+def with_error(output: Json, error: Json) -> Json:
     """A step has one outcome, and a tool may give both."""
-    if not error or error == result or as_text(error) in str(result):
-        return result
-    return error if result in loose.EMPTY else {"error": error, "output": result}
+    if not error or error == output or as_text(error) in str(output):
+        return output
+    return error if output in loose.EMPTY else {"error": error, "output": output}
 
 
-def is_error(result: Json) -> bool:
-    if isinstance(result, str) and READS_AS_ERROR.match(result):
-        return True
-    fields = embedded(result)
-    if not isinstance(fields, dict):
-        return False
-    flagged = loose.flag(loose.first(fields, "isError", "is_error"))
-    return bool(flagged or loose.first(fields, "error") or fields.get("status") == "error")
+def result(content: Json, *, tool: str | None = None, call_id: str | None = None, flagged: bool | None = None) -> Act:
+    """`flagged` is whether the format calls it an error, if it says either."""
+    return Act(Kind.RESULT, "tool", content, tool=tool, call_id=call_id, failed=tool_errors.is_error(content, flagged))

@@ -7,8 +7,9 @@ from pathlib import PurePosixPath
 from apps.core import compression, json_text
 from apps.core.bodies import BODY
 from apps.core.errors import Invalid
-from apps.ingest.formats import agentdebugx, archives, records
+from apps.ingest.formats import archives, records, registry
 from apps.ingest.formats.archives import File
+from apps.ingest.formats.readers import agentdebugx
 from apps.ingest.formats.reading import Reading
 
 JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
@@ -55,7 +56,7 @@ def _not_empty(reading: Reading) -> Reading:
         return reading
     if reading.refusals:
         raise reading.refusals[0]
-    raise Invalid(f"The upload holds no run; expected {records.EXPECTED}, as JSON or as a folder with trajectory.json.")
+    raise Invalid(f"The upload holds no run; it has no file in a format that the hub reads. {registry.SEE_DOCS}")
 
 
 def _read_tree(files: Sequence[File], reading: Reading, budget: compression.Budget, keep_places: bool = False) -> None:

@@ -13,6 +13,8 @@ EMPTY: tuple[Json, ...] = (None, "", [], {})
 # A time in seconds stays below this until the year 5000, so a larger number is in a finer unit.
 MAX_EPOCH_SECONDS = 1e11
 
+MAX_AMOUNT = 1e12
+
 _time: TypeAdapter[datetime] = TypeAdapter(Time)
 
 
@@ -51,6 +53,15 @@ def flag(value: Json) -> bool | None:
     """Exports spell a boolean as text or as a number too."""
     spelled = str(value).strip().lower() if type(value) in (bool, str, int, float) else ""
     return {"true": True, "1": True, "1.0": True, "false": False, "0": False, "0.0": False}.get(spelled)
+
+
+def amount(value: Json) -> float | None:
+    """A count or a price, which exports may write as text."""
+    try:
+        number = float(value) if type(value) in (int, float, str) else -1
+    except (ValueError, OverflowError):
+        return None
+    return (int(number) if float(number).is_integer() else number) if 0 <= number < MAX_AMOUNT else None
 
 
 def moment(value: Json) -> datetime | None:

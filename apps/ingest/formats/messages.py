@@ -175,15 +175,14 @@ def _call(call: JsonObject, role: str) -> Act:
 def _result(holder: JsonObject, content: Json) -> Act:
     flagged = loose.flag(first(holder, "is_error", "isError"))
     content = plain(content)
-    failed = acts.is_error(content) or holder.get("status") in ("error", "failed") or bool(holder.get("error"))
     error = holder.get("error")
-    return Act(
-        Kind.RESULT,
-        "tool",
+    if flagged is None and (error or holder.get("status") in ("error", "failed")):
+        flagged = True
+    return acts.result(
         acts.with_error(content, error) if isinstance(error, str | dict) else content,
         tool=label(holder, *TOOL_KEYS),
         call_id=label(holder, *CALL_ID_KEYS),
-        failed=failed if flagged is None else flagged,
+        flagged=flagged,
     )
 
 

@@ -33,6 +33,7 @@ class Reading:
     refusals: list[Refusal] = field(default_factory=list)  # of single records. They can quote the upload.
     skipped: int = 0
     keep_passed: bool = False
+    formats: Counter[str] = field(default_factory=Counter)  # how many runs were read as each
     _warnings: Counter[str] = field(default_factory=Counter)
 
     def add(self, run: Run) -> None:
@@ -40,9 +41,18 @@ class Reading:
             raise WholeUploadTooLarge(f"The upload holds more runs than the limit of {limits.MAX_ARCHIVE_MEMBERS:,}.")
         self.runs.append(run)
 
-    def skip_if(self, passed: bool) -> bool:
+    @contextlib.contextmanager
+    def read_as(self, format_name: str) -> Iterator[None]:
+        """The runs that are added or skipped meanwhile are of this format, unless an inner one has claimed them."""
+        try:
+            yield
+        finally:
+            if unclaimed := len(self.runs) + self.skipped - self.formats.total():
+                self.formats[format_name] += unclaimed
+
+    def skip_if(self, passed: bool | None) -> bool:
         """Whether the reader is to leave this run out."""
-        if skips := passed and not self.keep_passed:
+        if skips := bool(passed) and not self.keep_passed:
             self.skipped += 1
             self.warn(PASSED)
         return skips

@@ -1,31 +1,19 @@
-"""Hands each record of a JSON file to the reader that knows its shape.
+"""Hands each record of a file to the reader that knows its shape.
 
 A record is a whole run, or a part of one: a message, a line of a transcript, a span.
 """
 
 from collections.abc import Sequence
-from typing import Protocol
 
 from apps.core import json_text
 from apps.core.errors import Invalid, Refusal
-from apps.core.types import Json
-from apps.ingest.formats import agentdebugx, atif, chat, claude_code, loose, messages, tau_bench, who_and_when
+from apps.ingest.formats import loose, registry
+from apps.ingest.formats.format import DocumentFormat, LinesFormat, SpanFormat
 from apps.ingest.formats.reading import Reading, Record
-from apps.ingest.formats.spans import traces
-
-
-class Reader(Protocol):
-    def recognises(self, document: Json) -> bool: ...
-    def read(self, document: Json, name: str, reading: Reading) -> None: ...
-
-
-# The particular come before the general.
-READERS: list[Reader] = [atif, who_and_when, tau_bench, agentdebugx, chat]
+from apps.ingest.formats.spans.traces import Traces
 
 # APIs and exports wrap a list of records in an object.
 WRAPPERS = ("data", "spans", "traces", "runs", "results")
-
-EXPECTED = "an AgentDebugX bundle, chat messages, spans, or another format that the hub reads"
 
 
 def read_file(data: bytes, name: str, reading: Reading) -> None:
@@ -35,40 +23,46 @@ def read_file(data: bytes, name: str, reading: Reading) -> None:
             reading.refuse(document)
         else:
             records.append(Record(f"{name}, line {line}" if len(documents) > 1 else name, document))
-    spans = traces.Traces()  # the spans of one trace can lie anywhere in the file
-    _read(records, name, reading, spans)
-    spans.read(name, reading)
+    read_records(records, name, reading)
 
 
-def _read(records: Sequence[Record], name: str, reading: Reading, spans: traces.Traces) -> None:
-    parts = []
-    for place, value in records:
+def read_records(records: Sequence[Record], name: str, reading: Reading) -> None:
+    traces = Traces()
+    _read(records, name, reading, traces)
+    traces.read(name, reading)
+
+
+def _read(records: Sequence[Record], name: str, reading: Reading, traces: Traces) -> None:
+    lines_format = registry.format_of([record.value for record in records], LinesFormat)
+    lines = []
+    for record in records:
         with reading.record():
-            if traces.recognises(value):
-                spans.add(value, place, reading)
-            elif messages.is_message(value) or claude_code.is_line(value):
-                parts.append(Record(place, value))
-            elif reader := _reader_of(value):
-                reader.read(value, place, reading)
-            elif isinstance(items := loose.first(value, *WRAPPERS) or value, list):
-                _read([Record(f"{place}, item {n}", item) for n, item in enumerate(items)], place, reading, spans)
-            else:
-                parts.append(Record(place, value))
-    with reading.record():
-        _read_parts(parts, name, reading)
-
-
-def _reader_of(value: Json) -> Reader | None:
-    if isinstance(loose.first(value, "trajectory"), list) and chat.recognises(value):
-        return chat  # some agents keep a summary of their own under this key, beside the messages
-    return next((reader for reader in READERS if reader.recognises(value)), None)
-
-
-def _read_parts(parts: Sequence[Record], name: str, reading: Reading) -> None:
-    if any(claude_code.is_line(part.value) for part in parts):
-        claude_code.read_lines(parts, name, reading)
-    elif any(messages.is_message(part.value) for part in parts):
-        chat.read_messages(parts, name, reading)
+            if not _read_alone(record, lines_format, reading, traces):
+                lines.append(record)
+    if lines_format and any(lines_format.recognises(line.value) for line in lines):
+        with reading.record(), reading.read_as(lines_format.name):
+            lines_format.read(lines, name, reading)
     else:
-        for part in parts:
-            reading.refuse(Invalid(f"{part.place} is JSON, but not {EXPECTED}."))
+        for place, value in lines:
+            reading.refuse(Invalid(f"{place} {registry.not_recognised(value)}"))
+
+
+def _read_alone(record: Record, lines_format: LinesFormat | None, reading: Reading, traces: Traces) -> bool:
+    """False for a record that means nothing without its neighbours."""
+    place, value = record
+    span_format, document_format = (
+        registry.format_of([value], SpanFormat),
+        registry.format_of([value], DocumentFormat),
+    )
+    claims = [span_format, lines_format if lines_format and lines_format.recognises(value) else None, document_format]
+    match min(filter(None, claims), key=lambda format: format.is_general, default=None):
+        case SpanFormat() as format:
+            traces.add(format.spans(value, place, reading), format.name)
+        case DocumentFormat() as format if not (format.is_general and lines_format and not lines_format.is_general):
+            with reading.read_as(format.name):
+                format.read(value, place, reading)
+        case None if isinstance(items := loose.first(value, *WRAPPERS) or value, list):
+            _read([Record(f"{place}, item {n}", item) for n, item in enumerate(items)], place, reading, traces)
+        case _:
+            return False
+    return True

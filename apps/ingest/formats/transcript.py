@@ -1,7 +1,7 @@
 """Builds a run's steps from acts: who spoke, which result answers which call, and where work was handed over."""
 
 import re
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -10,7 +10,7 @@ from apps.core.errors import TooLarge
 from apps.core.text import as_text, one_line
 from apps.core.types import Json, JsonObject
 from apps.incidents.shapes import EventType
-from apps.ingest.formats import agentdebugx, loose
+from apps.ingest.formats import bundles, loose
 from apps.ingest.formats.acts import Act, Kind
 from apps.ingest.formats.reading import Reading
 
@@ -38,6 +38,7 @@ class Transcript:
     def __init__(self) -> None:
         self.events: list[JsonObject] = []
         self.first_request: str | None = None
+        self.usage: dict[str, float] = defaultdict(int)
         self._calls: dict[str, Call] = {}
         self._open: deque[Call] = deque(maxlen=MAX_OPEN_CALLS)
 
@@ -90,11 +91,37 @@ class Transcript:
         own = {"event_id": _event_id(position), "step_index": position, "agent_name": agent, "event_type": event_type}
         self.events.append(own | {name: value for name, value in fields.items() if value is not None})
 
-    def finish(self, name: str, reading: Reading, diagnoses: Json = (), **run: Json) -> None:
-        """Adds the run to the reading. `run` holds fields of the trajectory."""
+    def spend(self, input_tokens: Json = None, output_tokens: Json = None, cost: Json = None) -> None:
+        """Adds to what the run used. Input includes cached tokens, output includes reasoning, and cost is in USD."""
+        for measure, given in {"input_tokens": input_tokens, "output_tokens": output_tokens, "cost": cost}.items():
+            if amount := loose.amount(given):
+                self.usage[measure] += amount
+
+    def finish(
+        self,
+        name: str,
+        reading: Reading,
+        *,
+        source: Json,
+        passed: bool | None = None,
+        model: str | None = None,
+        expected: Json = None,
+        scores: JsonObject | None = None,
+        diagnoses: Json = (),
+        **run: Json,
+    ) -> None:
+        """Adds the run to the reading. `run` holds fields of the trajectory.
+
+        `source` is the part of the file that tells of this run, without what the reader leaves out on purpose.
+        `passed` is the file's own pass mark, and `expected` its reference answer or the like.
+        """
+        if reading.skip_if(passed):
+            return
+        facts = {"model": model, "expected": expected, "scores": scores, "usage": dict(self.usage)}
+        run["metadata"] = (run.get("metadata") or {}) | loose.without(facts)
         goal = as_text(run.pop("goal", None) or self.first_request)
         run |= {"goal": one_line(goal, GOAL_LENGTH) if len(goal) > GOAL_LENGTH else goal.strip() or None}
-        agentdebugx.read({"trajectory": run | {"events": self.events}, "diagnoses": list(diagnoses)}, name, reading)
+        bundles.add({"trajectory": run | {"events": self.events}, "diagnoses": list(diagnoses)}, source, name, reading)
 
     def _spoken(self, act: Act, agent: str | None, fields: JsonObject) -> None:
         speaker = act.name or (agent if act.role == "assistant" else None) or act.role

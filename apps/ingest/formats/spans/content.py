@@ -8,7 +8,7 @@ from enum import Enum, auto
 
 from apps.core.json_text import embedded
 from apps.core.types import Json, JsonObject
-from apps.ingest.formats import acts, loose, messages
+from apps.ingest.formats import acts, loose, messages, tool_errors
 from apps.ingest.formats.acts import Act, Kind
 from apps.ingest.formats.loose import label, mapping
 from apps.ingest.formats.spans.span import Span
@@ -58,6 +58,9 @@ REPLY_EVENT = "gen_ai.choice"
 # OpenInference puts each item of a list under one of these.
 ITEM_WRAPPERS = ("message", "message_content", "tool_call", "document")
 MAX_KEY_PARTS = 12
+
+# Attributes that describe what an agent could do, and not what it did.
+DESCRIBES = re.compile(r"tools|definitions|description|schema|parameters|functions|template|metadata")
 
 # Short attributes are kept with a step. Long ones repeat the history, and numbered ones belong to a list.
 MAX_KEPT_LENGTH = 200
@@ -117,9 +120,15 @@ def result_of(span: Span, content: Content) -> Act:
         return Act(
             Kind.RESULT, "tool", span.error or wrapped[-1].content, failed=bool(span.error) or wrapped[-1].failed
         )
-    failed = bool(span.error) or acts.is_error(output)
+    failed = bool(span.error) or tool_errors.is_error(output)
     output = messages.plain(loose.first(output, "content")) if _is_mcp_result(output) else output
     return Act(Kind.RESULT, "tool", acts.with_error(output, span.error), failed=failed)
+
+
+def said_in(span: Span) -> list[Json]:
+    """Whatever may be a part of the conversation, in a convention that is known here or not."""
+    holders = [span.attributes, *(event.attributes for event in span.events if event.name != "exception")]
+    return [value for holder in holders for key, value in holder.items() if not DESCRIBES.search(key)]
 
 
 def kept_attributes(span: Span) -> JsonObject:

@@ -2,16 +2,15 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 from apps.core import limits
 from apps.core.errors import Invalid, TooLarge
-from apps.core.types import Json
 from apps.ingest.formats import loose
 from apps.ingest.formats.reading import Reading
-from apps.ingest.formats.spans import content, langfuse, otlp
+from apps.ingest.formats.spans import content
 from apps.ingest.formats.spans.content import Role
-from apps.ingest.formats.spans.span import Span, is_span, span_of
+from apps.ingest.formats.spans.span import Span
 from apps.ingest.formats.spans.steps import Steps
 
 # On any span: true makes the trace a failure though no span has an error status, and false makes it a pass.
@@ -24,34 +23,17 @@ INSTRUMENTATION = re.compile(r"^@?[\w./-]*instrumentation[._-]")
 class Traces:
     def __init__(self) -> None:
         self._spans: dict[str, list[Span]] = defaultdict(list)
+        self._formats: dict[str, str] = {}
 
-    def add(self, document: Json, place: str, reading: Reading) -> None:
-        for span in spans_in(document, place, reading):
+    def add(self, spans: Iterable[Span], format_name: str) -> None:
+        for span in spans:
             self._spans[span.trace_id].append(span)
+            self._formats.setdefault(span.trace_id, format_name)
 
     def read(self, name: str, reading: Reading) -> None:
-        for number, spans in enumerate(self._spans.values(), 1):
-            with reading.record():
+        for number, (trace_id, spans) in enumerate(self._spans.items(), 1):
+            with reading.record(), reading.read_as(self._formats[trace_id]):
                 read_trace(spans, f"{name}, trace {number}" if len(self._spans) > 1 else name, reading)
-
-
-def recognises(document: Json) -> bool:
-    return otlp.recognises(document) or is_span(document) or langfuse.recognises(document)
-
-
-def spans_in(document: Json, place: str, reading: Reading) -> Iterator[Span]:
-    if otlp.recognises(document):
-        for number, (record, scope) in enumerate(otlp.span_records(document), 1):
-            with reading.record():
-                yield span_of(record, f"{place}, span {number}", scope)
-    elif is_span(document):
-        yield span_of(document, place)
-        for child in loose.listed(loose.first(document, "child_spans", "children")):
-            yield from spans_in(child, place, reading)
-    elif langfuse.recognises(document):
-        yield from langfuse.spans_of(document, place)
-    else:
-        raise Invalid(f"{place} has a child that is not a span.")
 
 
 def marked_failed(spans: Sequence[Span]) -> bool | None:
@@ -70,8 +52,6 @@ def read_trace(spans: Sequence[Span], name: str, reading: Reading) -> None:
     spans = _each_once(spans)
     if len(spans) > limits.MAX_SPANS:
         raise TooLarge(f"{name} has more spans than the limit of {limits.MAX_SPANS:,}.")
-    if reading.skip_if(marked_failed(spans) is False):
-        return
     steps = Steps(spans)
     if not steps.has_content and not has_failed(spans):
         raise Invalid(f"{name} has no span with gen_ai or OpenInference attributes, and none that failed.")
@@ -83,6 +63,8 @@ def read_trace(spans: Sequence[Span], name: str, reading: Reading) -> None:
     steps.transcript.finish(
         name,
         reading,
+        source=[content.said_in(span) for span in spans],
+        passed=None if (marked := marked_failed(spans)) is None else not marked,
         trace_id=root.trace_id,
         goal=steps.goal,
         framework=next((INSTRUMENTATION.sub("", scope) for scope, _ in scopes.most_common(1)), None),

@@ -2,8 +2,10 @@
 
 from apps.core.text import as_text
 from apps.core.types import Json, JsonObject
-from apps.ingest.formats import chat, loose
+from apps.ingest.formats import loose
+from apps.ingest.formats.format import DocumentFormat
 from apps.ingest.formats.loose import label
+from apps.ingest.formats.readers import chat
 from apps.ingest.formats.reading import Reading
 from apps.ingest.formats.transcript import Transcript
 
@@ -17,8 +19,6 @@ def recognises(document: Json) -> bool:
 
 
 def read(document: JsonObject, name: str, reading: Reading) -> None:
-    if reading.skip_if(any(loose.flag(document.get(key)) for key in PASSED_KEYS)):
-        return
     transcript = Transcript()
     positions = chat.add_messages(transcript, document, "history", name, reading)
     steps = {str(number): position for number, position in enumerate(positions) if position < len(transcript.events)}
@@ -33,8 +33,13 @@ def read(document: JsonObject, name: str, reading: Reading) -> None:
     transcript.finish(
         name,
         reading,
+        source=document["history"],
+        passed=chat.pass_mark(document, *PASSED_KEYS),
         diagnoses=[said | {"source": "Who&When"}] if loose.without(said) else [],
         task_id=label(document, "question_ID"),
         goal=document.get("question"),
         metadata=loose.without(document, "history", "question", "question_ID", *LABELS),
     )
+
+
+FORMATS = [DocumentFormat(name="Who&When", keys=("history", *LABELS), recognises=recognises, read=read)]

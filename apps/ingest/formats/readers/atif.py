@@ -3,8 +3,8 @@
 from apps.core.errors import Invalid
 from apps.core.types import Json, JsonObject
 from apps.incidents.shapes import EventType
-from apps.ingest.formats import acts, loose, messages
-from apps.ingest.formats.acts import Act, Kind
+from apps.ingest.formats import acts, loose, messages, tool_errors
+from apps.ingest.formats.format import DocumentFormat
 from apps.ingest.formats.loose import label, listed, mapping
 from apps.ingest.formats.reading import Reading
 from apps.ingest.formats.transcript import Transcript
@@ -24,6 +24,7 @@ def read(document: JsonObject, name: str, reading: Reading) -> None:
     transcript.finish(
         name,
         reading,
+        source=document.get("steps"),
         trace_id=label(document, *ID_KEYS),
         framework=label(about, "name"),
         metadata=loose.without(document | {"agent": about}, "steps", "subagent_trajectories", *ID_KEYS),
@@ -76,7 +77,10 @@ def _add_result(transcript: Transcript, result: JsonObject, called: bool, **fiel
     content = messages.plain(result.get("content"))
     if called:
         call_id = label(result, "source_call_id")
-        transcript.add(Act(Kind.RESULT, "tool", content, call_id=call_id, failed=acts.is_error(content)), **fields)
+        transcript.add(acts.result(content, call_id=call_id), **fields)
     elif content not in loose.EMPTY:
-        outcome = "error" if acts.is_error(content) else "output"
+        outcome = "error" if tool_errors.is_error(content) else "output"
         transcript.step("environment", EventType.OBSERVATION, **{outcome: content}, **fields)
+
+
+FORMATS = [DocumentFormat(name="ATIF", keys=("schema_version", "steps", "step_id"), recognises=recognises, read=read)]

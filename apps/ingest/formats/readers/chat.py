@@ -8,9 +8,12 @@ from apps.core.types import Json, JsonObject
 from apps.incidents.shapes import EventType
 from apps.ingest.formats import loose, messages
 from apps.ingest.formats.acts import Act, Kind
+from apps.ingest.formats.format import DocumentFormat, LinesFormat
 from apps.ingest.formats.loose import first, label
 from apps.ingest.formats.reading import Reading, Record
 from apps.ingest.formats.transcript import Transcript
+
+NAME = "Chat messages"
 
 LIST_KEYS = (
     *("messages", "traj", "history", "trajectory", "conversation", "conversations", "contents", "items"),
@@ -31,8 +34,6 @@ def recognises(document: Json) -> bool:
 
 
 def read(document: JsonObject, name: str, reading: Reading) -> None:
-    if reading.skip_if(any(loose.flag(document.get(key)) for key in PASSED_KEYS)):
-        return
     document = _with_request(document)
     key = _list_key(document) or ""
     transcript = Transcript()
@@ -47,6 +48,8 @@ def read(document: JsonObject, name: str, reading: Reading) -> None:
     transcript.finish(
         name,
         reading,
+        source=document,
+        passed=pass_mark(document, *PASSED_KEYS),
         trace_id=label(document, "trace_id", "run_id", "id"),
         task_id=label(document, "task_id", "instance_id"),
         goal=label(document, *GOAL_KEYS),
@@ -65,7 +68,13 @@ def read_messages(records: Sequence[Record], name: str, reading: Reading) -> Non
     for conversation, own in conversations.items():
         with reading.record():
             _add(transcript := Transcript(), own, reading)
-            transcript.finish(own[0].place if len(conversations) > 1 else name, reading, trace_id=conversation)
+            place = own[0].place if len(conversations) > 1 else name
+            transcript.finish(place, reading, source=[record.value for record in own], trace_id=conversation)
+
+
+def pass_mark(document: JsonObject, *keys: str) -> bool | None:
+    marks = [mark for key in keys if (mark := loose.flag(document.get(key))) is not None]
+    return any(marks) if marks else None
 
 
 def add_messages(transcript: Transcript, document: JsonObject, key: str, name: str, reading: Reading) -> list[int]:
@@ -126,3 +135,10 @@ def _list_key(document: Json) -> str | None:
         return None
     lists = ((key, embedded(document.get(key))) for key in LIST_KEYS)
     return next((key for key, items in lists if isinstance(items, list) and any(map(messages.is_message, items))), None)
+
+
+KEYS = ("messages", "role", "content", "tool_calls")
+FORMATS = [
+    DocumentFormat(name=NAME, keys=KEYS, recognises=recognises, read=read, is_general=True),
+    LinesFormat(name=NAME, keys=KEYS, recognises=messages.is_message, read=read_messages, is_general=True),
+]

@@ -3,7 +3,9 @@
 from apps.core.errors import Invalid
 from apps.core.types import Json, JsonObject
 from apps.ingest.formats import loose
+from apps.ingest.formats.format import SpanFormat
 from apps.ingest.formats.loose import first, label, listed, mapping
+from apps.ingest.formats.reading import Reading
 from apps.ingest.formats.spans.span import Span, attributes_of
 
 TRACE_KEYS = ("traceId", "trace_id")
@@ -17,7 +19,7 @@ def recognises(document: Json) -> bool:
     return _is_observation(document) or _is_trace(document) or _is_trace(first(document, "trace"))
 
 
-def spans_of(document: JsonObject, place: str) -> list[Span]:
+def spans_of(document: JsonObject, place: str, reading: Reading) -> list[Span]:
     """The trace itself becomes the root. A download lists each observation twice, the second time in full."""
     if _is_observation(document):
         return [_observation(document, label(document, *TRACE_KEYS) or "", place)]
@@ -72,3 +74,7 @@ def _observation(record: JsonObject, trace_id: str, place: str) -> Span:
         error=(label(record, "statusMessage", "status_message") or "The observation failed.") if failed else None,
         scope=label(mapping(metadata.get("scope")), "name"),
     )
+
+
+KEYS = ("observations", "traceId", "parentObservationId", "scores")
+FORMATS = [SpanFormat(name="Langfuse", keys=KEYS, recognises=recognises, spans=spans_of)]

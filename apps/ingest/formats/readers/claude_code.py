@@ -8,6 +8,7 @@ from apps.core.text import as_text
 from apps.core.types import Json, JsonObject
 from apps.incidents.shapes import EventType
 from apps.ingest.formats import loose, messages
+from apps.ingest.formats.format import LinesFormat
 from apps.ingest.formats.loose import first, label
 from apps.ingest.formats.reading import Reading, Record
 from apps.ingest.formats.transcript import Transcript
@@ -41,6 +42,7 @@ def read_lines(records: Sequence[Record], name: str, reading: Reading) -> None:
     transcript.finish(
         name,
         reading,
+        source=[line.get("message") for _, line in records if isinstance(line, dict)],
         goal=next(filter(None, (NOT_TYPED.sub("", request).strip() for request in requests)), None),
         trace_id=label(about, *SESSION_KEYS),
         framework="claude-code",
@@ -69,3 +71,7 @@ def _add(transcript: Transcript, line: JsonObject, last_agent: str) -> str:
             act.role, act.name = "assistant", MAIN_AGENT  # a subagent's user is the main agent
         transcript.add(act, agent, timestamp=when)
     return agent
+
+
+KEYS = ("parentUuid", "sessionId", "isSidechain", "message")
+FORMATS = [LinesFormat(name="Claude Code", keys=KEYS, recognises=is_line, read=read_lines)]

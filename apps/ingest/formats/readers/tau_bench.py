@@ -3,8 +3,10 @@
 from apps.core.errors import Invalid
 from apps.core.types import Json, JsonObject
 from apps.incidents.shapes import EventType
-from apps.ingest.formats import chat, loose
+from apps.ingest.formats import loose
+from apps.ingest.formats.format import DocumentFormat
 from apps.ingest.formats.loose import first, label
+from apps.ingest.formats.readers import chat
 from apps.ingest.formats.reading import Reading
 from apps.ingest.formats.transcript import Transcript
 
@@ -21,8 +23,6 @@ def read(document: JsonObject, name: str, reading: Reading) -> None:
         passed = float(document["reward"] or 0) >= FULL_REWARD
     except (TypeError, ValueError, OverflowError):
         raise Invalid(f"{name}: reward must be a number.") from None
-    if reading.skip_if(passed):
-        return
     transcript = Transcript()
     chat.add_messages(transcript, document, "traj", name, reading)
     if crash := first(document.get("info"), "traceback", "error"):  # such a run has no messages
@@ -31,8 +31,13 @@ def read(document: JsonObject, name: str, reading: Reading) -> None:
     transcript.finish(
         name,
         reading,
+        source=document["traj"],
+        passed=passed,
         trace_id=task and trial and f"task-{task}-trial-{trial}",
         task_id=task,
         framework="tau-bench",
         metadata=loose.without(document, "traj", "task_id"),
     )
+
+
+FORMATS = [DocumentFormat(name="tau-bench", keys=("traj", "reward", "trial"), recognises=recognises, read=read)]
