@@ -23,7 +23,7 @@ class Act:
     name: str | None = None  # of the speaker
     tool: str | None = None
     call_id: str | None = None
-    failed: bool = False
+    failed: bool = False  # a result is an error, or a model's reply is its provider's error
     preface: str | None = None  # what the speaker said along with a call
     metadata: JsonObject = field(default_factory=dict)
 

@@ -6,7 +6,7 @@ from apps.core.errors import Invalid
 from apps.core.json_text import embedded
 from apps.core.types import Json, JsonObject
 from apps.incidents.shapes import EventType
-from apps.ingest.formats import loose, messages
+from apps.ingest.formats import loose, messages, parts, tokens
 from apps.ingest.formats.acts import Act, Kind
 from apps.ingest.formats.format import DocumentFormat, LinesFormat
 from apps.ingest.formats.loose import first, label
@@ -26,6 +26,7 @@ REPLY_KEYS = ("output", "choices", "response", "completion")
 PASSED_KEYS = ("passed", "success", "resolved", "is_correct")
 GOAL_KEYS = ("goal", "task", "question", "instruction")
 TIME_KEYS = ("timestamp", "created_at")
+MODEL_KEYS = ("model", "model_name", "modelId", "model_id", "modelVersion", "model_version")
 TOOL_DEFINITIONS = ("tools", "functions")
 
 
@@ -44,6 +45,12 @@ def read(document: JsonObject, name: str, reading: Reading) -> None:
     add_messages(transcript, document, key, name, reading)
     replies = [other for other in REPLY_KEYS if other != key and _add_reply(transcript, document.get(other))]
     _add_error(transcript, document, "system")
+    if stop := label(document.get("incomplete_details"), "reason"):
+        _mark_stop(transcript, stop)
+    # A total counts alone, since it sums up the others.
+    holders = [[document], [document[reply] for reply in replies], loose.listed(embedded(document[key]))]
+    for holder in next((own for own in holders if any(map(tokens.usage_in, own))), []):
+        transcript.spend(*tokens.counts(tokens.usage_in(holder)))
     read_keys = (key, *messages.PROMPT_KEYS, *TOOL_DEFINITIONS, *replies)
     transcript.finish(
         name,
@@ -54,6 +61,7 @@ def read(document: JsonObject, name: str, reading: Reading) -> None:
         task_id=label(document, "task_id", "instance_id"),
         goal=label(document, *GOAL_KEYS),
         framework=label(document, "framework"),
+        model=_model([holder for own in holders for holder in own]),
         metadata=loose.without(document, *read_keys),
     )
 
@@ -69,7 +77,10 @@ def read_messages(records: Sequence[Record], name: str, reading: Reading) -> Non
         with reading.record():
             _add(transcript := Transcript(), own, reading)
             place = own[0].place if len(conversations) > 1 else name
-            transcript.finish(place, reading, source=[record.value for record in own], trace_id=conversation)
+            source = [record.value for record in own]
+            for message in source:
+                transcript.spend(*tokens.counts(tokens.usage_in(message)))
+            transcript.finish(place, reading, source=source, trace_id=conversation, model=_model(source))
 
 
 def pass_mark(document: JsonObject, *keys: str) -> bool | None:
@@ -94,7 +105,8 @@ def _add(transcript: Transcript, records: Sequence[Record], reading: Reading) ->
             continue
         when, acts = loose.moment(first(message, *TIME_KEYS)), _acts(message)
         for act in acts:
-            transcript.add(act, timestamp=when)
+            if not messages.is_blank_thought(act):
+                transcript.add(act, timestamp=when)
         if "role" in message and all(act.kind is not Kind.RESULT for act in acts):
             _add_error(transcript, message, acts[-1].name or acts[-1].role, timestamp=when)
     return positions
@@ -105,18 +117,34 @@ def _acts(message: JsonObject) -> list[Act]:
         return messages.acts_of(message)
     if "role" not in message:
         return [Act(Kind.SAY, "agent", message)]
-    rest = loose.without(message, "role", "name", *messages.CALL_ID_KEYS, *TIME_KEYS, *ERROR_KEYS)
-    said = first(rest, *messages.RESULT_KEYS) if len(rest) == 1 else None
+    rest = loose.without(message, "role", "name", *parts.CALL_ID_KEYS, *TIME_KEYS, *ERROR_KEYS)
+    said = first(rest, *parts.RESULT_KEYS) if len(rest) == 1 else None
     return messages.acts_of(message | {"content": said or rest})
 
 
 def _add_reply(transcript: Transcript, reply: Json) -> bool:
     """Returns whether it was one."""
     acts = messages.within(reply) or ([Act(Kind.SAY, "assistant", reply)] if isinstance(reply, str) and reply else [])
-    if not transcript.events or [act.content for act in acts] != [transcript.events[-1].get("output")]:
-        for act in acts:
+    if transcript.events and [act.content for act in acts] == [transcript.events[-1].get("output")]:
+        return True
+    prompt = transcript.events[0].get("output") if transcript.events else None
+    for act in acts:
+        if act.failed and act.kind is Kind.SAY:
+            transcript.step(act.role, EventType.ERROR, error=act.content)
+        elif act.role != "system" or act.content != prompt:  # the Responses API gives it back with the reply
             transcript.add(act)
     return bool(acts)
+
+
+def _mark_stop(transcript: Transcript, reason: str) -> None:
+    if not transcript.events or transcript.events[-1]["agent_name"] == "user":
+        transcript.add(Act(Kind.SAY, "assistant"))  # it was stopped before its first word
+    transcript.events[-1].setdefault("metadata", {}).setdefault("finish_reason", reason)
+
+
+def _model(holders: list[Json]) -> str | None:
+    names = (label(first(holder, "response_metadata") or holder, *MODEL_KEYS) for holder in holders)
+    return next(filter(None, names), None)
 
 
 def _add_error(transcript: Transcript, holder: JsonObject, agent: str, **fields: Json) -> None:
@@ -126,8 +154,16 @@ def _add_error(transcript: Transcript, holder: JsonObject, agent: str, **fields:
 
 def _with_request(document: Json) -> Json:
     """A log of calls keeps each request whole, beside its response."""
-    key = None if _list_key(document) else next((key for key in REQUEST_KEYS if _list_key(first(document, key))), None)
-    return document[key] | loose.without(document, key) if key else document
+    if not isinstance(document, dict) or _list_key(document):
+        return document
+    for key in REQUEST_KEYS:
+        request = loose.mapping(document.get(key))
+        asked = request.get("input")
+        if isinstance(asked, str) and not _list_key(request) and messages.within(document.get("response")):
+            request = request | {"input": [{"role": "user", "content": asked}]}
+        if _list_key(request):
+            return request | loose.without(document, key)
+    return document
 
 
 def _list_key(document: Json) -> str | None:
