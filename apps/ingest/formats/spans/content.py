@@ -23,9 +23,13 @@ class Role(Enum):
     OTHER = auto()
 
 
-ROLE_KEYS = ("openinference.span.kind", "gen_ai.operation.name", "traceloop.span.kind", "llm.request.type")
+ROLE_KEYS = (
+    *("openinference.span.kind", "gen_ai.operation.name", "traceloop.span.kind", "llm.request.type"),
+    *("mlflow.spanType", "langfuse.observation.type"),
+)
 ROLES = {
     **dict.fromkeys(("llm", "chat", "text_completion", "completion", "generate_content", "call_llm"), Role.MODEL),
+    **dict.fromkeys(("chat_model", "generation"), Role.MODEL),
     **dict.fromkeys(("tool", "execute_tool"), Role.TOOL),
     **dict.fromkeys(("agent", "invoke_agent"), Role.AGENT),
     **dict.fromkeys(("retriever", "retrieval"), Role.RETRIEVER),
@@ -42,11 +46,12 @@ REPLIES = ("gen_ai.output.messages", "llm.output_messages", "gen_ai.completion",
 INPUTS = (
     *("gen_ai.tool.call.arguments", "gen_ai.tool.arguments", "gen_ai.tool.args", "gcp.vertex.agent.tool_call_args"),
     *("ai.toolCall.args", "tool_arguments", "input.value", "traceloop.entity.input", "langfuse.observation.input"),
+    *("mlflow.spanInputs", "langfuse.trace.input"),
 )
 OUTPUTS = (
     *("gen_ai.tool.call.result", "gen_ai.tool.result", "gcp.vertex.agent.tool_response", "ai.toolCall.result"),
     *("tool_response", "retrieval.documents", "output.value", "traceloop.entity.output"),
-    *("langfuse.observation.output", "ai.response.text", "final_result"),
+    *("langfuse.observation.output", "ai.response.text", "final_result", "mlflow.spanOutputs", "langfuse.trace.output"),
 )
 TOOL_NAMES = ("gen_ai.tool.name", "tool.name", "ai.toolCall.name")
 CALL_IDS = ("gen_ai.tool.call.id", "tool_call.id", "tool.id", "ai.toolCall.id")
@@ -60,7 +65,7 @@ ITEM_WRAPPERS = ("message", "message_content", "tool_call", "document")
 MAX_KEY_PARTS = 12
 
 # Attributes that describe what an agent could do, and not what it did.
-DESCRIBES = re.compile(r"tools|definitions|description|schema|parameters|functions|template|metadata")
+DESCRIBES = re.compile(r"tools|definitions|description|schema|parameters|functions|template|metadata|^errorhub\.")
 
 # Short attributes are kept with a step. Long ones repeat the history, and numbered ones belong to a list.
 MAX_KEPT_LENGTH = 200

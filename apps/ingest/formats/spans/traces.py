@@ -8,7 +8,7 @@ from apps.core import limits
 from apps.core.errors import Invalid, TooLarge
 from apps.ingest.formats import loose
 from apps.ingest.formats.reading import Reading
-from apps.ingest.formats.spans import content
+from apps.ingest.formats.spans import content, dialects, facts
 from apps.ingest.formats.spans.content import Role
 from apps.ingest.formats.spans.span import Span
 from apps.ingest.formats.spans.steps import Steps
@@ -45,11 +45,11 @@ def marked_failed(spans: Sequence[Span]) -> bool | None:
 
 def has_failed(spans: Sequence[Span]) -> bool:
     marked = marked_failed(spans)
-    return any(span.error for span in spans) if marked is None else marked
+    return any(dialects.plain(span).error for span in spans) if marked is None else marked
 
 
 def read_trace(spans: Sequence[Span], name: str, reading: Reading) -> None:
-    spans = _each_once(spans)
+    spans = [dialects.plain(span) for span in _each_once(spans)]
     if len(spans) > limits.MAX_SPANS:
         raise TooLarge(f"{name} has more spans than the limit of {limits.MAX_SPANS:,}.")
     steps = Steps(spans)
@@ -60,11 +60,15 @@ def read_trace(spans: Sequence[Span], name: str, reading: Reading) -> None:
         reading.warn(NO_MESSAGES)
     scopes = Counter(node.span.scope for node in model_calls if node.span.scope)
     root = steps.nodes[0].span
+    steps.transcript.spend(**facts.usage(steps.nodes))
     steps.transcript.finish(
         name,
         reading,
         source=[content.said_in(span) for span in spans],
         passed=None if (marked := marked_failed(spans)) is None else not marked,
+        model=facts.model(model_calls or steps.nodes),
+        expected=facts.expected(spans),
+        scores=facts.scores(spans),
         trace_id=root.trace_id,
         goal=steps.goal,
         framework=next((INSTRUMENTATION.sub("", scope) for scope, _ in scopes.most_common(1)), None),
