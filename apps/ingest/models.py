@@ -14,6 +14,7 @@ class Upload(Identified):
     author = models.CharField(max_length=254)
     visibility = models.CharField(max_length=10, choices=Visibility)
     confirmed = models.BooleanField()
+    formats = models.JSONField(default=dict)  # how many runs were read as each
     warnings = models.JSONField(default=list)
     skipped_runs = models.PositiveIntegerField(default=0)
     refused_records = models.PositiveIntegerField(default=0)

@@ -52,6 +52,7 @@ def accept_upload(
             author=actor.name,
             visibility=visibility or project.default_visibility,
             confirmed=confirmed,
+            formats=reading.formats,
             warnings=left_out + reading.warnings,
             skipped_runs=reading.skipped,
             refused_records=len(reading.refusals),

@@ -46,6 +46,7 @@ class Upload(TypedDict):
     id: str
     status: Literal["queued", "running", "ready", "held"]
     visibility: Visibility
+    formats: dict[str, int]
     runs: int
     skipped_runs: int
     refused_records: int
@@ -56,6 +57,7 @@ class Upload(TypedDict):
 
 class Conversion(TypedDict):
     bundles: list[JsonObject]
+    formats: dict[str, int]
     warnings: list[str]
 
 

@@ -12,7 +12,8 @@ from errorhub_client.errors import HubError
 from errorhub_client.shapes import JsonObject
 
 STDIN = Path("-")
-RUN_SUFFIXES = {".json", ".jsonl", ".ndjson", ".zip", ".tar", ".tgz"}
+# A table in a folder is seldom one of runs, so CSV and Parquet are sent only when they are named.
+RUN_SUFFIXES = {".json", ".jsonl", ".ndjson", ".traj", ".eval", ".zip", ".tar", ".tgz"}
 BUNDLE_PARTS = {f"{part}.json" for part in ("manifest", "trajectory", "report", "diagnoses", "fixes")}
 
 

@@ -16,7 +16,10 @@ def test_push_search_similar_and_show(ehub):
     ehub.write("runs/chat.json", [*exports.openai(), {"role": "user", "content": f"My key is {fake_key()}"}])
     ehub.write("runs/more/labelled.json", exports.who_and_when())
     ehub.write("runs/passed.json", [exports.tau_bench(reward=1.0)])
-    assert "Pushed 2 runs from 3 files; 1 skipped as passed." in ehub("push", "runs", "--confirmed").stdout
+    ehub.write("runs/costs.csv", b"day,cost\n1,2\n")
+    pushed = ehub("push", "runs", "--confirmed")
+    assert "Pushed 2 runs from 3 files; 1 skipped as passed." in pushed.stdout
+    assert "Read as Chat messages (1 run), Who&When (1 run), tau-bench (1 run)." in pushed.stderr
 
     [labelled] = ehub.json("search", "refunded", "the", "wrong", "order", "--confirmed")["results"]
     shown = ehub("show", labelled["url"]).stdout
@@ -26,6 +29,16 @@ def test_push_search_similar_and_show(ehub):
     assert chat in ehub("search", stdin=exports.ERROR).stdout
     assert fake_key() not in ehub("show", chat, "--steps").stdout
     assert ehub.json("similar", chat, "--min-score", "0", "--scope", "own")["results"][0]["url"] == labelled["url"]
+
+
+def test_convert_shows_how_a_file_is_read_and_stores_nothing(ehub):
+    shown = ehub("convert", ehub.write("passed.json", [exports.tau_bench(reward=1.0)]))
+    assert all(text in shown.stdout for text in (exports.REQUEST, "tool.result", exports.ERROR))
+    assert shown.stderr == "Read as tau-bench (1 run).\n"
+    assert (
+        "The nearest formats are: ATIF" in ehub("convert", ehub.write("a.json", {"schema_version": 1}), code=1).stderr
+    )
+    assert "Nothing similar" in ehub("search", exports.REQUEST, "--scope", "own", code=3).stderr
 
 
 def test_a_push_goes_past_a_bad_file_and_then_resumes(ehub):

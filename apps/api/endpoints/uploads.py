@@ -22,6 +22,7 @@ FILES = {
     "application/octet-stream": OpenApiTypes.BINARY,
     "multipart/form-data": {"type": "object", "properties": {"file": {"type": "string", "format": "binary"}}},
 }
+FORMATS = "How many runs were read as each format, skipped ones included."
 
 
 class Wait(Strict):
@@ -43,6 +44,7 @@ class UploadSerializer(serializers.Serializer[Any]):
     id = serializers.CharField(source="upload.uid")
     status = serializers.ChoiceField(list(progress.Status))
     visibility = serializers.ChoiceField(Visibility.choices, source="upload.visibility", help_text="Of new incidents.")
+    formats = serializers.DictField(source="upload.formats", child=serializers.IntegerField(), help_text=FORMATS)
     runs = serializers.IntegerField()
     skipped_runs = serializers.IntegerField(source="upload.skipped_runs", help_text="That their file marks as passed.")
     refused_records = serializers.IntegerField(source="upload.refused_records", help_text="`warnings` says where.")
@@ -54,6 +56,7 @@ class UploadSerializer(serializers.Serializer[Any]):
 
 class ConversionSerializer(serializers.Serializer[Any]):
     bundles = serializers.ListField(child=serializers.DictField())
+    formats = serializers.DictField(child=serializers.IntegerField(), help_text=FORMATS)
     warnings = serializers.ListField(child=serializers.CharField())
 
 
@@ -72,7 +75,7 @@ class Uploads(Endpoint):
 
     @operation(UploadSerializer, 202, query=UploadOptions, request=FILES)
     def post(self) -> object:
-        """Upload runs, in any format that the hub reads: as JSON, JSON Lines, zip or tar."""
+        """Upload runs, in any format that the hub reads: as JSON, JSON Lines, CSV, Parquet, zip or tar."""
         options, reading = self.query(UploadOptions), read_runs(self.request._request)
         upload = accept_upload(
             self.actor, self.project, reading, visibility=options.visibility, confirmed=options.confirmed
@@ -105,4 +108,4 @@ class Convert(Endpoint):
         """Read a file as an upload would, and return its runs as bundles. Nothing is redacted or stored."""
         reading = read_runs(self.request._request, keep_passed=self.query(ConvertOptions).keep_passed)
         bundles = [run.bundle.as_json() for run in reading.runs]
-        return {"bundles": bundles, "warnings": reading.left_out + reading.warnings}
+        return {"bundles": bundles, "formats": reading.formats, "warnings": reading.left_out + reading.warnings}

@@ -39,7 +39,7 @@ def ehub() -> None:
 
 for command in (
     *(access.login, access.mcp),
-    *(transfer.push, transfer.pull, transfer.export),
+    *(transfer.push, transfer.convert, transfer.pull, transfer.export),
     *(finding.search, finding.similar, finding.show, diagnosing.diagnose),
     *(verifying.propose, verifying.verify),
     *(privacy.hide, privacy.redaction, privacy.project, privacy.tokens, privacy.audit),

@@ -1,9 +1,10 @@
-"""`ehub push`, `pull` and `export`."""
+"""`ehub push`, `convert`, `pull` and `export`."""
 
 import contextlib
 import json
 import sys
 import tempfile
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TextIO
@@ -12,7 +13,7 @@ import click
 
 from errorhub_client import folders, sources
 from errorhub_client.bulk import Push, Sent
-from errorhub_client.cli import output
+from errorhub_client.cli import output, views
 from errorhub_client.cli.output import counted
 from errorhub_client.client import Client
 from errorhub_client.errors import HubError
@@ -43,7 +44,7 @@ def push(
     """Upload failed runs from files, folders or - (standard input). Run it again to resume."""
     found = sources.find(paths)
     if not found:
-        raise HubError("There is no JSON, JSON Lines, zip or tar file in there.")
+        raise HubError("There is no JSON, JSON Lines, zip or tar file in there. Name a CSV or Parquet file itself.")
     if report and len(found) > 1:
         raise click.UsageError(f"--report goes with one file or bundle, and these are {len(found)}.")
     with Client() as hub, output.progress() as progress:
@@ -73,6 +74,7 @@ def _report(url: str, sent: Sequence[Sent]) -> None:
     for warning, (first, *others) in warned.items():
         output.note(f"{first}{f' and {len(others)} more' if others else ''}: {warning}", "yellow")
     uploads = [item.upload for item in sent if item.upload]
+    _note_formats(sum((Counter(upload.get("formats")) for upload in uploads), Counter[str]()))
     incidents = list(dict.fromkeys(incident for upload in uploads for incident in upload["incidents"]))
     if len(incidents) <= LINKS_SHOWN:
         for incident in incidents:
@@ -89,6 +91,32 @@ def _report(url: str, sent: Sequence[Sent]) -> None:
     output.show(f"Pushed {counted(runs, 'run')} from {counted(len(uploads), 'file')}{rest}.")
     if any(upload.get("visibility") == "hub" for upload in uploads):
         output.note("New incidents among them are shared with every team on this hub.", "yellow")
+
+
+def _note_formats(formats: Counter[str]) -> None:
+    if formats:
+        each = (f"{name} ({counted(runs, 'run')})" for name, runs in formats.most_common())
+        output.note(f"Read as {', '.join(each)}.")
+
+
+@click.command()
+@click.argument("path", type=SOURCE)
+@click.option("--steps", "every_step", is_flag=True, help="Print every step in full.")
+@output.json_option
+def convert(path: Path, every_step: bool, as_json: bool) -> None:
+    """Show how the hub reads a file, passed runs included. Nothing is redacted or stored."""
+    if path.is_dir() and sources.find([path]) != [path]:
+        raise click.UsageError("Name one file, or the folder of one run.")
+    with Client() as hub:
+        conversion = hub.convert(sources.read(path), keep_passed=True)
+    if as_json:
+        output.show_json(conversion)
+        return
+    for bundle in conversion["bundles"]:
+        output.show(*views.outline(bundle["trajectory"], every_step), "")
+    _note_formats(Counter(conversion.get("formats")))
+    for warning in conversion["warnings"]:
+        output.note(warning.replace("The request body", "the file"), "yellow")
 
 
 @click.command()

@@ -1,6 +1,6 @@
 """How the hub's things look in a terminal."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from rich.console import Group, RenderableType
 from rich.table import Table
@@ -8,7 +8,7 @@ from rich.text import Text
 
 from errorhub_client.cli import output
 from errorhub_client.cli.output import counted, text
-from errorhub_client.shapes import Diagnosis, Fix, Incident, JsonObject, Recorded, Result, Step, Suspect
+from errorhub_client.shapes import Diagnosis, Fix, Incident, Json, JsonObject, Recorded, Result, Step, Suspect
 
 LINE_LENGTH = 200
 STEPS_AROUND = 2
@@ -96,9 +96,20 @@ def steps(run: Sequence[Step], guilty: int | None, in_full: bool) -> list[Render
     table, length = output.table("Step", "Agent", "Did"), None if in_full else LINE_LENGTH
     shown = [step for step in run if in_full or matters(step["position"])]
     for step in shown:
-        values = ((step["input"], ""), (step["output"], ""), (step["error"], "red"))
-        did = Group(*(text(value, style, length) for value, style in values if value is not None))
         number = text(f"{step['position']} ◀", "bold red") if step["position"] == guilty else str(step["position"])
-        table.add_row(number, text(step["agent_name"], length=30), did)
+        table.add_row(number, text(step["agent_name"], length=30), _did(step, length))
     rest = len(run) - len(shown)
     return [table, *([text(f"--steps shows the other {counted(rest, 'step')}.", "dim")] if rest else [])]
+
+
+def outline(trajectory: JsonObject, in_full: bool) -> list[RenderableType]:
+    table = output.table("Step", "Agent", "Kind", "Did")
+    for position, step in enumerate(trajectory["events"]):
+        did = _did(step, None if in_full else LINE_LENGTH)
+        table.add_row(str(position), text(step["agent_name"], length=30), text(step["event_type"]), did)
+    return [text(trajectory.get("goal") or "A run with no goal", "bold", LINE_LENGTH), table]
+
+
+def _did(step: Mapping[str, Json], length: int | None) -> Group:
+    values = ((step.get("input"), ""), (step.get("output"), ""), (step.get("error"), "red"))
+    return Group(*(text(value, style, length) for value, style in values if value is not None))
