@@ -16,7 +16,7 @@ METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE"]
 # Anyone may call these. They hold nothing of a team's.
 PUBLIC = "healthz api/schema api/docs api/ ^hf/ ^otlp/ sign-in sign-out join/{} oidc/{}/login/ oidc/{}/login/callback/"
 # These are about the caller, and need a token or a session.
-OWN = """metrics password otlp/v1/traces
+OWN = """metrics password otlp/v1/traces otlp/v1/logs
     api/v1/uploads api/v1/convert api/v1/incidents api/v1/categories api/v1/inductions api/v1/trends api/v1/problems
     api/v1/redaction/policy api/v1/redaction/preview api/v1/retrieve api/v1/locate api/v1/status
     api/v1/project api/v1/tokens api/v1/audit api/v1/events

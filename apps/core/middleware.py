@@ -18,12 +18,16 @@ def access_log(get_response: Handler) -> Handler:
         start = time.monotonic()
         response = get_response(request)
         route = f"/{request.resolver_match.route}" if request.resolver_match else "(no route)"
-        took = round((time.monotonic() - start) * 1000)
-        fields = {"method": request.method, "route": route, "status": response.status_code, "duration_ms": took}
-        logger.info("%s %s %d %dms", *fields.values(), extra={"fields": fields})
+        log_access(request.method, route, response.status_code, start)
         return response
 
     return middleware
+
+
+def log_access(method: str | None, route: str, status: int, start: float) -> None:
+    took = round((time.monotonic() - start) * 1000)
+    fields = {"method": method, "route": route, "status": status, "duration_ms": took}
+    logger.info("%s %s %d %dms", *fields.values(), extra={"fields": fields})
 
 
 def known_host(get_response: Handler) -> Handler:

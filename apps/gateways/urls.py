@@ -1,7 +1,8 @@
 from django.urls import path, re_path
 
-from apps.gateways import otlp
 from apps.gateways.hf import views as hf
+from apps.gateways.otlp import http as otlp
+from apps.gateways.otlp import signals
 
 REPO = "datasets/<slug:team>/<slug:project>"
 
@@ -12,6 +13,7 @@ urlpatterns = [
     path(f"hf/api/{REPO}/tree/<revision>", hf.tree),
     path(f"hf/{REPO}/resolve/<revision>/<path:path>", hf.resolve),
     re_path("^hf/", hf.unsupported),
-    path("otlp/v1/traces", otlp.traces),
+    path("otlp/v1/traces", otlp.export, {"signal": signals.TRACES}),
+    path("otlp/v1/logs", otlp.export, {"signal": signals.LOGS}),
     re_path("^otlp/", otlp.unsupported),
 ]

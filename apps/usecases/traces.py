@@ -10,8 +10,9 @@ from pydantic import TypeAdapter
 
 from apps.core import keys, limits
 from apps.core.errors import Invalid, Refusal, TooLarge
+from apps.ingest.formats.readers import otlp
 from apps.ingest.formats.reading import Reading
-from apps.ingest.formats.spans import traces
+from apps.ingest.formats.spans import logs, traces
 from apps.ingest.formats.spans.span import Span
 from apps.ingest.models import OpenTrace, SpanBatch
 from apps.jobs import kinds
@@ -22,7 +23,7 @@ from apps.teams.rights import Right
 from apps.usecases.uploads import accept_upload, require_room
 
 NAME = "A failed trace"
-TOO_LARGE = f"A trace is held to {limits.MAX_SPANS:,} spans and {limits.MAX_INFLATED_MB} MB."
+TOO_LARGE = f"A trace is held to {limits.MAX_SPANS:,} spans and log records, and {limits.MAX_INFLATED_MB} MB."
 
 _batch = TypeAdapter(list[Span])
 
@@ -52,7 +53,7 @@ def _add(actor: Actor, project: Project, digest: str, spans: list[Span]) -> bool
     trace.size += len(payload)
     if trace.span_count > limits.MAX_SPANS or trace.size > limits.MAX_INFLATED_MB * limits.MB:
         return False
-    trace.has_root |= any(span.parent_id is None for span in spans)
+    trace.has_root |= _has_root(spans)
     trace.save()
     SpanBatch.objects.create(trace=trace, sealed=keys.seal(payload))
     return True
@@ -62,20 +63,38 @@ def close_if_idle(trace_id: int) -> None:
     trace = OpenTrace.objects.select_for_update().filter(pk=trace_id).first()
     if trace is None:
         return
-    patience = limits.TRACE_IDLE_SECONDS if trace.has_root else limits.ROOTLESS_TRACE_IDLE_SECONDS
-    left = patience - (timezone.now() - trace.heard_at).total_seconds()
-    if left > 0:  # look again soon, since the root may come meanwhile
-        kinds.CLOSE_TRACE.enqueue(trace.project.team_id, [trace.pk], min(left, limits.TRACE_IDLE_SECONDS))
+    if _waits_on(trace):
         return
-    spans = [span for batch in trace.batches.all() for span in _batch.validate_json(keys.unseal(batch.sealed))]
+    payloads = dict.fromkeys(keys.unseal(batch.sealed) for batch in trace.batches.all())  # an exporter may retry
+    received = [span for payload in payloads for span in _batch.validate_json(payload)]
+    if trace.has_root and not _has_root(received):  # it was a server that the agent called, and the agent goes on
+        trace.has_root = False
+        trace.save(update_fields=["has_root"])
+        if _waits_on(trace):
+            return
+    spans = logs.joined(received)
     if traces.has_failed(spans):
         try:
             reading = Reading()
-            traces.read_trace(spans, NAME, reading)
+            with reading.read_as(otlp.NAME):
+                traces.read_trace(spans, NAME, reading)
             _upload(trace, reading)
         except Refusal as refusal:
             _upload(trace, Reading(refusals=[refusal]))
     trace.delete()
+
+
+def _waits_on(trace: OpenTrace) -> bool:
+    patience = limits.TRACE_IDLE_SECONDS if trace.has_root else limits.ROOTLESS_TRACE_IDLE_SECONDS
+    left = patience - (timezone.now() - trace.heard_at).total_seconds()
+    if left > 0:  # look again soon, since the root may come meanwhile
+        kinds.CLOSE_TRACE.enqueue(trace.project.team_id, [trace.pk], min(left, limits.TRACE_IDLE_SECONDS))
+    return left > 0
+
+
+def _has_root(received: list[Span]) -> bool:
+    spans = {span.span_id: span for span in received if not span.is_log}
+    return any(span.parent_id is None or (span.is_entry and span.parent_id not in spans) for span in spans.values())
 
 
 def give_up(trace_id: int) -> None:

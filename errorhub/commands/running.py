@@ -22,22 +22,30 @@ port_option = click.option(
 host_option = click.option(
     "--host", default="127.0.0.1", show_default=True, envvar="ERRORHUB_HOST", help="The address to bind."
 )
+grpc_option = click.option(
+    "--grpc-port",
+    type=click.IntRange(0, 65535),
+    envvar="ERRORHUB_GRPC_PORT",
+    help="Also take OTLP over gRPC on this port. The usual one is 4317.",
+)
 
 
 @click.command()
 @port_option
 @host_option
-def serve(host: str, port: int) -> None:
+@grpc_option
+def serve(host: str, port: int, grpc_port: int | None) -> None:
     """Start the database, the web server and the workers. Ctrl-C stops them all."""
-    _serve(host, port, whole=True)
+    _serve(host, port, grpc_port, whole=True)
 
 
 @click.command()
 @port_option
 @host_option
-def web(host: str, port: int) -> None:
+@grpc_option
+def web(host: str, port: int, grpc_port: int | None) -> None:
     """Start only the web server. Any number can share one database."""
-    _serve(host, port, whole=False)
+    _serve(host, port, grpc_port, whole=False)
 
 
 @click.command()
@@ -59,20 +67,23 @@ def migrate() -> None:
     click.echo("The database is up to date.", err=True)
 
 
-def _serve(host: str, port: int, whole: bool) -> None:
+def _serve(host: str, port: int, grpc_port: int | None, whole: bool) -> None:
     supervisor.interrupt_on_signals()
     with contextlib.suppress(KeyboardInterrupt), supervisor.listen(host, port) as listener, open_hub() as postgres:
         url = settings.PUBLIC_URL or f"http://{supervisor.local_address(listener)}"
+        grpc = None if grpc_port is None else supervisor.free_address(host, grpc_port, "--grpc-port")
         link = _adopt(url) if whole else None
         _fetch_embedding_models()
 
         def announce() -> None:
+            if grpc:
+                click.echo(f"OTLP over gRPC is taken at {grpc.local}")
             click.echo(f"Error Hub is running at {url} with its data in {settings.DATA_DIR}")
             if link:
                 click.echo(link)
 
         click.echo(f"Starting the web server{' and the workers' if whole else ''}...", err=True)
-        supervisor.supervise(listener, postgres, announce, workers=whole)
+        supervisor.supervise(listener, postgres, announce, workers=whole, grpc=grpc)
     click.echo("Stopped.", err=True)
 
 

@@ -28,12 +28,12 @@ logger = logging.getLogger(__name__)
 
 
 class Child:
-    """Runs `main(*sockets)` of the module in this package that `part` names."""
+    """Runs `main(*arguments)` of the module in this package that `part` names."""
 
-    def __init__(self, name: str, part: str, sockets: Sequence[int] = ()) -> None:
+    def __init__(self, name: str, part: str, arguments: Sequence[int | str] = ()) -> None:
         self.name = name
         self.part = part
-        self.sockets = sockets
+        self.arguments = arguments
         self.quick_deaths = 0
         self._start()
 
@@ -48,7 +48,7 @@ class Child:
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, signal.SIG_DFL)
         die_with_supervisor()
-        importlib.import_module(f"errorhub.runtime.{self.part}").main(*self.sockets)
+        importlib.import_module(f"errorhub.runtime.{self.part}").main(*self.arguments)
 
     def revive(self) -> None:
         if (code := self.process.exitcode) is None:

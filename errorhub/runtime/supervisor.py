@@ -8,6 +8,7 @@ import signal
 import socket
 import time
 from collections.abc import Callable
+from typing import NamedTuple
 
 from django.conf import settings
 
@@ -21,20 +22,38 @@ CHECK_SECONDS = 1
 logger = logging.getLogger(__name__)
 
 
-def listen(host: str, port: int) -> socket.socket:
+class Address(NamedTuple):
+    host: str
+    port: int
+
+    def __str__(self) -> str:
+        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+
+    @property
+    def local(self) -> "Address":
+        return self._replace(host={"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host))
+
+
+def listen(host: str, port: int, option: str = "--port") -> socket.socket:
     """Done first: a busy port is reported before any download, and early requests wait instead of being refused."""
     try:
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
-            raise SetupError(f"Port {port} is in use; stop what is using it, or choose another with --port.") from None
+            raise SetupError(
+                f"Port {port} is in use; stop what is using it, or choose another with {option}."
+            ) from None
         raise SetupError(f"Cannot listen on {host}, port {port}: {error.strerror}.") from None
 
 
+def free_address(host: str, port: int, option: str) -> Address:
+    """For gRPC, which cannot be handed a socket."""
+    with listen(host, port, option) as probe:
+        return Address(*probe.getsockname()[:2])
+
+
 def local_address(listener: socket.socket) -> str:
-    host, port = listener.getsockname()[:2]
-    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+    return str(Address(*listener.getsockname()[:2]).local)
 
 
 def interrupt_on_signals() -> None:
@@ -57,6 +76,7 @@ def supervise(
     postgres: EmbeddedPostgres | None,
     on_ready: Callable[[], None],
     workers: bool = True,
+    grpc: Address | None = None,
 ) -> None:
     """Without a listener there is no web server."""
     load_shared_models()
@@ -64,13 +84,15 @@ def supervise(
     try:
         if listener:
             children.append(Child("web server", "web", [listener.fileno()]))
+        if grpc:
+            children.append(Child("gRPC server", "grpc_server", [str(grpc)]))
         if workers:
             children.append(Child("worker cluster", "workers"))
         if workers and settings.LLM_MODEL:
             children.append(Child("LLM worker cluster", "llm_workers"))
         ready = False
         while True:
-            if not ready and (ready := listener is None or _answers(listener)):
+            if not ready and (ready := (not listener or _answers(listener)) and (not grpc or _accepts(grpc))):
                 on_ready()
             for child in children:
                 child.revive()
@@ -91,3 +113,9 @@ def _answers(listener: socket.socket) -> bool:
             return client.getresponse().status == 200
         except (OSError, http.client.HTTPException):
             return False
+
+
+def _accepts(address: Address) -> bool:
+    with contextlib.suppress(OSError), socket.create_connection(address.local, CHECK_SECONDS):
+        return True
+    return False

@@ -1,9 +1,7 @@
 import base64
 import gzip
-from datetime import timedelta
 
 import pytest
-from django.db.models import F
 from google.protobuf import json_format
 from google.rpc.status_pb2 import Status
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
@@ -14,16 +12,10 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
 from apps.core import limits
 from apps.ingest.models import OpenTrace, SpanBatch
 from apps.jobs.models import Job
-from tests.support.api import Api, run_jobs
+from tests.support.api import Api, after
 from tests.support.exports import ERROR, REQUEST, TRACE, gen_ai, otlp, otlp_spans
 
 ROUTE, PROTOBUF = "/otlp/v1/traces", "application/x-protobuf"
-
-
-def after(seconds):
-    OpenTrace.objects.update(heard_at=F("heard_at") - timedelta(seconds=seconds))
-    Job.objects.update(due_at=F("due_at") - timedelta(seconds=seconds))
-    run_jobs()
 
 
 def protobuf(spans):
@@ -83,6 +75,26 @@ def test_only_failed_traces_are_kept(ours, spans, incidents):
     )
 
 
+@pytest.mark.parametrize("mark", [{"kind": 2}, {"kind": "SPAN_KIND_SERVER"}, {"flags": 0x301}], ids=str)
+def test_a_span_where_a_request_came_in_counts_as_the_root(ours, mark):
+    *spans, root = otlp_spans(gen_ai())
+    ours.send("POST", ROUTE, protobuf([*spans, root | {"parentSpanId": "ab" * 8} | mark]), PROTOBUF)
+    after(limits.TRACE_IDLE_SECONDS + 1)
+    assert len(ours.listed("incidents")) == 1
+
+
+def test_the_span_of_a_server_that_the_agent_called_does_not_end_the_trace(ours):
+    first, tool, last, root = otlp_spans(gen_ai())
+    served = root | {"spanId": "cd" * 8, "parentSpanId": tool["spanId"], "kind": 2, "flags": 0x301}
+    ours.post(ROUTE, otlp([served]))
+    ours.post(ROUTE, otlp([first, tool]))
+    after(limits.TRACE_IDLE_SECONDS + 1)
+    assert ours.listed("incidents") == []
+    ours.post(ROUTE, otlp([last, root]))
+    after(limits.TRACE_IDLE_SECONDS + 1)
+    assert [incident["step_count"] for incident in ours.listed("incidents")] == [5]
+
+
 def test_two_teams_with_one_trace_id_stay_apart(ours, theirs):
     ours.post(ROUTE, otlp(otlp_spans(gen_ai())))
     theirs.post(ROUTE, otlp(otlp_spans(gen_ai())[-1:]))
@@ -119,7 +131,7 @@ def test_errors_come_in_the_encoding_of_the_request(ours):
     other = ours.send("POST", ROUTE, {"messages": []})
     assert (other.status_code, "no resourceSpans" in other.json()["message"]) == (400, True)
     assert ours.send("POST", ROUTE, b"", CONTENT_TYPE=PROTOBUF).status_code == 200
-    assert ours.send("POST", "/otlp/v1/logs", {}).status_code == 404
+    assert ours.send("POST", "/otlp/v1/metrics", {}).status_code == 404
 
 
 def test_it_needs_a_token_that_writes(db, client):

@@ -1,9 +1,12 @@
 import copy
 import json
+from datetime import timedelta
 
+from django.db.models import F
 from django.test import Client
 from django.utils import timezone
 
+from apps.ingest.models import OpenTrace
 from apps.jobs import runner
 from apps.jobs.models import Job
 from apps.teams.access import Actor
@@ -77,3 +80,10 @@ class Api:
 
     def found(self, **query):
         return [result["incident"] for result in self.post("retrieve", query)["results"]]
+
+
+def after(seconds):
+    """Runs the jobs as if this long had passed."""
+    OpenTrace.objects.update(heard_at=F("heard_at") - timedelta(seconds=seconds))
+    Job.objects.update(due_at=F("due_at") - timedelta(seconds=seconds))
+    run_jobs()

@@ -163,6 +163,33 @@ def otlp(spans):
     return {"resourceSpans": [{"scopeSpans": [{"scope": {"name": "clerks"}, "spans": spans}]}]}
 
 
+def any_value(value):
+    if isinstance(value, dict):
+        return {"kvlistValue": {"values": [{"key": key, "value": any_value(item)} for key, item in value.items()]}}
+    if isinstance(value, list):
+        return {"arrayValue": {"values": [any_value(item) for item in value]}}
+    return {} if value is None else {"stringValue": value}
+
+
+def logged():
+    """Spans with no messages, and the log records that hold them."""
+
+    def record(span, name, body):
+        ids = {"traceId": TRACE, "spanId": f"{span:016x}"}
+        return ids | {"eventName": name, "body": any_value(body), "timeUnixNano": str((1_750_000_000 + span) * 10**9)}
+
+    def chat(span, n):
+        asked = [record(span, f"gen_ai.{message['role']}.message", message) for message in openai()[:n]]
+        return [*asked, record(span, "gen_ai.choice", {"message": openai()[n]})]
+
+    empty = {"gen_ai.operation.name": "chat"}
+    return otlp_spans([empty, gen_ai()[1], empty]), [*chat(1, 2), *chat(3, 4)]
+
+
+def otlp_logs(records):
+    return {"resourceLogs": [{"scopeLogs": [{"scope": {"name": "clerks"}, "logRecords": records}]}]}
+
+
 def flat_spans():
     """As the Python SDK's `to_json` writes them."""
     return [

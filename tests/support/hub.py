@@ -76,6 +76,7 @@ class Hub:
             self.process = subprocess.Popen(command, env=self.environment, stdout=log, stderr=log)
         eventually(lambda: " running" in self.log.read_text() or self.process.poll() is not None)
         assert self.process.poll() is None, self.log.read_text()
+        self.grpc = next(iter(re.findall(r"gRPC is taken at (\S+)", self.log.read_text())), None)
         self.url = part != "worker" and re.search(r"running at (\S+)", self.log.read_text())[1]
         return self
 

@@ -1,4 +1,4 @@
-"""OTLP as JSON: export requests, and the older names that Tempo still writes."""
+"""OTLP as JSON: export requests of traces and of logs, and the older names that Tempo still writes."""
 
 from collections.abc import Iterator
 
@@ -6,31 +6,52 @@ from apps.core.types import Json
 from apps.ingest.formats.format import SpanFormat
 from apps.ingest.formats.loose import first, label, listed
 from apps.ingest.formats.reading import Reading
+from apps.ingest.formats.spans.logs import log_of
 from apps.ingest.formats.spans.span import Span, span_of
 
 NAME = "OTLP"
 
-RESOURCE_KEYS = ("resourceSpans", "resource_spans", "batches")
-GROUP_KEYS = ("scopeSpans", "scope_spans", "instrumentationLibrarySpans", "instrumentation_library_spans")
+SPAN_RESOURCE_KEYS = ("resourceSpans", "resource_spans", "batches")
+LOG_RESOURCE_KEYS = ("resourceLogs", "resource_logs")
+GROUP_KEYS = (
+    *("scopeSpans", "scope_spans", "instrumentationLibrarySpans", "instrumentation_library_spans"),
+    *("scopeLogs", "scope_logs"),
+)
 SCOPE_KEYS = ("scope", "instrumentationLibrary", "instrumentation_library")
+RECORD_KEYS = ("spans", "logRecords", "log_records")
 
 
 def recognises(document: Json) -> bool:
-    return first(document, *RESOURCE_KEYS) is not None
+    """Other files have `batches` too."""
+    resources = listed(first(document, *SPAN_RESOURCE_KEYS, *LOG_RESOURCE_KEYS))
+    is_batches = first(document, "batches") is not None
+    return any(first(resource, *GROUP_KEYS) for resource in resources) if is_batches else bool(resources)
 
 
 def spans_of(document: Json, place: str, reading: Reading) -> Iterator[Span]:
-    for number, (record, scope) in enumerate(_span_records(document), 1):
+    for number, (record, scope) in enumerate(_records(document, SPAN_RESOURCE_KEYS), 1):
         with reading.record():
             yield span_of(record, f"{place}, span {number}", scope)
 
 
-def _span_records(document: Json) -> Iterator[tuple[Json, str | None]]:
-    """Each span as it was written, with the name of the library that made it."""
-    for resource in listed(first(document, *RESOURCE_KEYS)):
+def logs_of(document: Json, place: str, reading: Reading) -> Iterator[Span]:
+    for number, (record, scope) in enumerate(_records(document, LOG_RESOURCE_KEYS), 1):
+        with reading.record():
+            if log := log_of(record, f"{place}, log record {number}", scope):
+                yield log
+
+
+def _both(document: Json, place: str, reading: Reading) -> Iterator[Span]:
+    yield from spans_of(document, place, reading)
+    yield from logs_of(document, place, reading)
+
+
+def _records(document: Json, resource_keys: tuple[str, ...]) -> Iterator[tuple[Json, str | None]]:
+    """Each as it was written, with the name of the library that made it."""
+    for resource in listed(first(document, *resource_keys)):
         for group in listed(first(resource, *GROUP_KEYS)):
-            for record in listed(first(group, "spans")):
+            for record in listed(first(group, *RECORD_KEYS)):
                 yield record, label(first(group, *SCOPE_KEYS), "name")
 
 
-FORMATS = [SpanFormat(name=NAME, keys=("resourceSpans", "scopeSpans"), recognises=recognises, spans=spans_of)]
+FORMATS = [SpanFormat(name=NAME, keys=("resourceSpans", "scopeSpans"), recognises=recognises, spans=_both)]

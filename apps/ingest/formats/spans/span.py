@@ -20,6 +20,8 @@ START_KEYS = ("startTimeUnixNano", "start_time_unix_nano", "start_time", "startT
 END_KEYS = ("endTimeUnixNano", "end_time_unix_nano", "end_time", "endTime")
 ATTRIBUTE_KEYS = ("attributes", "span_attributes", "tags")
 ERROR_CODES = ("2", "error", "status_code_error", "statuscode.error")
+SERVER_KINDS = ("2", "span_kind_server")
+PARENT_IS_REMOTE = 0x200  # among a span's flags
 
 # Some stores give attributes back as a tree under these names.
 NAMESPACES = ("gen_ai", "llm", "input", "output", "tool", "openinference", "retrieval", "agent", "graph", "errorhub")
@@ -47,6 +49,8 @@ class Span(BaseModel):
     events: list[SpanEvent] = []
     error: str | None = None
     scope: str | None = None  # the library that made it
+    is_entry: bool = False  # a request came into the program here, so its parent may never be sent to the hub
+    is_log: bool = False  # only a log record, as an event for the span with these ids
 
 
 def is_span(value: Json) -> bool:
@@ -57,8 +61,7 @@ def is_span(value: Json) -> bool:
 
 
 def span_of(record: Json, place: str, scope: str | None = None) -> Span:
-    ids = mapping(first(record, "context")) | mapping(record)
-    trace_id, span_id = _id(label(ids, *TRACE_KEYS)), _id(label(ids, *SPAN_KEYS))
+    trace_id, span_id = ids_of(record)
     if not (isinstance(record, dict) and trace_id and span_id):
         raise Invalid(f"{place} is not a span with a trace id and a span id.")
     columns = {key.removeprefix("attributes."): value for key, value in record.items() if key.startswith("attributes.")}
@@ -82,18 +85,30 @@ def span_of(record: Json, place: str, scope: str | None = None) -> Span:
         events=events,
         error=_error(record, attributes, events),
         scope=scope or label(first(record, "scope", "instrumentationScope", "instrumentation_scope"), "name"),
+        is_entry=_is_entry(record),
     )
+
+
+def ids_of(record: Json) -> tuple[str | None, str | None]:
+    """Of the trace and of the span."""
+    ids = mapping(first(record, "context")) | mapping(record)
+    return _id(label(ids, *TRACE_KEYS)), _id(label(ids, *SPAN_KEYS))
 
 
 def attributes_of(given: Json) -> JsonObject:
     """Values by dotted name, from a list of pairs or from an object."""
     given = embedded(given)
     if isinstance(given, list):
-        return {key: _value(pair.get("value")) for pair in given if (key := label(pair, "key"))}
+        return {key: any_value(pair.get("value")) for pair in given if (key := label(pair, "key"))}
     flat: JsonObject = {}
     for key, value in mapping(given).items():
         flat |= _flattened(key, value) if key in NAMESPACES else {key: value}
     return flat
+
+
+def _is_entry(record: JsonObject) -> bool:
+    has_remote_parent = int(loose.amount(record.get("flags")) or 0) & PARENT_IS_REMOTE
+    return bool(has_remote_parent) or (label(record, "kind") or "").lower() in SERVER_KINDS
 
 
 def _event_attributes(event: Json) -> JsonObject:
@@ -106,14 +121,14 @@ def _flattened(key: str, value: Json) -> JsonObject:
     return {name: leaf for inner, item in value.items() for name, leaf in _flattened(f"{key}.{inner}", item).items()}
 
 
-def _value(typed: Json) -> Json:
+def any_value(typed: Json) -> Json:
     """Unwraps OTLP's AnyValue."""
     if not isinstance(typed, dict) or len(typed) > 1:
         return typed
     kind, value = next(iter(typed.items()), ("", None))
     match kind.replace("_", "").lower():
         case "arrayvalue":
-            return [_value(item) for item in listed(first(value, "values"))]
+            return [any_value(item) for item in listed(first(value, "values"))]
         case "kvlistvalue":
             return attributes_of(listed(first(value, "values")))
         case "intvalue" if isinstance(value, str) and re.fullmatch(r"-?[0-9]{1,19}", value):

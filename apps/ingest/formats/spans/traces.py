@@ -8,7 +8,7 @@ from apps.core import limits
 from apps.core.errors import Invalid, TooLarge
 from apps.ingest.formats import loose
 from apps.ingest.formats.reading import Reading
-from apps.ingest.formats.spans import content, dialects, facts
+from apps.ingest.formats.spans import content, dialects, facts, logs
 from apps.ingest.formats.spans.content import Role
 from apps.ingest.formats.spans.span import Span
 from apps.ingest.formats.spans.steps import Steps
@@ -33,7 +33,9 @@ class Traces:
     def read(self, name: str, reading: Reading) -> None:
         for number, (trace_id, spans) in enumerate(self._spans.items(), 1):
             with reading.record(), reading.read_as(self._formats[trace_id]):
-                read_trace(spans, f"{name}, trace {number}" if len(self._spans) > 1 else name, reading)
+                place = f"{name}, trace {number}" if len(self._spans) > 1 else name
+                if spans := logs.joined(spans):
+                    read_trace(spans, place, reading)
 
 
 def marked_failed(spans: Sequence[Span]) -> bool | None:
