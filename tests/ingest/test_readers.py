@@ -144,7 +144,7 @@ def test_many_bad_records_are_summed_up_and_too_many_refuse_the_file(monkeypatch
 
 
 def test_a_trace_of_something_other_than_an_agent_is_refused():
-    with pytest.raises(Invalid, match="no span with gen_ai or OpenInference attributes"):
+    with pytest.raises(Invalid, match="no span of an agent's work"):
         read_body(as_bytes(exports.otlp(exports.otlp_spans([{"http.method": "GET"}], failed=False))))
 
 

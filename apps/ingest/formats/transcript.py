@@ -23,6 +23,8 @@ GOAL_LENGTH = 2000
 # A result without an id is looked for among this many of the latest calls.
 MAX_OPEN_CALLS = 100
 
+COST_DIGITS = 10
+
 NO_MESSAGE = "The tool failed, and gave no message."
 
 
@@ -48,6 +50,8 @@ class Transcript:
             self.call(act, agent, **fields)
         elif act.kind is Kind.RESULT:
             self.answer(self.call_for(act), act, **fields)
+        elif act.failed:
+            self._spoken(act, agent, {"event_type": EventType.ERROR, "error": as_text(act.content), **fields})
         else:
             kind = EventType.REFLECTION if act.kind is Kind.THINK else EventType.AGENT_STEP
             self._spoken(act, agent, {"event_type": kind, "output": act.content, **fields})
@@ -95,7 +99,7 @@ class Transcript:
         """Adds to what the run used. Input includes cached tokens, output includes reasoning, and cost is in USD."""
         for measure, given in {"input_tokens": input_tokens, "output_tokens": output_tokens, "cost": cost}.items():
             if amount := loose.amount(given):
-                self.usage[measure] += amount
+                self.usage[measure] = round(self.usage[measure] + amount, COST_DIGITS)
 
     def finish(
         self,

@@ -5,39 +5,24 @@ from collections.abc import Sequence
 
 from apps.core.json_text import embedded
 from apps.core.types import Json, JsonObject
-from apps.ingest.formats import loose
+from apps.ingest.formats import loose, tokens
 from apps.ingest.formats.loose import first, label, mapping
+from apps.ingest.formats.spans import events
+from apps.ingest.formats.spans.content import Role
+from apps.ingest.formats.spans.conventions import KEYS
 from apps.ingest.formats.spans.span import Span
 from apps.ingest.formats.spans.timeline import Node
 
 # On any span. Scores are an object, from a name to a value or to {value, comment}.
 SCORES, EXPECTED = "errorhub.scores", "errorhub.expected"
 
-MODELS = (
-    *("gen_ai.request.model", "gen_ai.response.model", "llm.model_name", "ai.model.id", "mlflow.llm.model"),
-    "langfuse.observation.model.name",
-)
-# `key/field` is a field of the object that an attribute holds.
-MEASURES = {
-    "input_tokens": (
-        *("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt", "ai.usage.inputTokens"),
-        *("ai.usage.promptTokens", "mlflow.chat.tokenUsage/input_tokens"),
-        *(f"langfuse.observation.usage_details/{field}" for field in ("input", "input_tokens", "prompt_tokens")),
-    ),
-    "output_tokens": (
-        *("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion"),
-        *("ai.usage.outputTokens", "ai.usage.completionTokens", "mlflow.chat.tokenUsage/output_tokens"),
-        *(f"langfuse.observation.usage_details/{field}" for field in ("output", "output_tokens", "completion_tokens")),
-    ),
-    "cost": (
-        *("gen_ai.usage.cost", "llm.cost.total", "operation.cost", "mlflow.llm.cost/total_cost"),
-        "langfuse.observation.cost_details/total",
-    ),
-}
+MEASURES = {"input_tokens": KEYS.input_tokens, "output_tokens": KEYS.output_tokens, "cost": KEYS.cost}
 
 
 def scores(spans: Sequence[Span]) -> JsonObject:
-    return {name: score for span in spans for name, score in mapping(span.attributes.get(SCORES)).items()}
+    judged = {each.name: _score(each) for span in spans for each in events.evaluations(span)}
+    given = {name: score for span in spans for name, score in mapping(span.attributes.get(SCORES)).items()}
+    return loose.without(judged) | given
 
 
 def expected(spans: Sequence[Span]) -> Json:
@@ -47,19 +32,31 @@ def expected(spans: Sequence[Span]) -> Json:
 
 def model(calls: Sequence[Node]) -> str | None:
     """The one that was called most."""
-    named = Counter(filter(None, (label(node.span.attributes, *MODELS) or _asked_for(node) for node in calls)))
+    named = Counter(filter(None, (label(node.span.attributes, *KEYS.model) or _asked_for(node) for node in calls)))
     return next((name for name, _ in named.most_common(1)), None)
 
 
 def usage(nodes: Sequence[Node]) -> dict[str, float]:
     """A span's own figure counts only if no span inside it has one: it is their sum, or the same call again."""
     totals: dict[str, float] = {}
-    for measure, keys in MEASURES.items():
+    own = {node: _used(node) for node in nodes}
+    for measure in MEASURES:
         used: dict[Node, float] = {}
         for node in reversed(nodes):
-            used[node] = sum(used[child] for child in node.children) or _amount(node.span.attributes, keys)
+            used[node] = sum(used[child] for child in node.children) or own[node][measure]
         totals[measure] = sum(used[node] for node in nodes if not node.parent)
     return totals
+
+
+def _used(node: Node) -> dict[str, float]:
+    in_reply = tokens.counts(tokens.usage_in(mapping(node.content.output) if node.content.role is Role.MODEL else None))
+    pairs = zip(MEASURES.items(), in_reply, strict=True)
+    return {measure: _amount(node.span.attributes, keys) or otherwise for (measure, keys), otherwise in pairs}
+
+
+def _score(evaluation: events.Evaluation) -> Json:
+    value = evaluation.label if evaluation.value is None else evaluation.value
+    return {"value": value, "comment": evaluation.explanation} if evaluation.explanation else value
 
 
 def _asked_for(call: Node) -> str | None:

@@ -1,24 +1,19 @@
 """Each model call is sent the whole conversation so far. This tells what is new in it from what has been told."""
 
 import json
-import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-
-from ahocorasick_rs import AhoCorasick
 
 from apps.core.json_text import embedded
 from apps.core.text import as_text
-from apps.core.types import Json
+from apps.core.types import Json, JsonObject
 from apps.ingest.formats.acts import Act, Kind
+from apps.ingest.formats.spans import content
 from apps.ingest.formats.transcript import MAX_OPEN_CALLS, Call, Transcript
 
 # A prompt that starts with an earlier one of this length is that one, continued.
 MIN_CONTINUED_LENGTH = 200
-
-# A stretch of text that survives being quoted, and is long enough to tell a message by.
-PHRASE = re.compile(r"\w[\w ,.]{23,47}")
 
 Name = tuple[str | None, str | None]  # a call's id and its content
 
@@ -29,6 +24,8 @@ class History:
         self._told: Counter[str] = Counter()
         # Some providers give the calls of every turn the same ids, so a call is known by its id, its content or both.
         self._calls: dict[Name, list[Call]] = defaultdict(list)
+        self._unexplained: dict[Call, JsonObject] = {}
+        self._latest_calls: list[Call] = []
         self._last_prompt = self._last_reply = ""
 
     def hear(self, prompt: Sequence[Act], agent: str, **fields: Json) -> None:
@@ -44,20 +41,36 @@ class History:
                 earlier = (call for name in names for call in self._calls[name][named[name] - 1 : named[name]])
                 unanswered[next(earlier, None) or self._call(act, agent, **fields)] = act.call_id
             elif act.kind is Kind.RESULT and (call := self._answered_by(act, unanswered)):
-                if not call.answered:
-                    self.transcript.answer(call, act, **fields)
+                self._answer(call, act, **fields)
+            elif act.kind is Kind.RESULT and self._latest_calls and all(c.answered for c in self._latest_calls):
+                self._told[key] = max(self._told[key], times[key])  # it names no call, and the tools' spans told it
             elif act.content and (times[key] > self._told[key] or (act is prompt[-1] and self._just_said(before))):
                 self._told[key] += 1
                 self.transcript.add(self._without_earlier_prompt(act), agent, **fields)
 
-    def tell(self, act: Act, agent: str, **fields: Json) -> None:
-        """For what is new whatever came before: a model's reply."""
-        if act.kind is Kind.CALL:
-            self._call(act, agent, **fields)
-        else:
-            self._told[_key(act)] += 1
-            self.transcript.add(act, agent, **fields)
-        self._last_reply = as_text(act.content) if act.kind is Kind.SAY else ""
+    def tell(self, reply: Sequence[Act], agent: str, fields: JsonObject) -> None:
+        """A model's reply is new whatever came before. Only its first step gets all the fields."""
+        self._latest_calls = []
+        for act in reply:
+            if act.kind is Kind.CALL:
+                self._latest_calls.append(self._call(act, agent, **fields))
+            else:
+                self._told[_key(act)] += 1
+                self.transcript.add(act, agent, **fields)
+            self._last_reply = as_text(act.content) if act.kind is Kind.SAY else ""
+            fields = {"timestamp": fields["timestamp"]}
+
+    def close(self, call: Call, result: Act, has_messages: bool, fields: JsonObject) -> None:
+        """A tool's span has ended. If it holds no result, or only an error's code, the next prompt may say more."""
+        if not call.answered and (result.content is not None or not has_messages):
+            self.transcript.answer(call, result, **fields)
+            if result.failed and (result.content == content.NO_MESSAGE or " " not in as_text(result.content)):
+                self._unexplained[call] = self.transcript.events[-1]
+
+    def complete(self, result: Act, **fields: Json) -> None:
+        """For a result that was found outside a prompt."""
+        if len(calls := self._calls[result.call_id, None]) == 1:
+            self._answer(calls[0], result, **fields)
 
     def call_of_tool(self, act: Act, agent: str, **fields: Json) -> Call:
         """The call that a tool's span carries out. The model has usually asked for it already."""
@@ -78,8 +91,14 @@ class History:
         for name in _names(act.call_id, _key(act)):
             self._calls[name].append(call)
         if act.preface:
-            self._told[_text_key(act.preface)] += 1
+            self._told[text_key(act.preface)] += 1
         return call
+
+    def _answer(self, call: Call, result: Act, **fields: Json) -> None:
+        if not call.answered:
+            self.transcript.answer(call, result, **fields)
+        elif step := self._unexplained.pop(call, None):
+            step["error"] = content.with_error(result.content, step["error"])
 
     def _answered_by(self, result: Act, unanswered: dict[Call, str | None]) -> Call | None:
         with_id = self._calls[result.call_id, None]
@@ -104,19 +123,6 @@ class History:
         return replace(act, content=text[len(earlier) :].lstrip().removeprefix(self._last_reply.strip()) or text)
 
 
-class Echoes:
-    """Tells whether a value only passes on text that the run's messages hold."""
-
-    def __init__(self, values: Iterable[Json]) -> None:
-        texts = {as_text(value) for value in values}
-        self._whole = {_text_key(text) for text in texts}
-        self._phrases = AhoCorasick(list({phrase[0] for text in texts if (phrase := PHRASE.search(text))}))
-
-    def repeats(self, value: Json, whole: bool = False) -> bool:
-        text = as_text(value)
-        return _text_key(text) in self._whole or (not whole and bool(self._phrases.find_matches_as_indexes(text)))
-
-
 def _names(call_id: str | None, key: str) -> list[Name]:
     """The surest first."""
     return [(call_id, key), (call_id, None), (None, key)] if call_id else [(None, key)]
@@ -126,8 +132,8 @@ def _key(act: Act) -> str:
     """Without the role, since one agent's reply is the next one's request."""
     if act.kind is Kind.CALL:
         return f"{act.tool}({json.dumps(embedded(act.content) or {}, sort_keys=True)})"
-    return _text_key(as_text(act.content))
+    return text_key(as_text(act.content))
 
 
-def _text_key(text: str) -> str:
+def text_key(text: str) -> str:
     return "".join(text.split())

@@ -1,102 +1,146 @@
 """A trace's spans to a run's steps: what was said, called and returned, each once, without the plumbing."""
 
+from collections import deque
 from collections.abc import Sequence
+from itertools import pairwise
 
 from apps.core.json_text import embedded
-from apps.core.text import as_text
-from apps.core.types import Json, JsonObject
+from apps.core.types import JsonObject
 from apps.incidents.shapes import EventType
-from apps.ingest.formats import loose, messages
+from apps.ingest.formats import loose
 from apps.ingest.formats.acts import Act, Kind
-from apps.ingest.formats.spans import content, timeline
+from apps.ingest.formats.spans import content, dialogue, errors, events, roles, timeline
 from apps.ingest.formats.spans.content import Role
-from apps.ingest.formats.spans.history import Echoes, History
+from apps.ingest.formats.spans.history import History
+from apps.ingest.formats.spans.plumbing import Plumbing
 from apps.ingest.formats.spans.span import Span
 from apps.ingest.formats.spans.timeline import Node
 from apps.ingest.formats.transcript import Call, Transcript
 
-DEFAULT_AGENT = "assistant"
+DEFAULT_AGENT, EVALUATOR = "assistant", "evaluator"
 LOOK_UPS = {Role.RETRIEVER: EventType.MEMORY_READ, Role.GUARDRAIL: EventType.GUARDRAIL}
+CHAINS = (Role.AGENT, Role.OTHER)
 
 
 class Steps:
     def __init__(self, spans: Sequence[Span]) -> None:
         walked = timeline.walk(spans)
         self.nodes = [node for node, opens in walked if opens]
-        _read_remote_agents(self.nodes)
+        roles.settle(self.nodes)
         self.transcript = Transcript()
         self.has_messages = any(node.content.prompt or node.content.reply for node in self.nodes)
-        self.has_content = self.has_messages or any(
-            node.content.role is not Role.OTHER or node.content.input or node.content.output for node in self.nodes
+        self.has_content = any(
+            node.content.role not in (Role.OTHER, Role.TRANSPORT) or node.content.input or node.content.output
+            for node in self.nodes
         )
         self._history = History(self.transcript)
-        self._echoes = Echoes(text for node in self.nodes for text in _texts(node))
+        self._plumbing = Plumbing(self.nodes, self.has_messages)
         self._agents = _agents(self.nodes)
+        self._instructions = _instructions(self.nodes)
         self._repeated = _repeated_model_calls(self.nodes)
+        self._answered_apart = _answered_apart(self.nodes)
+        self._errors = errors.told_by(self.nodes)
         self._calls: dict[Node, Call] = {}
         self._enclosing = _enclosing_tools(self.nodes)
-        self._passed_on: set[str] = set()
         self._speaker: str | None = None
+        self._untold: dict[Node, deque[Act]] = {}
+        self.goal = _goal(self.nodes)
+        self._begin()
         for node, opens in timeline.by_time(walked):
-            (self._open if opens else self._close)(node)
+            if opens:
+                self._open(node)
+            else:
+                self._close(node)
+                self._judge(node)
+        if not self.transcript.events:
+            self._outline()
 
-    @property
-    def goal(self) -> str | None:
-        """The request as the application got it, before a template wrapped it."""
-        for node in (node for node in self.nodes if node.content.role in (Role.AGENT, Role.OTHER)):
-            if (given := node.content.input) and (node.children or len(self.nodes) == 1):
-                asked = [act.content for act in messages.within(given) if act.role == "user"]
-                only = next(iter(given.values())) if isinstance(given, dict) and len(given) == 1 else given
-                return next((text for text in [*reversed(asked), only] if isinstance(text, str)), None)
-        return None
+    def _begin(self) -> None:
+        """The request came before any look-up, though only the first prompt holds it."""
+        if call := next((node for node in self.nodes if node.content.prompt and node not in self._repeated), None):
+            prompt = self._prompt(call)
+            asked = (end for end, act in enumerate(prompt, 1) if (act.role, act.content) == ("user", self.goal))
+            self._history.hear(prompt[: next(asked, 0)], self._agents[call], timestamp=self.nodes[0].span.start)
+
+    def _outline(self) -> None:
+        """A trace that says nothing still shows what ran."""
+        for node in self.nodes:
+            said = loose.without({"input": node.content.input, "output": node.content.output})
+            self.transcript.step(
+                self._agents[node], EventType.AGENT_STEP, module=node.span.name, **said, **_fields(node)
+            )
+
+    def _prompt(self, call: Node) -> list[Act]:
+        prompt = call.content.prompt
+        lacks_instructions = prompt and all(act.role not in ("system", "developer") for act in prompt)
+        return self._instructions[call] + prompt if lacks_instructions else prompt
+
+    def _go_on(self, call: Node | None, tool: Node | None = None) -> None:
+        """The reply of an agent that ran its tools itself is told up to each tool's call, as the tool starts."""
+        if call and (untold := self._untold.get(call)):
+            ids = (end for end, act in enumerate(untold, 1) if tool and act.call_id == tool.content.call_id)
+            reply = [untold.popleft() for _ in range(next(ids, 0) if tool else len(untold))]
+            self._history.tell(reply, self._agents[call], {"timestamp": tool.span.start if tool else call.span.end})
 
     def _open(self, node: Node) -> None:
-        held, fields = node.content, _fields(node)
+        held, when = node.content, node.span.start
+        if held.role is Role.TOOL and held.call_id:
+            self._go_on(node.parent, node)
         if held.role is Role.MODEL and node not in self._repeated:
             agent = self._take_turn(node)
-            self._history.hear(held.prompt, agent, timestamp=node.span.start)
-            for act in held.reply:
-                self._history.tell(act, agent, **fields)
-                fields = {"timestamp": node.span.start}
-            if not held.reply and not node.span.error:
-                self.transcript.step(agent, EventType.LLM_CALL, module=node.span.name, **fields)
+            self._history.hear(self._prompt(node), agent, timestamp=when)
+            if _speaks_after_its_tools(node):
+                self._untold[node] = deque(held.reply)
+            elif held.reply:
+                self._history.tell(held.reply, agent, _fields(node))
+            elif not (node.span.error or node in self._answered_apart):
+                self.transcript.step(agent, EventType.LLM_CALL, module=node.span.name, **_fields(node))
         elif held.role is Role.TOOL and (outer := self._enclosing[node]) in self._calls and _same_call(outer, node):
             self._calls[node] = self._calls[outer]
         elif held.role is Role.TOOL and not _wraps_the_same_tool(node):
             asked = Act(Kind.CALL, "assistant", held.input, tool=held.tool, call_id=held.call_id)
-            self._calls[node] = self._history.call_of_tool(asked, self._agents[node], timestamp=node.span.start)
+            self._calls[node] = self._history.call_of_tool(asked, self._agents[node], timestamp=when)
         elif not self.has_messages and not self.transcript.events and node.children and held.input:
-            self._history.hear(messages.conversation(held.input, "user"), self._agents[node], timestamp=node.span.start)
+            self._history.hear(held.instructions + dialogue.asked(held.input), self._agents[node], timestamp=when)
 
     def _close(self, node: Node) -> None:
         span, held, agent = node.span, node.content, self._agents[node]
         if call := self._calls.get(node):
-            result = content.result_of(span, held)
-            if not call.answered and (result.content is not None or not self.has_messages):
-                self.transcript.answer(call, result, **_fields(node))
+            self._history.close(call, content.result_of(span, held), self.has_messages, _fields(node))
             return
-        said: JsonObject = {"error": span.error} if span.error and not _came_from_below(node) else {}
+        self._go_on(node)
+        said: JsonObject = loose.without({"error": self._errors.get(node)})
         if held.role in LOOK_UPS:
             said |= {"input": held.input, "output": embedded(held.output)}
-        elif held.role in (Role.AGENT, Role.OTHER):
-            said |= self._news(node)
-            if not node.children and not self.has_messages and held.input and (said or held.output is None):
-                said["input"] = held.input
+        elif held.role is Role.TRANSPORT and said:
+            said["input"] = errors.request_of(span)
+        elif held.role in CHAINS:
+            if agent == DEFAULT_AGENT:  # the program around an agent speaks for it
+                agent = self._speaker or agent
+            said = self._close_chain(node, agent, said)
         if said or not self.has_content:
             only_failed = "error" in said and "output" not in said
             kind = LOOK_UPS.get(held.role, EventType.ERROR if only_failed else EventType.AGENT_STEP)
             self.transcript.step(agent, kind, module=span.name, **said, **_fields(node))
 
-    def _news(self, node: Node) -> JsonObject:
-        """What a chain or a function returned, unless it only passes on what the run's other steps hold."""
-        output = embedded(node.content.output)
-        is_own_words = isinstance(output, str) and not self.has_messages  # then no reply holds it, whatever it quotes
-        if output in loose.EMPTY or self._echoes.repeats(output, is_own_words) or as_text(output) in self._passed_on:
-            return {}
-        if node.children and node.parent and node.content.role is Role.OTHER:
-            return {}
-        self._passed_on.add(as_text(output))
-        return {"output": output}
+    def _close_chain(self, node: Node, agent: str, said: JsonObject) -> JsonObject:
+        held, when = node.content, node.span.end
+        for act in self._plumbing.messages_of(node):
+            if act.kind is Kind.RESULT:
+                self._history.complete(act, timestamp=when)
+            else:
+                self._history.tell([act], agent, _fields(node) | {"timestamp": when})
+        if (news := self._plumbing.news_of(node)) is not None:
+            said["output"] = news
+        if not node.children and not self.has_messages and held.input and (said or held.output is None):
+            said["input"] = held.input
+        return said
+
+    def _judge(self, node: Node) -> None:
+        for evaluation in events.evaluations(node.span):
+            if evaluation.failed:
+                verdict = f"{evaluation.name}: {evaluation.label}. {evaluation.explanation or ''}".strip()
+                self.transcript.step(EVALUATOR, EventType.OBSERVATION, output=verdict, timestamp=node.span.end)
 
     def _take_turn(self, node: Node) -> str:
         agent = self._agents[node]
@@ -106,19 +150,33 @@ class Steps:
         return agent
 
 
-def _read_remote_agents(nodes: Sequence[Node]) -> None:
-    """When an agent's model calls are not traced, its own span holds the conversation."""
-    if not any(node.content.role is Role.MODEL for node in nodes):
-        for node in nodes:
-            if node.content.role is Role.AGENT and node.content.talks and not node.children:
-                node.content = content.content_of(node.span, read_as=Role.MODEL)
+def _goal(nodes: Sequence[Node]) -> str | None:
+    """The request as the application got it, before a template wrapped it."""
+    for node in nodes:
+        if node.content.role in CHAINS and node.content.input and (node.children or len(nodes) == 1):
+            return dialogue.request_in(node.content.input)
+    return None
 
 
-def _texts(node: Node) -> list[Json]:
-    held = node.content
-    if held.role in (Role.TOOL, *LOOK_UPS):
-        return [held.input, held.output]
-    return [text for act in (*held.prompt, *held.reply) for text in (act.content, act.preface)]
+def _speaks_after_its_tools(call: Node) -> bool:
+    ran = {child.content.call_id for child in call.children if child.content.role is Role.TOOL} - {None}
+    reply = call.content.reply
+    return any(act.call_id in ran for act in reply) and reply[-1].kind is Kind.SAY
+
+
+def _instructions(nodes: Sequence[Node]) -> dict[Node, list[Act]]:
+    """Some frameworks record the system prompt with the agent, and not with its model calls."""
+    found: dict[Node, list[Act]] = {}
+    for node in nodes:
+        starts_afresh = node.content.role in (Role.AGENT, Role.TOOL)
+        found[node] = node.content.instructions or (found[node.parent] if node.parent and not starts_afresh else [])
+    return found
+
+
+def _answered_apart(nodes: Sequence[Node]) -> set[Node]:
+    """Requests whose reply has a span of its own."""
+    calls = [node for node in nodes if node.content.role is Role.MODEL]
+    return {one for one, other in pairwise(calls) if other.content.reply and not other.content.prompt}
 
 
 def _agents(nodes: Sequence[Node]) -> dict[Node, str]:
@@ -162,12 +220,6 @@ def _same_call(outer: Node, inner: Node) -> bool:
 
 def _wraps_the_same_tool(node: Node) -> bool:
     return any(child.content.role is Role.TOOL and child.content.tool == node.content.tool for child in node.children)
-
-
-def _came_from_below(node: Node) -> bool:
-    """An exception fails every span on its way up, and is told where it began."""
-    last_line = (node.span.error or "").strip().rpartition("\n")[2]
-    return any(last_line in (child.span.error or "") for child in node.children)
 
 
 def _fields(node: Node) -> JsonObject:

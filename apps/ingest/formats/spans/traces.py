@@ -8,7 +8,7 @@ from apps.core import limits
 from apps.core.errors import Invalid, TooLarge
 from apps.ingest.formats import loose
 from apps.ingest.formats.reading import Reading
-from apps.ingest.formats.spans import content, dialects, facts, logs
+from apps.ingest.formats.spans import content, dialects, events, facts, logs
 from apps.ingest.formats.spans.content import Role
 from apps.ingest.formats.spans.span import Span
 from apps.ingest.formats.spans.steps import Steps
@@ -17,7 +17,16 @@ from apps.ingest.formats.spans.steps import Steps
 FAILED = "errorhub.failed"
 
 NO_MESSAGES = "A trace's model calls hold no messages; turn on content capture in its instrumentation."
+NO_AGENT = "A trace with nothing of an agent's work in it, such as a web request, was skipped."
+NO_AGENT_REFUSAL = (
+    "has no span of an agent's work: no model call, tool or chain in the gen_ai, OpenInference or another known "
+    f"convention. To file such a trace anyway, set {FAILED} on one of its spans."
+)
 INSTRUMENTATION = re.compile(r"^@?[\w./-]*instrumentation[._-]")
+
+
+class NoAgent(Invalid):
+    """The trace is of something else."""
 
 
 class Traces:
@@ -31,11 +40,20 @@ class Traces:
             self._formats.setdefault(span.trace_id, format_name)
 
     def read(self, name: str, reading: Reading) -> None:
-        for number, (trace_id, spans) in enumerate(self._spans.items(), 1):
+        empty = foreign = 0
+        for number, (trace_id, received) in enumerate(self._spans.items(), 1):
+            if not (spans := logs.joined(received)):
+                continue
             with reading.record(), reading.read_as(self._formats[trace_id]):
-                place = f"{name}, trace {number}" if len(self._spans) > 1 else name
-                if spans := logs.joined(spans):
-                    read_trace(spans, place, reading)
+                try:
+                    read_trace(spans, f"{name}, trace {number}" if len(self._spans) > 1 else name, reading)
+                except NoAgent:
+                    empty += 1
+                    foreign += not any(map(content.is_of_an_agent, spans))  # creating an agent is no news
+        if empty and empty == len(self._spans):
+            reading.refuse(NoAgent(f"{name} {NO_AGENT_REFUSAL}"))
+        else:
+            reading.warn(NO_AGENT, foreign)
 
 
 def marked_failed(spans: Sequence[Span]) -> bool | None:
@@ -46,17 +64,23 @@ def marked_failed(spans: Sequence[Span]) -> bool | None:
 
 
 def has_failed(spans: Sequence[Span]) -> bool:
-    marked = marked_failed(spans)
-    return any(dialects.plain(span).error for span in spans) if marked is None else marked
+    """Whether an agent failed. A web server's error is none of the hub's business."""
+    spans = dialects.plain(spans)
+    if (marked := marked_failed(spans)) is not None:
+        return marked
+    if any(evaluation.failed for span in spans for evaluation in events.evaluations(span)):
+        return True
+    return any(span.error for span in spans) and any(map(content.is_of_an_agent, spans))
 
 
 def read_trace(spans: Sequence[Span], name: str, reading: Reading) -> None:
-    spans = [dialects.plain(span) for span in _each_once(spans)]
-    if len(spans) > limits.MAX_SPANS:
+    given = _each_once(spans)
+    if len(given) > limits.MAX_SPANS:
         raise TooLarge(f"{name} has more spans than the limit of {limits.MAX_SPANS:,}.")
-    steps = Steps(spans)
-    if not steps.has_content and not has_failed(spans):
-        raise Invalid(f"{name} has no span with gen_ai or OpenInference attributes, and none that failed.")
+    spans = dialects.plain(given)
+    steps, marked = Steps(spans), marked_failed(spans)
+    if not steps.has_content and marked is None and not has_failed(given):
+        raise NoAgent(f"{name} {NO_AGENT_REFUSAL}")
     model_calls = [node for node in steps.nodes if node.content.role is Role.MODEL]
     if model_calls and not steps.has_messages:
         reading.warn(NO_MESSAGES)
@@ -67,7 +91,7 @@ def read_trace(spans: Sequence[Span], name: str, reading: Reading) -> None:
         name,
         reading,
         source=[content.said_in(span) for span in spans],
-        passed=None if (marked := marked_failed(spans)) is None else not marked,
+        passed=None if marked is None else not marked,
         model=facts.model(model_calls or steps.nodes),
         expected=facts.expected(spans),
         scores=facts.scores(spans),
