@@ -213,3 +213,17 @@ def test_the_model_and_its_tokens_are_counted_once(usage):
     message = reply("Yes.", model="m-1", **usage)
     for run in (logged(message), only_run([ASKED, message]), only_run({"messages": [ASKED, message], **usage})):
         assert (run.metadata["model"], run.metadata["usage"]) == ("m-1", {"input_tokens": 30, "output_tokens": 7})
+
+
+@pytest.mark.parametrize(
+    "part",
+    [
+        {"type": "image_url", "image_url": {"url": "data:image/png;base64,iVBORw0KGgr//vs="}},
+        {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "iVBORw0KGgr//vs="}},
+        {"inline_data": {"mime_type": "image/png", "data": "iVBORw0KGgr__vs="}, "text": None},
+        {"type": "file", "mediaType": "image/png", "data": "iVBORw0KGgr//vs="},
+    ],
+)
+def test_an_attachment_is_a_line_that_keeps_its_data_for_the_stub(part):
+    [act] = messages.acts_of({"role": "user", "content": ["Whose?", part]})
+    assert act.content == "Whose?\nAttached file: data:image/png;base64,iVBORw0KGgr//vs="

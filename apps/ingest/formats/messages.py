@@ -56,7 +56,7 @@ def acts_of(message: JsonObject, role: str = "assistant") -> list[Act]:
     calls = [parts.call(mapping(call), role) for key in CALLS_KEYS for call in listed(embedded(message.get(key)))]
     listed_again = {call.call_id for call in calls if call.call_id}  # LangChain also keeps the provider's blocks
     found = [act for act in found if act.kind is not Kind.CALL or act.call_id not in listed_again]
-    found = _joined(found + calls) or [Act(Kind.SAY, role)]
+    found = joined(found + calls) or [Act(Kind.SAY, role)]
     for act in found:
         act.name = label(message, "name", *(AGENT_KEYS if role == "assistant" else ()))
     if stop := stop_reason(message):
@@ -150,9 +150,9 @@ def _is_structured(reasoning: Json) -> bool:
     return any(isinstance(item, dict) and not type_of(item) for item in listed(reasoning))
 
 
-def _joined(found: list[Act]) -> list[Act]:
+def joined(found: list[Act]) -> list[Act]:
     """Neighbouring texts are one step, and a text is one step with the call that follows it."""
-    joined: list[Act] = []
+    steps: list[Act] = []
     texts: list[str] = []
     for act, following in zip(found, [*found[1:], None], strict=False):
         if act.kind is Kind.SAY:
@@ -163,5 +163,5 @@ def _joined(found: list[Act]) -> list[Act]:
         elif texts:
             act.preface = "\n".join(texts)
         texts = []
-        joined.append(act)
-    return joined
+        steps.append(act)
+    return steps

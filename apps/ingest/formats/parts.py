@@ -3,7 +3,7 @@
 from apps.core.json_text import embedded
 from apps.core.text import as_text
 from apps.core.types import Json, JsonObject
-from apps.ingest.formats import acts, loose, tool_errors
+from apps.ingest.formats import acts, attachments, loose, tool_errors
 from apps.ingest.formats.acts import Act, Kind
 from apps.ingest.formats.loose import first, label, listed, mapping
 
@@ -93,6 +93,8 @@ def acts_of(part: Json, role: str) -> list[Act]:
         return [_approval(part)]
     if kind in SILENT_TYPES or not loose.without(part, "thought", *OPAQUE_KEYS):
         return []
+    if attachments.is_attachment(part):
+        return [Act(Kind.SAY, role, attachments.described(part) or as_text(part))]
     text = _text(part) if kind else label(part, "text") or _wrapped_text(part)
     return [] if text == "" else [Act(Kind.SAY, role, text or as_text(part))]
 

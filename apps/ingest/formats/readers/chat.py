@@ -20,11 +20,12 @@ LIST_KEYS = (
     *("input", "output"),
 )
 REQUEST_KEYS = ("request", "body")
-ERROR_KEYS = ("error", "exception", "traceback")
 CONVERSATION_KEYS = ("conversation_id", "conversationId", "session_id", "sessionId", "thread_id", "threadId")
 REPLY_KEYS = ("output", "choices", "response", "completion")
 PASSED_KEYS = ("passed", "success", "resolved", "is_correct")
 GOAL_KEYS = ("goal", "task", "question", "instruction")
+EXPECTED_KEYS = ("expected", "expected_output", "ground_truth", "true_answer", "reference")
+ERROR_KEYS = ("error", "exception", "traceback")
 TIME_KEYS = ("timestamp", "created_at")
 MODEL_KEYS = ("model", "model_name", "modelId", "model_id", "modelVersion", "model_version")
 TOOL_DEFINITIONS = ("tools", "functions")
@@ -56,10 +57,7 @@ def read(document: JsonObject, name: str, reading: Reading) -> None:
         name,
         reading,
         source=document,
-        passed=pass_mark(document, *PASSED_KEYS),
-        trace_id=label(document, "trace_id", "run_id", "id"),
-        task_id=label(document, "task_id", "instance_id"),
-        goal=label(document, *GOAL_KEYS),
+        **about(document),
         framework=label(document, "framework"),
         model=_model([holder for own in holders for holder in own]),
         metadata=loose.without(document, *read_keys),
@@ -81,6 +79,17 @@ def read_messages(records: Sequence[Record], name: str, reading: Reading) -> Non
             for message in source:
                 transcript.spend(*tokens.counts(tokens.usage_in(message)))
             transcript.finish(place, reading, source=source, trace_id=conversation, model=_model(source))
+
+
+def about(document: JsonObject) -> JsonObject:
+    """What people write beside the messages, as arguments for `Transcript.finish`."""
+    return {
+        "passed": pass_mark(document, *PASSED_KEYS),
+        "trace_id": label(document, "trace_id", "run_id", "id"),
+        "task_id": label(document, "task_id", "instance_id"),
+        "goal": label(document, *GOAL_KEYS),
+        "expected": first(document, *EXPECTED_KEYS),
+    }
 
 
 def pass_mark(document: JsonObject, *keys: str) -> bool | None:
