@@ -71,3 +71,9 @@ def test_an_error_in_a_stream_is_one_step_and_so_is_a_limit():
     result = {"type": "result", "subtype": "success", "is_error": True, "result": "API Error: 529"}
     limit = {"type": "result", "subtype": "error_max_turns", "is_error": False}
     assert steps(reply, result, limit) == [failed("assistant", "API Error: 529"), failed("system", "error_max_turns")]
+
+
+def test_a_providers_error_is_its_message():
+    body = {"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded."}}
+    line = {"type": "system", "level": "error", "error": {"status": 529, "headers": {"server": "edge"}, "error": body}}
+    assert steps(line) == [failed("system", "overloaded_error: Overloaded.")]

@@ -7,7 +7,7 @@ from apps.core.errors import Invalid
 from apps.core.text import as_text
 from apps.core.types import Json, JsonObject
 from apps.incidents.shapes import EventType
-from apps.ingest.formats import loose, messages, parts, sessions, tokens
+from apps.ingest.formats import loose, messages, sessions, tokens
 from apps.ingest.formats.format import LinesFormat
 from apps.ingest.formats.loose import first, label, listed, mapping
 from apps.ingest.formats.reading import Reading, Record
@@ -108,9 +108,8 @@ def _add(transcript: Transcript, line: JsonObject, last_agent: str) -> str:
     if not (is_line(line) or messages.is_message(line.get("message"))):
         hit_limit = line["type"] == "result" and as_text(line.get("subtype")).startswith("error")
         if line.get("level") == "error" or loose.flag(line.get("is_error")) or hit_limit:
-            error = parts.plain(first(line, "content", "error", "errors", "result", "subtype"))
-            if not transcript.events or transcript.events[-1].get("error") != error:
-                transcript.step("system", EventType.ERROR, error=error, timestamp=when)
+            error = first(line, "content", "error", "errors", "result", "subtype")
+            sessions.add_error(transcript, first(error, "error") or error, timestamp=when)  # without the headers
         return last_agent
     agent = "subagent" if _is_aside(line) else MAIN_AGENT
     if agent != last_agent and transcript.events:
@@ -142,7 +141,7 @@ def _spend(transcript: Transcript, lines: list[JsonObject]) -> None:
     ]
     spent = [max(sum(row[n] for row in rows) for rows in (replies.values(), by_model)) for n in range(3)]
     cost = max(sessions.total(line, "total_cost_usd") for line in lines)
-    transcript.spend(*spent[:2], max(spent[2], cost))
+    transcript.spend(spent[0], spent[1], max(spent[2], cost))
 
 
 KEYS = ("parentUuid", "sessionId", "isSidechain", "message")

@@ -114,7 +114,8 @@ def _acts(message: JsonObject) -> Iterator[Act]:
     for thought in listed(message.get("thoughts")):
         if text := "\n".join(filter(None, [label(thought, "subject"), label(thought, "description")])):
             yield Act(Kind.THINK, role, text)
-    own, added, calls = [], [], [mapping(call) for call in listed(message.get("toolCalls"))]
+    own: list[Json] = []
+    added, calls = [], [mapping(call) for call in listed(message.get("toolCalls"))]
     is_attached = False
     for part in listed(first(message, "content", "parts")):
         text = (part.strip() if isinstance(part, str) else label(part, "text")) or ""

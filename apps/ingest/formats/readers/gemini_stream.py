@@ -20,7 +20,8 @@ def is_line(value: Json) -> bool:
 
 
 def read(lines: list[JsonObject], session: str | None, name: str, reading: Reading) -> None:
-    transcript, events = Transcript(), []
+    transcript = Transcript()
+    events: list[JsonObject] = []
     for is_delta, group in groupby(lines, lambda line: line.get("delta") is True):
         own = list(group)
         events += [own[0] | {"content": "".join(as_text(line.get("content")) for line in own)}] if is_delta else own
