@@ -4,16 +4,20 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
-from apps.core import compression, json_text
+from apps.core import compression, json_text, limits
 from apps.core.bodies import BODY
-from apps.core.errors import Invalid
-from apps.ingest.formats import archives, records, registry
+from apps.core.errors import Invalid, Unreadable
+from apps.ingest.formats import archives, folders, records, registry
 from apps.ingest.formats.archives import File
 from apps.ingest.formats.readers import agentdebugx
-from apps.ingest.formats.reading import Reading
+from apps.ingest.formats.reading import Reading, WholeUploadTooLarge
 
-JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
+# In an archive, names tell which files are worth opening.
+JSON_SUFFIXES = {".json", ".jsonl", ".ndjson", ".traj"}
+TABLE_SUFFIXES = {".csv", ".parquet"}
+INSPECT_SUFFIX = ".eval"
 RUN_FILE, REPORT_FILE = "trajectory.json", "report.json"
+UPLOAD = "The upload"
 
 
 def read_body(body: bytes, *, keep_passed: bool = False) -> Reading:
@@ -22,21 +26,18 @@ def read_body(body: bytes, *, keep_passed: bool = False) -> Reading:
 
 def read_files(files: Sequence[File], *, keep_passed: bool = False) -> Reading:
     """Files that were sent side by side. Each may be compressed, or an archive."""
-    reading, budget = Reading(keep_passed=keep_passed), compression.Budget()
-    plain, members = [], 0
+    reading, unpacker, plain = Reading(keep_passed=keep_passed), archives.Unpacker(), []
     for path, packed in files:
         name = path.name or BODY
-        data = compression.inflate(packed, name, budget)
+        data = compression.inflate(packed, name, unpacker.budget)
         if archives.is_archive(data):
-            unpacked = archives.unpack(data, name, budget)
-            archives.check_count(members := members + len(unpacked), "The upload")
-            _read_tree(unpacked, reading, budget)
+            _read_tree(unpacker.unpack(data, name), name, reading, unpacker)
         else:
             plain.append(File(path, data))
     if len(plain) > 1 and any(file.path.name.lower() in agentdebugx.PART_FILES for file in plain):
-        _read_tree(plain, reading, budget)
+        _read_tree(plain, UPLOAD, reading, unpacker)
     else:
-        for path, data in plain:
+        for path, data in folders.read(plain, UPLOAD, reading) if len(plain) > 1 else plain:
             with reading.record():
                 records.read_file(data, path.name or BODY, reading)
     return _not_empty(reading)
@@ -45,7 +46,7 @@ def read_files(files: Sequence[File], *, keep_passed: bool = False) -> Reading:
 def read_commit(files: Sequence[File]) -> Reading:
     """Bundle folders whose paths the sender will ask for again. A commit is stored whole or not at all."""
     reading = Reading()
-    _read_tree(files, reading, compression.Budget(), keep_places=True)
+    _read_tree(files, UPLOAD, reading, archives.Unpacker(), keep_places=True)
     if reading.refusals:
         raise reading.refusals[0]
     return _not_empty(reading)
@@ -59,26 +60,58 @@ def _not_empty(reading: Reading) -> Reading:
     raise Invalid(f"The upload holds no run; it has no file in a format that the hub reads. {registry.SEE_DOCS}")
 
 
-def _read_tree(files: Sequence[File], reading: Reading, budget: compression.Budget, keep_places: bool = False) -> None:
+def _read_tree(
+    files: Sequence[File], name: str, reading: Reading, unpacker: archives.Unpacker, keep_places: bool = False
+) -> None:
     files = sorted((file for file in files if not archives.is_clutter(file.path)), key=lambda file: file.path)
     roots = {file.path.parent for file in files if file.path.name.lower() == RUN_FILE}
-    folders: dict[PurePosixPath, list[File]] = defaultdict(list)
+    bundles: dict[PurePosixPath, list[File]] = defaultdict(list)
     loose: list[File] = []
     for file in files:
         root = _bundle_of(file.path, roots)
-        (loose if root is None else folders[root]).append(file)
-    for folder, members in folders.items():
+        (loose if root is None else bundles[root]).append(file)
+    for folder, members in bundles.items():
         with reading.record():
             _read_folder(folder, members, reading, keep_places)
-    for path, data in loose:
-        if not JSON_SUFFIXES & {suffix.lower() for suffix in path.suffixes}:
+    for path, data in folders.read(loose, name, reading):
+        suffixes = {suffix.lower() for suffix in path.suffixes}
+        if not suffixes & {*JSON_SUFFIXES, *TABLE_SUFFIXES, INSPECT_SUFFIX}:
             reading.warn(agentdebugx.STRAY_FILE)
             continue
-        data = compression.inflate(data, str(path), budget)
+        data = compression.inflate(data, str(path), unpacker.budget)
+        if INSPECT_SUFFIX in suffixes and archives.is_archive(data):
+            _read_inner_archive(File(path, data), reading, unpacker)
+        elif suffixes & TABLE_SUFFIXES and not suffixes & JSON_SUFFIXES:
+            _read_table(File(path, data), reading)
+        else:
+            with reading.record():
+                if path.name.lower() in agentdebugx.PART_FILES:
+                    raise Invalid(f"{path} has no trajectory.json beside it.")
+                records.read_file(data, str(path), reading)
+
+
+def _read_inner_archive(file: File, reading: Reading, unpacker: archives.Unpacker) -> None:
+    """An Inspect log, which is a zip itself. Nothing deeper is unpacked."""
+    try:
+        members = [File(file.path / path, data) for path, data in unpacker.unpack(file.data, str(file.path))]
+    except Unreadable as refusal:
+        reading.refuse(refusal)
+    else:
+        reading.warn(agentdebugx.STRAY_FILE, len(folders.read(members, str(file.path), reading)))
+
+
+def _read_table(file: File, reading: Reading) -> None:
+    """Most tables that lie beside runs are of something else, and that is no fault."""
+    runs, refusals = reading.formats.total(), len(reading.refusals)
+    try:
         with reading.record():
-            if path.name.lower() in agentdebugx.PART_FILES:
-                raise Invalid(f"{path} has no trajectory.json beside it.")
-            records.read_file(data, str(path), reading)
+            records.read_file(file.data, str(file.path), reading)
+    except WholeUploadTooLarge:  # each of its rows may have been refused
+        if reading.formats.total() > runs or len(reading.refusals) < limits.MAX_BAD_RECORDS:
+            raise
+    if reading.formats.total() == runs:
+        del reading.refusals[refusals:]
+        reading.warn(agentdebugx.STRAY_FILE)
 
 
 def _read_folder(folder: PurePosixPath, files: list[File], reading: Reading, keep_place: bool) -> None:
