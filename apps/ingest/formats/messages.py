@@ -12,7 +12,7 @@ from apps.ingest.formats.acts import Act, Kind
 from apps.ingest.formats.loose import first, label, listed, mapping
 from apps.ingest.formats.parts import type_of
 
-CALL_ID_KEYS, RESULT_KEYS, plain = parts.CALL_ID_KEYS, parts.RESULT_KEYS, parts.plain
+plain = parts.plain
 
 ROLES = {"human": "user", "ai": "assistant", "model": "assistant", "gpt": "assistant", "function": "tool"}
 ROLES |= {role: role for role in ("system", "developer", "user", "assistant", "tool")}
@@ -50,7 +50,7 @@ def acts_of(message: JsonObject, role: str = "assistant") -> list[Act]:
         if all(act.role == "tool" and act.kind is not Kind.RESULT for act in found):
             return [parts.result(message, body)]
         for act in found:
-            act.call_id = act.call_id or label(message, *CALL_ID_KEYS)
+            act.call_id = act.call_id or label(message, *parts.CALL_ID_KEYS)
         return found
     found = _with_asides(found, message, role)
     calls = [parts.call(mapping(call), role) for key in CALLS_KEYS for call in listed(embedded(message.get(key)))]

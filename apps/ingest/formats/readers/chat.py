@@ -138,9 +138,7 @@ def _add_reply(transcript: Transcript, reply: Json) -> bool:
         return True
     prompt = transcript.events[0].get("output") if transcript.events else None
     for act in acts:
-        if act.failed and act.kind is Kind.SAY:
-            transcript.step(act.role, EventType.ERROR, error=act.content)
-        elif act.role != "system" or act.content != prompt:  # the Responses API gives it back with the reply
+        if act.role != "system" or act.content != prompt:  # the Responses API gives it back with the reply
             transcript.add(act)
     return bool(acts)
 
