@@ -52,6 +52,5 @@ def read(records: Sequence[Record], around: JsonObject, add: Add, name: str, rea
         transcript.step("system", EventType.ERROR, error=error)
     if not transcript.events:
         raise Invalid(f"{name} holds a run in which nothing happened.")
-    transcript.finish(
-        name, reading, **{"source": [items, around], "metadata": around} | chat.about(around) | loose.without(known)
-    )
+    run: JsonObject = {"source": [items, around], "metadata": around, **chat.about(around), **loose.without(known)}
+    transcript.finish(name, reading, **run)
