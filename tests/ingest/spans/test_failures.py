@@ -118,3 +118,10 @@ def test_a_number_decides_nothing():
     assert not has_failed(judged(None, 0))
     run = run_of(judged(None, 0))
     assert (outline(run), run.metadata["scores"]["truth"]["value"]) == ([ASKED, ANSWERED], 0)
+
+
+def test_a_graph_that_pauses_or_hands_over_has_not_failed():
+    pause = span("approve", kind("CHAIN"), error=f"{FRAME}langgraph.errors.GraphInterrupt: May I?")
+    hand_over = span("clerk", kind("CHAIN"), error="ParentCommand(Command(goto='desk'))")
+    assert not has_failed(span("graph", {}, pause, hand_over))
+    assert steps_of(chat([USER], REPLY), pause, hand_over)[2:] == [("assistant", "agent.step", "Interrupted: May I?")]

@@ -18,14 +18,15 @@ def told_by(nodes: Sequence[Node]) -> dict[Node, str]:
     """A request that failed is told only if nothing else did, since its client tries again or raises."""
     failed, working = {node: _text(node) for node in nodes if node.span.error}, roles.above_work(nodes)
     own = {node: text for node, text in failed.items() if node.content.role is not Role.TRANSPORT or node in working}
-    candidates, told = own or failed, {}
+    candidates = own or failed
+    told: dict[Node, str] = {}
     below: dict[Node, list[Node]] = {}
     for node in reversed(nodes):
         inside = (cause for child in node.children for cause in (*below[child], child) if cause in told)
         below[node] = causes = list(inside)[-MAX_CAUSES:]
         if not (error := candidates.get(node)) or any(_repeats(error, told[cause]) for cause in causes):
             continue
-        if causes and _ended(node, causes[-1]):
+        if causes and told[causes[-1]] is candidates[causes[-1]] and _ended(node, causes[-1]):
             told[causes[-1]] = content.with_error(error, told[causes[-1]])
         else:
             told[node] = error

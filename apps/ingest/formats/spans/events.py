@@ -69,8 +69,8 @@ def _fields(event: SpanEvent) -> JsonObject:
 
 def _message(fields: JsonObject) -> JsonObject:
     """A choice holds its message, and Google's events hold theirs as the content."""
-    inner = mapping(fields.get("message"))
-    if inner.keys() & {"role", "content", "tool_calls"} or fields.get("message") in ({}, "{}"):
+    inner = mapping(message := fields.get("message"))
+    if isinstance(message, dict) or message == "{}" or inner.keys() & {"role", "content", "tool_calls"}:
         return loose.without(fields, "message") | inner
     content = fields.get("content")
     if "parts" in (inner := mapping(content)) or (isinstance(content, dict) and messages.is_message(content)):

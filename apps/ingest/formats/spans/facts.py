@@ -20,7 +20,8 @@ MEASURES = {"input_tokens": KEYS.input_tokens, "output_tokens": KEYS.output_toke
 
 
 def scores(spans: Sequence[Span]) -> JsonObject:
-    judged = {each.name: _score(each) for span in spans for each in events.evaluations(span)}
+    evaluations = sorted((each for span in spans for each in events.evaluations(span)), key=lambda each: each.failed)
+    judged = {each.name: _score(each) for each in evaluations}  # of several with one name, a failure is kept
     given = {name: score for span in spans for name, score in mapping(span.attributes.get(SCORES)).items()}
     return loose.without(judged) | given
 

@@ -33,6 +33,7 @@ class History:
         times: Counter[str] = Counter()
         named: Counter[Name] = Counter()
         unanswered: dict[Call, str | None] = {}
+        is_settled = self._latest_calls and all(call.answered for call in self._latest_calls)
         for before, act in zip([None, *prompt], prompt, strict=False):
             key = _key(act)
             times[key] += 1
@@ -42,7 +43,7 @@ class History:
                 unanswered[next(earlier, None) or self._call(act, agent, **fields)] = act.call_id
             elif act.kind is Kind.RESULT and (call := self._answered_by(act, unanswered)):
                 self._answer(call, act, **fields)
-            elif act.kind is Kind.RESULT and self._latest_calls and all(c.answered for c in self._latest_calls):
+            elif act.kind is Kind.RESULT and not act.call_id and is_settled:
                 self._told[key] = max(self._told[key], times[key])  # it names no call, and the tools' spans told it
             elif act.content and (times[key] > self._told[key] or (act is prompt[-1] and self._just_said(before))):
                 self._told[key] += 1

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from apps.core.json_text import embedded
 from apps.core.types import JsonObject
@@ -15,7 +15,7 @@ from apps.ingest.formats.spans.history import History
 from apps.ingest.formats.spans.plumbing import Plumbing
 from apps.ingest.formats.spans.span import Span
 from apps.ingest.formats.spans.timeline import Node
-from apps.ingest.formats.transcript import Call, Transcript
+from apps.ingest.formats.transcript import MAX_OPEN_CALLS, Call, Transcript
 
 DEFAULT_AGENT, EVALUATOR = "assistant", "evaluator"
 LOOK_UPS = {Role.RETRIEVER: EventType.MEMORY_READ, Role.GUARDRAIL: EventType.GUARDRAIL}
@@ -78,9 +78,10 @@ class Steps:
     def _go_on(self, call: Node | None, tool: Node | None = None) -> None:
         """The reply of an agent that ran its tools itself is told up to each tool's call, as the tool starts."""
         if call and (untold := self._untold.get(call)):
-            ids = (end for end, act in enumerate(untold, 1) if tool and act.call_id == tool.content.call_id)
-            reply = [untold.popleft() for _ in range(next(ids, 0) if tool else len(untold))]
-            self._history.tell(reply, self._agents[call], {"timestamp": tool.span.start if tool else call.span.end})
+            ahead = enumerate(islice(untold, MAX_OPEN_CALLS), 1)
+            end = next((n for n, act in ahead if act.call_id == tool.content.call_id), 0) if tool else len(untold)
+            when = tool.span.start if tool else call.span.end
+            self._history.tell([untold.popleft() for _ in range(end)], self._agents[call], {"timestamp": when})
 
     def _open(self, node: Node) -> None:
         held, when = node.content, node.span.start

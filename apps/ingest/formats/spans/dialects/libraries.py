@@ -1,5 +1,7 @@
 """Each of these changes a span in place, if its library made it."""
 
+import re
+
 from apps.core.json_text import embedded
 from apps.ingest.formats import loose
 from apps.ingest.formats.loose import first, label, listed, mapping
@@ -12,6 +14,8 @@ KIND = "openinference.span.kind"
 # OpenLLMetry records each of LangChain's callbacks with all its arguments.
 CALLBACK_VALUES = ("inputs", "input_str", "outputs", "output")
 CALLBACK_KEYS = {*CALLBACK_VALUES, "tags", "metadata", "kwargs"}
+
+GRAPH_SIGNAL = re.compile(r"(?:langgraph\.errors\.)?(?:ParentCommand|(?P<interrupt>GraphInterrupt))(?:: )?(?P<said>.*)")
 
 ANNOTATION = {"name": "name", "score": "score.value", "label": "score.label", "explanation": "explanation"}
 
@@ -61,6 +65,15 @@ def _vercel(span: Span) -> None:
         attributes.setdefault("input.value", attributes["ai.prompt"])
 
 
+def _langgraph(span: Span) -> None:
+    """It raises to pause for a person, and to hand over to another graph. Neither is a failure."""
+    lines = (span.error or "").strip().splitlines()
+    if signal := next(filter(None, map(GRAPH_SIGNAL.match, lines[:1] + lines[-1:])), None):
+        span.error = None
+        if signal["interrupt"]:
+            span.attributes["output.value"] = f"Interrupted: {signal['said']}"
+
+
 def _openai_agents(span: Span) -> None:
     """A hand-off has a tool's span, beside the call that asked for it."""
     if span.name.partition(" to ")[0] == "handoff" and not label(span.attributes, *KEYS.tool):
@@ -82,4 +95,4 @@ def _crewai(span: Span) -> None:
         span.attributes["input.value"] = first(span.attributes, "input.value") or task
 
 
-REWRITES = (_mlflow, _logfire, _gen_ai, _langfuse, _openllmetry, _vercel, _openai_agents, _phoenix, _crewai)
+REWRITES = (_mlflow, _logfire, _gen_ai, _langfuse, _openllmetry, _vercel, _langgraph, _openai_agents, _phoenix, _crewai)
