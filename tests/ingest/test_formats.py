@@ -135,7 +135,7 @@ REFUSED = {
     "a report that says nothing": (as_bytes(run(report={"cause": "x"})), Invalid, "report has no summary"),
     "a fix for no diagnosis": (as_bytes(run() | {"fixes": [{"summary": "x", "diagnosis": "d"}]}), Invalid, "fixes[0]"),
     "many bad findings": (as_bytes(run(report=report(findings=[1] * 9))), Invalid, "findings[0] must be an object."),
-    "an image": (png(), Unreadable, "is not UTF-8 text"),
+    "an image": (png(), Unreadable, "seems to be an image"),
 }
 
 

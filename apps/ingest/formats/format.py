@@ -35,3 +35,5 @@ class SpanFormat(Format):
     """A record holds spans. Those of one trace can lie anywhere in the file."""
 
     spans: Callable[[Json, str, Reading], Iterable[Span]]
+    # For what no single record shows. It is given all of a file's spans in this format.
+    together: Callable[[list[Span], Reading], list[Span]] | None = None

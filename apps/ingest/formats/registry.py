@@ -28,13 +28,26 @@ def format_of(values: Sequence[Json], kind: type[Kind]) -> Kind | None:
     return next((f for f in formats() if isinstance(f, kind) and any(map(f.recognises, values))), None)
 
 
+def is_known(value: Json) -> bool:
+    return any(format.recognises(value) for format in formats())
+
+
 def not_recognised(value: Json) -> str:
     """What was seen, and which formats are near. It quotes the upload's keys."""
     if not isinstance(value, dict) or not value:
         return f"is JSON, but not in a format that the hub reads: it is {_kind(value)}. {SEE_DOCS}"
+    return f"is JSON, but not in a format that the hub reads. Its keys are: {_keys_and_nearest(value)}"
+
+
+def table_not_recognised(columns: Sequence[str]) -> str:
+    seen = _keys_and_nearest(dict.fromkeys(columns))
+    return f"is a table, but not in a format that the hub reads. Its columns are: {seen}"
+
+
+def _keys_and_nearest(value: dict[str, Json]) -> str:
     keys = [one_line(key, KEY_LENGTH) for key in list(value)[:KEYS_SHOWN]] + ["…"] * (len(value) > KEYS_SHOWN)
     near = f"The nearest formats are: {', '.join(names)}. " if (names := _nearest(value)) else "No format is near. "
-    return f"is JSON, but not in a format that the hub reads. Its keys are: {', '.join(keys)}. {near}{SEE_DOCS}"
+    return f"{', '.join(keys)}. {near}{SEE_DOCS}"
 
 
 def _nearest(value: dict[str, Json]) -> list[str]:
