@@ -116,7 +116,7 @@ def rows_of_frame(value: Json) -> list[JsonObject]:
     names, data = value.get("columns"), value.get("data")
     if isinstance(names, list) and isinstance(data, list) and all(isinstance(row, list) for row in data):
         return [dict(zip(map(as_text, names), row, strict=False)) for row in data]
-    index = next(iter(value.values()), {})
+    index: Json = next(iter(value.values()), {})
     if len(value) > 1 and all(isinstance(cells, dict) and cells.keys() == index.keys() for cells in value.values()):
         return [{column: cells[key] for column, cells in value.items()} for key in index]
     return []
