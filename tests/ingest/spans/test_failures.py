@@ -125,3 +125,8 @@ def test_a_graph_that_pauses_or_hands_over_has_not_failed():
     hand_over = span("clerk", kind("CHAIN"), error="ParentCommand(Command(goto='desk'))")
     assert not has_failed(span("graph", {}, pause, hand_over))
     assert steps_of(chat([USER], REPLY), pause, hand_over)[2:] == [("assistant", "agent.step", "Interrupted: May I?")]
+
+
+def test_a_pause_that_left_no_error_status_is_a_step_too():
+    caught = {"exception.type": "langgraph.errors.GraphInterrupt", "exception.message": "May I?"}
+    assert steps_of(span("approve", kind("CHAIN"), events=[("exception", caught)]))[0][2] == "Interrupted: May I?"

@@ -67,7 +67,9 @@ def _vercel(span: Span) -> None:
 
 def _langgraph(span: Span) -> None:
     """It raises to pause for a person, and to hand over to another graph. Neither is a failure."""
-    lines = (span.error or "").strip().splitlines()
+    thrown = (event.attributes for event in span.events if event.name == "exception")
+    caught = (f"{label(each, 'exception.type')}: {label(each, 'exception.message')}" for each in thrown)
+    lines = (span.error or next(caught, "")).strip().splitlines()
     if signal := next(filter(None, map(GRAPH_SIGNAL.match, lines[:1] + lines[-1:])), None):
         span.error = None
         if signal["interrupt"]:
