@@ -78,7 +78,7 @@ def tool_calls(events: Sequence[Event]) -> list[Call]:
     unanswered: deque[Call] = deque(maxlen=50)
     for position, event in enumerate(events):
         if event.event_type == EventType.TOOL_CALL:
-            calls.append(Call(_tool_name(event), json.dumps(event.input, sort_keys=True), bool(event.error), position))
+            calls.append(Call(tool_name(event), json.dumps(event.input, sort_keys=True), bool(event.error), position))
             unanswered.append(calls[-1])
         elif event.event_type in (EventType.TOOL_RESULT, EventType.ERROR) and unanswered:
             call = next((call for call in unanswered if call.tool == event.agent_name), unanswered[0])
@@ -89,7 +89,7 @@ def tool_calls(events: Sequence[Event]) -> list[Call]:
     return calls
 
 
-def _tool_name(call: Event) -> str:
+def tool_name(call: Event) -> str:
     """AgentDebugX's importers put it in `agent_name`. Other traces wrap the arguments with it."""
     wrapper = call.input if isinstance(call.input, dict) else {}
     if isinstance(function := wrapper.get("function"), dict):

@@ -1,0 +1,216 @@
+"""A run as who said what, and which call got which result. A huge run is read thinly, so the work stays bounded."""
+
+import re
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from itertools import repeat
+
+from apps.core.json_text import embedded
+from apps.core.text import one_line
+from apps.core.types import Json
+from apps.incidents.roles import INSTRUCTIONS, USERS
+from apps.incidents.shapes import Event, EventType, Trajectory
+from apps.retrieval.features import behaviour
+
+FIRST_STEPS, LAST_STEPS = 100, 300
+RUN_CHARACTERS = 200_000
+STEP_CHARACTERS = 12_000
+MAX_VALUES = 300  # of one step's JSON
+MAX_OPEN_CALLS = 50
+NAME_LENGTH = 80
+
+SPEECH = {EventType.AGENT_STEP, EventType.LLM_RESPONSE, EventType.LLM_CALL, EventType.RUN_END, EventType.HANDOFF}
+THOUGHT = {EventType.REFLECTION, EventType.PLAN}
+ARGUMENT_KEYS = ("arguments", "args", "input", "parameters")
+# Where a model that must answer in JSON puts its words.
+ANSWER_KEYS = ("message", "answer", "final_answer", "content", "text", "response")
+# Frameworks end a run with a word for themselves, such as `__end__` or `TERMINATE`.
+MARKER = re.compile(r"\s*(?:(?:__|#+|<|\[)[A-Za-z_-]{3,30}(?:__|#+|>|\])|TERMINATE)\s*")
+
+# Shells, interpreters and editors: their calls fail in the ordinary course of work, and one can stand in for another.
+WORKBENCH_TOOL = re.compile(
+    r"bash|shell|terminal|python|interpreter|editor|patch|^(?:exec|run|execute|edit|multiedit|write|read|grep|glob)$"
+    r"|(?:exec|run|execute)_?(?:command|cmd|code|tests?)|(?:edit|write|create|replace)\w*file|str_replace",
+    re.IGNORECASE,
+)
+WORKBENCH_ARGUMENTS = {"command", "cmd", "file_path", "filepath"}
+
+
+@dataclass
+class Turn:
+    position: int
+    speaker: str
+    text: str
+
+
+@dataclass(eq=False)
+class Call:
+    position: int
+    tool: str
+    sent: Json
+    allowed: int
+    result_position: int | None = None
+    result: str = ""
+    failed: bool = False
+
+    @cached_property
+    def arguments(self) -> list[tuple[str, str]]:
+        """Each value at any depth, with the nearest key."""
+        return list(leaves(_parsed(self.sent), self.allowed))
+
+    @cached_property
+    def is_workbench(self) -> bool:
+        return bool(WORKBENCH_TOOL.search(self.tool)) or any(
+            key.lower() in WORKBENCH_ARGUMENTS for key, _ in self.arguments
+        )
+
+    @property
+    def only_reads(self) -> bool:
+        return _only_reads(self.tool)
+
+    @property
+    def succeeded(self) -> bool:
+        return not self.failed and self.result_position is not None
+
+
+@dataclass
+class Outline:
+    goal: str
+    steps: int
+    calls: list[Call] = field(default_factory=list)  # the agent's
+    requests: list[Turn] = field(default_factory=list)  # what the user said
+    replies: list[Turn] = field(default_factory=list)  # what agents said
+    thoughts: list[Turn] = field(default_factory=list)  # reasoning, and the words that came with a call
+    context: list[Turn] = field(default_factory=list)  # instructions and observations
+    crashes: list[Turn] = field(default_factory=list)  # errors that belong to no call
+
+    @property
+    def answer(self) -> Turn | None:
+        """The last reply, unless the agent made a call after it."""
+        if self.replies and not (self.calls and self.calls[-1].position > self.replies[-1].position):
+            return self.replies[-1]
+        return None
+
+
+def outline(trajectory: Trajectory) -> Outline:
+    events = trajectory.events
+    positions = kept_positions(events)
+    allowed = min(STEP_CHARACTERS, 2 * RUN_CHARACTERS // len(positions))
+    run = Outline(text_of(trajectory.goal, STEP_CHARACTERS), len(events))
+    waiting: deque[tuple[Event, Call]] = deque(maxlen=MAX_OPEN_CALLS)
+    for position in positions:
+        event = events[position]
+        if position > FIRST_STEPS and position == len(events) - LAST_STEPS:
+            waiting.clear()  # their results were skipped
+        if event.event_type == EventType.TOOL_CALL:
+            waiting.append((event, _add_call(run, event, position, allowed)))
+        elif call := _answered(event, waiting):
+            _add_result(call, event, position)
+        elif event.event_type == EventType.TOOL_RESULT:  # some importers drop the calls
+            run.calls.append(Call(position, event.agent_name[:NAME_LENGTH], event.input, allowed))
+            _add_result(run.calls[-1], event, position)
+        else:
+            _add_turn(run, event, position, allowed)
+    return run
+
+
+def kept_positions(events: Sequence[Event]) -> list[int]:
+    return [*range(min(FIRST_STEPS, len(events))), *range(max(FIRST_STEPS, len(events) - LAST_STEPS), len(events))]
+
+
+def text_of(value: Json, allowed: int) -> str:
+    """Its start and its end."""
+    if not isinstance(value, str):
+        return "\n".join(f"{key}: {text}" if key else text for key, text in leaves(value, allowed))
+    return value if len(value) <= allowed else f"{value[: allowed // 2]}\n{value[-(allowed // 2) :]}"
+
+
+def leaves(value: Json, allowed: int) -> Iterator[tuple[str, str]]:
+    stack: list[Iterator[tuple[str, Json]]] = [iter([("", value)])]
+    for _ in range(MAX_VALUES):
+        while stack and (entry := next(stack[-1], None)) is None:
+            stack.pop()
+        if not stack or entry is None or allowed < 2:
+            return
+        key, item = entry
+        if isinstance(item, dict):
+            stack.append(iter(item.items()))
+        elif isinstance(item, list):
+            stack.append(zip(repeat(key), item))
+        elif item is not None:
+            text = text_of(str(item), allowed)
+            allowed -= len(text)
+            yield str(key)[:NAME_LENGTH], text
+
+
+def quote(text: str, length: int = 100) -> str:
+    return f"“{one_line(text, length)}”"
+
+
+@lru_cache(maxsize=1000)
+def _only_reads(tool: str) -> bool:
+    return behaviour.Call(tool, "", failed=False).only_reads
+
+
+def _add_call(run: Outline, event: Event, position: int, allowed: int) -> Call:
+    sent = event.input
+    if isinstance(sent, dict):
+        sent = sent["function"] if isinstance(sent.get("function"), dict) else sent
+        sent = next((sent[key] for key in ARGUMENT_KEYS if key in sent), sent)
+    call = Call(position, behaviour.tool_name(event)[:NAME_LENGTH], sent, allowed)
+    if event.error or event.output is not None:
+        _add_result(call, event, position)  # unless a result follows, the step holds its own
+    if event.agent_name.lower() not in USERS:
+        run.calls.append(call)
+        if isinstance(event.output, str) and event.output:
+            run.thoughts.append(Turn(position, event.agent_name, text_of(event.output, allowed)))
+    return call
+
+
+def _answered(event: Event, waiting: deque[tuple[Event, Call]]) -> Call | None:
+    """By the step's parent, then by the tool's name, and otherwise in order."""
+    if not waiting or event.event_type not in (EventType.TOOL_RESULT, EventType.ERROR):
+        return None
+    parent = event.parent_event_id
+    matches = [n for n, (asked, _) in enumerate(waiting) if parent and asked.event_id == parent]
+    matches = matches or [n for n, (_, call) in enumerate(waiting) if call.tool == event.agent_name and not call.failed]
+    if not matches and event.event_type == EventType.ERROR:
+        return None
+    number = matches[0] if matches else next((n for n, (_, call) in enumerate(waiting) if not call.failed), 0)
+    _, call = waiting[number]
+    del waiting[number]
+    return call
+
+
+def _add_result(call: Call, event: Event, position: int) -> None:
+    call.result_position, call.result = position, text_of(event.error or event.output, call.allowed)
+    call.failed |= bool(event.error) or event.event_type == EventType.ERROR
+
+
+def _add_turn(run: Outline, event: Event, position: int, allowed: int) -> None:
+    speaker, kind, said = event.agent_name[:NAME_LENGTH], event.event_type, event.output
+    if event.error or kind == EventType.ERROR:
+        run.crashes.append(Turn(position, speaker, text_of(event.error or said, allowed)))
+    elif speaker.lower() in USERS or kind == EventType.HUMAN_FEEDBACK:
+        if (text := text_of(said or event.input, allowed)) and not MARKER.fullmatch(text):
+            run.requests.append(Turn(position, speaker, text))
+    elif kind in THOUGHT:
+        run.thoughts.append(Turn(position, speaker, text_of(said, allowed)))
+    elif kind in SPEECH and speaker.lower() not in INSTRUCTIONS and (words := _words(said, allowed)) is not None:
+        if not MARKER.fullmatch(words):
+            run.replies.append(Turn(position, speaker, words))
+    elif text := text_of([event.input, said], allowed):
+        run.context.append(Turn(position, speaker, text))
+
+
+def _words(said: Json, allowed: int) -> str | None:
+    """None for a framework's state, which is nobody's words."""
+    if isinstance(fields := _parsed(said), dict):
+        said = next((fields[key] for key in ANSWER_KEYS if isinstance(fields.get(key), str | int | float)), said)
+    return text_of(said, allowed) if isinstance(said, str | int | float) else None
+
+
+def _parsed(value: Json) -> Json:
+    return embedded(value) if isinstance(value, str) and len(value) < STEP_CHARACTERS else value
