@@ -58,7 +58,7 @@ class HubCollector(Collector):
         yield _metric("incidents", "Stored.", teams, Incident.objects.values_list("team").annotate(Count("pk")))
         held = Piece.objects.filter(state="held").values_list("team").annotate(Count("pk"))
         yield _metric("held_runs", "Could not be processed.", teams, held)
-        traces = OpenTrace.objects.values_list("project__team").annotate(Count("pk"))
+        traces = OpenTrace.objects.filter(closed_at=None).values_list("project__team").annotate(Count("pk"))
         yield _metric("open_traces", "Still arriving over OTLP.", teams, traces)
         requests = Traffic.objects.values_list("team_id", "total")
         yield _metric("requests", "With a token or a session.", teams, requests, CounterMetricFamily)

@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 
 from django.core.exceptions import ValidationError
 from django.db.models import Model, QuerySet
+from django.http import Http404
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
 from rest_framework.exceptions import NotFound
@@ -23,6 +24,7 @@ from apps.core.validation import Shape, validated
 from apps.fixes.models import Fix
 from apps.incidents.drafts import Strict
 from apps.incidents.models import Incident
+from apps.teams import projects
 from apps.teams.access import Actor
 from apps.teams.models import Project
 
@@ -65,6 +67,12 @@ class Endpoint(GenericAPIView[Any]):
     def project(self) -> Project:
         """The one that the token writes to."""
         return cast(Project, self.actor.only_project)
+
+    def own_project(self, name: str | None) -> Project:
+        project = projects.find(name, self.actor.team) if name else self.project
+        if project is None or project.team_id != self.actor.team.pk:
+            raise Http404
+        return project
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         request._request.encoding = "utf-8"  # Django would read the query string in the body's charset

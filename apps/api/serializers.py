@@ -20,6 +20,11 @@ class QuoteSerializer(serializers.Serializer[Any]):
     failure_mode = serializers.CharField(allow_null=True)
 
 
+class ReasonSerializer(serializers.Serializer[Any]):
+    position = serializers.IntegerField(allow_null=True, help_text="Of a step, unless it is about the whole run.")
+    text = serializers.CharField()
+
+
 class SuspectSerializer(serializers.Serializer[Any]):
     position = serializers.IntegerField()
     agent = serializers.CharField()

@@ -27,6 +27,11 @@ class Conflict(Refusal):
     code = "conflict"
 
 
+class Gone(Refusal):
+    status = 410
+    code = "gone"
+
+
 class TooLarge(Refusal):
     status = 413
     code = "too_large"

@@ -33,6 +33,16 @@ class Limits(Variables):
     # The root span ends last. Until it has come, silence more likely means a slow tool than the end.
     ROOTLESS_TRACE_IDLE_SECONDS: PositiveInt = 600
 
+    # A trace's spans stay sealed this long after it, so that it can be read again whole if one more comes.
+    LATE_SPAN_MINUTES: PositiveInt = 60
+
+    # An outcome that comes before its run waits this long for it.
+    OUTCOME_WAIT_DAYS: PositiveInt = 7
+
+    # Rates are tallied for each combination of tags, so a tag that differs in every run would defeat them.
+    MAX_TAGS: PositiveInt = 20
+    MAX_TAG_SETS: PositiveInt = 10_000
+
     # Everything that walks JSON is recursive. Real traces stay under 20.
     MAX_NESTING: PositiveInt = 100
 

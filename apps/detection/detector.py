@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel
 
-from apps.detection.reasons import Reason
 from apps.detection.signs import signs
 from apps.incidents.shapes import Trajectory
+from apps.runs.shapes import Reason
 
 # Raise it with any change to what is stored. Models of another version are trained again.
 VERSION = 1

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 
 from apps.detection.outline import Call, Outline, Turn, kept_positions, outline, quote, text_of
-from apps.detection.reasons import Reason
 from apps.incidents.shapes import EventType, Trajectory
 from apps.retrieval.features.error_lines import STACK_FRAME
 from apps.retrieval.features.words import IDENTIFIER_PART
+from apps.runs.shapes import Reason
 
 MESSAGE_CHARACTERS = 2000
 

@@ -5,8 +5,8 @@ from enum import StrEnum
 
 from apps.detection import errors
 from apps.detection.outline import outline
-from apps.detection.reasons import Reason
 from apps.incidents.shapes import Trajectory
+from apps.runs.shapes import Reason
 
 
 class Kind(StrEnum):

@@ -23,7 +23,10 @@ MAX_CASE_STEPS = 2000
 
 def confirmed() -> Diagnoses:
     return Diagnosis.objects.filter(
-        state=State.CONFIRMED, position__isnull=False, incident__step_count__lte=MAX_CASE_STEPS
+        state=State.CONFIRMED,
+        position__isnull=False,
+        incident__step_count__lte=MAX_CASE_STEPS,
+        incident__withdrawn_at=None,
     )
 
 

@@ -15,6 +15,7 @@ from apps.incidents.drafts import Strict
 from apps.incidents.groups import Category
 from apps.incidents.models import Diagnosis, Incident, Note
 from apps.incidents.shapes import Time
+from apps.runs.models import Run
 from apps.taxonomy import problems
 from apps.teams.access import Actor
 from apps.teams.models import AuditEvent, LogRow, Team, Token
@@ -26,7 +27,9 @@ NAME_LENGTH = 80
 ID_DETAILS = ("token", "fix", "category", "new")
 LAYERS = ((Diagnosis, "explanation", "diagnoses"), (Fix, "summary", "fixes"), (Note, "text", "notes"))
 
-Subject = Literal["incident", "diagnosis", "fix", "note", "problem", "category", "project", "member", "token", "team"]
+Subject = Literal[
+    "incident", "run", "diagnosis", "fix", "note", "problem", "category", "project", "member", "token", "team"
+]
 SUBJECTS = get_args(Subject)
 
 # Actions that begin with another word than their subject.
@@ -35,6 +38,10 @@ ALSO_UNDER = {"policy": "project", "replication": "fix"}
 PHRASES = {
     "incident.unshared": "stopped sharing the incident",
     "incident.text_hidden": "hid text in the incident",
+    "incident.withdrawn": "gave an outcome that withdrew the incident",
+    "incident.restored": "gave an outcome that brought back the incident",
+    "run.text_hidden": "hid text in the run",
+    "project.runs": "changed how runs are kept or judged in",
     "incident.categorised": "set the category of the incident",
     "diagnosis.proposed": "took back the review of the diagnosis",
     "diagnosis.visibility": "changed who sees the diagnosis",
@@ -126,6 +133,8 @@ def _named(team: Team, ids: set[str]) -> Iterator[tuple[str, str, str]]:
     """The id, text and address of each that the team can still see."""
     for uid, title in Incident.objects.visible_to(team).filter(uid__in=ids).values_list("uid", "title"):
         yield uid, title, reverse("incident", args=[uid])
+    for uid in Run.objects.filter(team=team, uid__in=ids).values_list("uid", flat=True):
+        yield uid, uid, f"/runs/{uid}"
     for model, text, section in LAYERS:
         layers = model.objects.visible_to(team).filter(uid__in=ids)
         for uid, words, incident in layers.values_list("uid", text, "incident__uid"):

@@ -6,11 +6,16 @@ from django.db.models import F, Q
 from django.db.models.functions import Coalesce, Least
 from django.urls import reverse
 
-from apps.core.fields import ExactJsonField, Identified
+from apps.core.fields import ExactJsonField, Identified, new_uid
 from apps.incidents.drafts import LEADS, DiagnosisDraft, State
 from apps.incidents.groups import Category, Placement
 from apps.incidents.visibility import Visible, VisibleLayers, seen_by_all
 from apps.teams.models import Project, Team, Visibility
+
+
+class Incidents(Visible["Incident"]):
+    def listed_for(self, team: Team | None) -> Self:
+        return self.visible_to(team).filter(withdrawn_at=None)
 
 
 class Incident(Identified):
@@ -34,18 +39,22 @@ class Incident(Identified):
 
     redactions = models.JSONField(default=dict)  # distinct hidden values, by type
     known_values = models.JSONField(default=list)  # their keyed hashes, so that later text is covered
+    salt = models.CharField(max_length=16, default=new_uid)  # of those hashes, and of the placeholders
     rules_version = models.PositiveIntegerField()
 
+    # All its runs turned out not to have failed. It opens by its link, and is in no list, search or problem.
+    withdrawn_at = models.DateTimeField(null=True)
     created_at = models.DateTimeField(auto_now_add=True)
     updated_at = models.DateTimeField(auto_now=True)
 
-    objects = Visible["Incident"].as_manager()
+    objects = Incidents.as_manager()
 
     class Meta:
         indexes = [
             models.Index(fields=["project", "id"], name="incident_of_project"),
             models.Index(fields=["team", "id"], name="incident_of_team"),
             models.Index(fields=["id"], condition=models.Q(visibility=Visibility.HUB), name="incident_shared"),
+            models.Index(fields=["project"], condition=~models.Q(withdrawn_at=None), name="incident_withdrawn"),
         ]
 
     def get_absolute_url(self) -> str:

@@ -5,18 +5,32 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from enum import Enum
 from functools import partial
-from typing import Any
+from typing import Any, Protocol
 
 from pydantic import BaseModel
 
 from apps.core import keys
 from apps.core.binary import Stubber
-from apps.incidents.models import Incident
 from apps.incidents.policies import policy_of, team_deny_terms
 from apps.redaction import redactor
 from apps.redaction.policy import Policy
 from apps.teams.access import Actor
 from apps.teams.models import Project, Team
+
+
+class Memory(Protocol):
+    """An incident or a run: it remembers what was hidden in its steps, so that later text is covered."""
+
+    pk: Any
+    team_id: int
+    salt: str
+    agents: list[str]
+    known_values: Any
+
+    @property
+    def project(self) -> Project: ...
+
+    def save(self, *, update_fields: list[str]) -> None: ...
 
 
 def stub_binary(shapes: Sequence[BaseModel]) -> int:
@@ -27,21 +41,21 @@ def stub_binary(shapes: Sequence[BaseModel]) -> int:
     return stubber.count
 
 
-def redact(shapes: Sequence[BaseModel], incident: Incident, actor: Actor) -> None:
+def redact(shapes: Sequence[BaseModel], memory: Memory, actor: Actor) -> None:
     """Changes the shapes in place. The caller holds the incident's row lock, or has not saved it yet.
 
     Another team gets its own key and none of the owner's values or terms. Otherwise it could write a guess, and
     learn from the placeholder whether the guess was right.
     """
-    is_owner = actor.team.pk == incident.team_id
-    policy = policy_of(incident.project) if is_owner else policy_outside_projects(actor.team, actor.only_project)
-    _apply(partial(redactor.redact, policy=policy), shapes, incident, actor.team)
+    is_owner = actor.team.pk == memory.team_id
+    policy = policy_of(memory.project) if is_owner else policy_outside_projects(actor.team, actor.only_project)
+    _apply(partial(redactor.redact, policy=policy), shapes, memory, actor.team)
 
 
-def redact_layers(drafts: Sequence[BaseModel], incident: Incident, actor: Actor) -> None:
+def redact_layers(drafts: Sequence[BaseModel], memory: Memory, actor: Actor) -> None:
     """For text that did not come through a reader, which would have taken binary data out."""
     stub_binary(drafts)
-    redact(drafts, incident, actor)
+    redact(drafts, memory, actor)
 
 
 def policy_outside_projects(team: Team, like: Project | None = None) -> Policy:
@@ -54,6 +68,15 @@ def redact_texts(texts: Sequence[str], policy: Policy) -> list[str]:
     return redactor.redact(_prose(texts), key=secrets.token_bytes(32), policy=policy).values
 
 
+def redact_once(shapes: Sequence[BaseModel], policy: Policy) -> None:
+    """Like `redact_texts`, for shapes. It changes them in place."""
+    slots = list(free_fields(shapes))
+    fields = [redactor.Field(name, getattr(shape, name)) for shape, name in slots]
+    values = redactor.redact(fields, key=secrets.token_bytes(32), policy=policy).values
+    for (shape, name), value in zip(slots, values, strict=True):
+        setattr(shape, name, value)
+
+
 def hide_texts(texts: Sequence[str], terms: Sequence[str]) -> list[str]:
     return redactor.hide(_prose(texts), terms, key=secrets.token_bytes(32)).values
 
@@ -63,29 +86,29 @@ def _prose(texts: Sequence[str]) -> list[redactor.Field]:
     return [redactor.Field("summary", text) for text in texts]
 
 
-def hide(shapes: Sequence[BaseModel], incident: Incident, writer: Team, texts: Sequence[str]) -> None:
+def hide(shapes: Sequence[BaseModel], memory: Memory, writer: Team, texts: Sequence[str]) -> None:
     """Like `redact`, but hides exactly these texts."""
-    _apply(partial(redactor.hide, texts=texts), shapes, incident, writer)
+    _apply(partial(redactor.hide, texts=texts), shapes, memory, writer)
 
 
 def _apply(
-    operation: Callable[..., redactor.Redacted], shapes: Sequence[BaseModel], incident: Incident, writer: Team
+    operation: Callable[..., redactor.Redacted], shapes: Sequence[BaseModel], memory: Memory, writer: Team
 ) -> None:
-    is_owner = writer.pk == incident.team_id
+    is_owner = writer.pk == memory.team_id
     slots = list(free_fields(shapes))
     # The redactor tells an agent from a person by the run's agent names, and later text comes without the run.
-    agents = [redactor.Field("agent_name", agent) for agent in incident.agents]
+    agents = [redactor.Field("agent_name", agent) for agent in memory.agents]
     result = operation(
         [*(redactor.Field(name, getattr(shape, name)) for shape, name in slots), *agents],
-        key=keys.derive("placeholders", incident.uid, writer.pk),
-        known=frozenset(incident.known_values if is_owner else ()),
+        key=keys.derive("placeholders", memory.salt, writer.pk),
+        known=frozenset(memory.known_values if is_owner else ()),
     )
     for (shape, name), value in zip(slots, result.values[: len(slots)], strict=True):
         setattr(shape, name, value)
-    if is_owner and result.known != frozenset(incident.known_values):
-        incident.known_values = sorted(result.known)
-        if incident.pk:
-            incident.save(update_fields=["known_values"])
+    if is_owner and result.known != frozenset(memory.known_values):
+        memory.known_values = sorted(result.known)
+        if memory.pk:
+            memory.save(update_fields=["known_values"])
 
 
 def free_fields(shapes: Sequence[BaseModel]) -> Iterator[tuple[BaseModel, str]]:

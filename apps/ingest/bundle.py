@@ -1,14 +1,22 @@
 """The unit of exchange: AgentDebugX's manifest, trajectory and report, and the hub's diagnoses and fixes."""
 
-from pydantic import BaseModel, Field
+from datetime import datetime
+from typing import Annotated, Any
 
-from apps.core.types import JsonObject
+from pydantic import BaseModel, BeforeValidator, Field
+
+from apps.core.types import Json, JsonObject
 from apps.fixes.drafts import ExperimentDraft, FixDraft
 from apps.incidents.drafts import DiagnosisDraft
 from apps.incidents.shapes import Lenient, Manifest, Many, Report, Trajectory
+from apps.runs.outcomes import Outcome
+from apps.runs.tags import Tags
 
 # Each is a key of a JSON bundle, and with ".json" a file of a bundle folder.
 PARTS = ("manifest", "trajectory", "report", "diagnoses", "fixes")
+
+# Keys of a JSON bundle that are about the run, and not about its incident.
+OF_THE_RUN = ("outcome", "tags", "expected")
 
 # Where `agentdebug hub` keeps bundles unless told otherwise.
 DEFAULT_FOLDER = "bundles"
@@ -29,12 +37,20 @@ class BundledFix(FixDraft):
     verdict: str | None = Field(None, description="For readers only: an import computes its own.")
 
 
+def _known_outcome(given: Json) -> Json:
+    """Other tools' bundles use this key too, with words of their own."""
+    return given.lower() if isinstance(given, str) and given.lower() in list(Outcome) else None
+
+
 class Bundle(Lenient):
     manifest: Manifest = Manifest()
     trajectory: Trajectory
     report: Report | None = None
     diagnoses: Many[BundledDiagnosis] = []
     fixes: Many[BundledFix] = []
+    outcome: Annotated[Outcome | None, BeforeValidator(_known_outcome)] = Field(None, description="By default, failed.")
+    tags: Tags | None = Field(None, description="Such as `model`, `release`, `environment` and `user`.")
+    expected: Any = Field(None, description="What should have happened: a reference answer, a failing test.")
 
     def as_json(self) -> JsonObject:
         """Without nulls, except in the fixes, where a null outcome says that a trial crashed."""
@@ -42,8 +58,10 @@ class Bundle(Lenient):
         return self.model_dump(mode="json", exclude_none=True, exclude={"fixes"}) | {"fixes": fixes}
 
 
-class Run(BaseModel):
+class SentRun(BaseModel):
     """What one job ingests. It is sealed in this form, so a later release must still read it."""
 
     bundle: Bundle
     folder: str = DEFAULT_FOLDER
+    reason: str | None = None  # of its outcome
+    spans_since: datetime | None = None  # for a live trace: when the first of these spans came

@@ -3,7 +3,7 @@
 import re
 
 from apps.incidents.models import Incident
-from apps.ingest.bundle import DEFAULT_FOLDER, Run
+from apps.ingest.bundle import DEFAULT_FOLDER, SentRun
 from apps.ingest.models import BundleName
 from apps.teams.models import Visibility
 
@@ -18,12 +18,12 @@ def default_path(uid: str) -> str:
     return DEFAULT_PREFIX + uid
 
 
-def path_of(run: Run) -> str | None:
+def path_of(run: SentRun) -> str | None:
     bundle_id = run.bundle.manifest.bundle_id
     return bundle_id and f"{run.folder}/{bundle_id}".removeprefix("./")
 
 
-def remember(incident: Incident, redacted: Run, sent_path: str | None, visibility: Visibility) -> list[str]:
+def remember(incident: Incident, redacted: SentRun, sent_path: str | None, visibility: Visibility) -> list[str]:
     """As on Hugging Face, pushing other content to a path takes it over. Returns warnings."""
     if not sent_path:
         return []

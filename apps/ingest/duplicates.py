@@ -3,8 +3,9 @@
 import json
 
 from apps.core import keys, locks
+from apps.core.types import Json
 from apps.incidents.models import Incident
-from apps.incidents.shapes import UNKNOWN_FIELDS, Trajectory
+from apps.incidents.shapes import UNKNOWN_FIELDS, Event, Trajectory
 from apps.ingest.models import RunDigest
 from apps.teams.models import Project
 
@@ -17,13 +18,21 @@ def digest(trajectory: Trajectory, project: Project) -> str:
     events = trajectory.events
     only_metadata = all(e.input is None and e.output is None and e.error is None for e in events)
     kept = [e.metadata if only_metadata else [e.metadata.get(key) for key in CONTENT_IN_METADATA] for e in events]
-    steps = [[e.agent_name, e.event_type, e.module, e.input, e.output, e.error] for e in events]
+    steps = [content(event) for event in events]
     return keys.keyed_digest(json.dumps([trajectory.goal, steps, kept], sort_keys=True).encode(), "run", project.pk)
 
 
-def find_and_lock(run_digest: str, project: Project) -> Incident | None:
+def content(step: Event) -> list[Json]:
+    return [step.agent_name, step.event_type, step.module, step.input, step.output, step.error]
+
+
+def lock(run_digest: str) -> None:
     """Until the transaction ends, another worker with the same run waits here."""
     locks.lock("run", run_digest)
+
+
+def find_and_lock(run_digest: str, project: Project) -> Incident | None:
+    lock(run_digest)
     same = Incident.objects.filter(digests__project=project, digests__digest=run_digest)
     return same.select_for_update(of=["self"]).first()
 

@@ -1,4 +1,4 @@
-"""An incident as a bundle that AgentDebugX opens and that any hub takes back."""
+"""An incident, or a run, as a bundle that AgentDebugX opens and that any hub takes back."""
 
 from apps.core.text import one_line
 from apps.core.types import JsonObject
@@ -11,6 +11,9 @@ from apps.incidents.models import Incident
 from apps.incidents.shapes import Report, Trajectory
 from apps.ingest import reports
 from apps.ingest.bundle import BundledExperiment, BundledFix
+from apps.runs import texts
+from apps.runs.models import Run
+from apps.runs.overview import overviews
 from apps.teams.models import Team
 
 SCHEMA_VERSION = "1.0.0"
@@ -34,6 +37,19 @@ def bundle(incident: Incident, team: Team, bundle_id: str | None = None) -> Json
         "report": report and _with_children(report.model_dump(mode="json"), "findings"),
         **layers(seen, team),
     }
+
+
+def run_bundle(run: Run) -> JsonObject | None:
+    """For the run's own team. None once its steps have gone."""
+    if (contents := texts.contents_of(run, texts.text_of(run))) is None:
+        return None
+    [seen] = overviews([run])
+    whole = (
+        bundle(run.incident, run.project.team) if run.incident else contents.model_dump(mode="json", exclude_none=True)
+    )
+    own = {"trace_id": seen.remarks.trace_id, "started_at": run.happened_at.isoformat()}
+    whole["trajectory"] |= {name: value for name, value in own.items() if value}
+    return whole | {"outcome": run.outcome, "tags": seen.tags, "expected": seen.remarks.expected}
 
 
 def layers(seen: Overview, team: Team) -> JsonObject:

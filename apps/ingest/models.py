@@ -1,4 +1,5 @@
 from django.db import models
+from django.utils import timezone
 
 from apps.core.fields import Identified
 from apps.incidents.models import Incident
@@ -16,13 +17,13 @@ class Upload(Identified):
     confirmed = models.BooleanField()
     formats = models.JSONField(default=dict)  # how many runs were read as each
     warnings = models.JSONField(default=list)
-    skipped_runs = models.PositiveIntegerField(default=0)
+    skipped_runs = models.PositiveIntegerField(default=0)  # that have no piece, as in an earlier release
     refused_records = models.PositiveIntegerField(default=0)
-    created_at = models.DateTimeField(auto_now_add=True)
+    created_at = models.DateTimeField(auto_now_add=True, db_index=True)
 
 
 class Piece(models.Model):
-    """One run of an upload, and one job. Its text is here, sealed, until it is an incident or is purged."""
+    """One run of an upload, and one job. Its text is here, sealed, until it is stored or is purged."""
 
     class State(models.TextChoices):
         QUEUED = "queued"
@@ -35,6 +36,8 @@ class Piece(models.Model):
     state = models.CharField(max_length=10, choices=State, default=State.QUEUED)
     sealed = models.BinaryField(null=True)
     incident = models.ForeignKey(Incident, models.SET_NULL, null=True, related_name="+")
+    run_uid = models.CharField(max_length=16, null=True)
+    is_skipped = models.BooleanField(default=False)  # it made no incident, or was sent as passed and is still queued
     redactions = models.JSONField(default=dict)
     warnings = models.JSONField(default=list)
     held_at = models.DateTimeField(null=True)
@@ -54,6 +57,8 @@ class OpenTrace(models.Model):
     span_count = models.PositiveIntegerField(default=0)
     size = models.PositiveBigIntegerField(default=0)
     heard_at = models.DateTimeField(auto_now=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    closed_at = models.DateTimeField(null=True, db_index=True)  # its spans stay a while, in case one more comes
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["project", "digest"], name="one_row_per_open_trace")]

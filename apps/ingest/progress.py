@@ -26,6 +26,8 @@ class Progress:
     upload: Upload
     status: Status
     runs: int
+    skipped_runs: int
+    run_ids: list[str]
     incidents: list[str]
     warnings: list[str]
     redactions: dict[str, int]
@@ -58,7 +60,9 @@ def _progress(upload: Upload, pieces: list[Any]) -> Progress:
     return Progress(
         upload,
         status,
-        runs=len(pieces),
+        runs=sum(not piece.is_skipped for piece in pieces),
+        skipped_runs=upload.skipped_runs + sum(piece.is_skipped for piece in pieces),
+        run_ids=[piece.run_uid for piece in pieces if piece.run_uid],
         incidents=[piece.incident_uid for piece in pieces if piece.incident_uid],
         warnings=upload.warnings + tallied(Counter(warning for piece in pieces for warning in piece.warnings)),
         redactions=dict(sum((Counter(piece.redactions) for piece in pieces), Counter[str]())),

@@ -25,6 +25,10 @@ INDUCE_WITH_MODEL = JobKind(
 )
 GROUP_STORED = JobKind("sort_stored", "apps.usecases.upgrades.group_stored", background=True)
 TRAIN_LOCATOR = JobKind("train_locator", "apps.diagnosis.training.train", background=True)
+TRAIN_DETECTOR = JobKind("train_detector", "apps.detection.training.train", background=True)
+SCORE_AGAIN = JobKind("score_again", "apps.usecases.judging.score_again", background=True)
+THIN_RUNS = JobKind("thin_runs", "apps.usecases.run_retention.thin", background=True)
+REDACT_RUNS_AGAIN = JobKind("redact_runs_again", "apps.usecases.reredaction.redact_runs_again", background=True)
 EMBED = JobKind("embed", "apps.retrieval.index.spaces.embed_stored", background=True)
 
 BY_NAME = {kind.name: kind for kind in list(globals().values()) if isinstance(kind, JobKind)}
@@ -34,4 +38,11 @@ HOURLY = [
     "apps.usecases.uploads.purge_held",
     "apps.usecases.retention.queue_expired",
     "apps.usecases.inductions.start_due",
+    "apps.usecases.uploads.purge_without_incidents",
+    "apps.usecases.traces.purge_closed",
+    "apps.usecases.outcomes.purge_waiting",
+    "apps.usecases.run_retention.queue_projects",
+    "apps.runs.tallies.purge_hours",
+    "apps.runs.partitions.add_coming",
+    "apps.detection.training.queue_stale",
 ]

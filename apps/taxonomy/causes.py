@@ -32,7 +32,7 @@ class Cause:
 
 
 def visible(scope: Team | None) -> Diagnoses:
-    return Diagnosis.objects.visible_to(scope).causes()
+    return Diagnosis.objects.visible_to(scope).filter(incident__withdrawn_at=None).causes()
 
 
 def best(scope: Team | None) -> Diagnoses:

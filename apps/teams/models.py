@@ -64,6 +64,12 @@ class Project(models.Model):
     # Sealed, because a deny term is exactly the text that may not be in a table. Empty means the default policy.
     sealed_policy = models.BinaryField(default=b"")
     retention_days = models.PositiveIntegerField(null=True)
+    # The steps of runs that did not fail.
+    keep_runs = models.BooleanField(default=True)
+    run_days = models.PositiveIntegerField(default=14)
+    run_budget_mb = models.PositiveIntegerField(default=1024)
+    score_rules = models.JSONField(default=list)
+    file_above = models.FloatField(null=True)  # an unknown run that is this likely to have failed is filed
     created_at = models.DateTimeField(auto_now_add=True)
     deleted_at = models.DateTimeField(null=True)  # the row goes once a job has deleted its incidents
 

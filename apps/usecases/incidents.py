@@ -1,12 +1,18 @@
 """Storing, sharing and deleting an incident."""
 
 from django.db import transaction
+from django.db.models import QuerySet
 
+from apps.core.errors import Conflict
+from apps.detection import training as detection
 from apps.diagnosis import training
 from apps.incidents import storage
 from apps.incidents.models import Diagnosis, Incident
 from apps.incidents.shapes import Manifest, Trajectory
+from apps.ingest.models import OpenTrace
 from apps.retrieval.index import indexing
+from apps.runs import tallies
+from apps.runs.models import Run, RunText
 from apps.taxonomy import category_names, grouping
 from apps.teams.access import Actor
 from apps.teams.models import Visibility
@@ -18,6 +24,8 @@ def share_incident(actor: Actor, incident: Incident, visibility: Visibility) -> 
     incident = lock_to_change(actor, incident.pk)
     if incident.visibility == visibility:
         return
+    if incident.withdrawn_at:
+        raise Conflict("This incident was withdrawn, since its run did not fail, so it cannot be shared.")
     incident.visibility = visibility
     incident.save(update_fields=["visibility", "updated_at"])
     indexing.update_audiences(incident)
@@ -28,7 +36,7 @@ def share_incident(actor: Actor, incident: Incident, visibility: Visibility) -> 
 
 @transaction.atomic
 def delete_incident(actor: Actor, incident: Incident) -> None:
-    erase_incidents([lock_to_change(actor, incident.pk)])
+    erase_incidents([lock_to_change(actor, incident.pk)], uncount=True)
     actor.record("incident.deleted", incident.uid)
 
 
@@ -39,10 +47,36 @@ def store_run(incident: Incident, trajectory: Trajectory, manifest: Manifest) ->
     training.queue_if_taught(incident)
 
 
-def erase_incidents(locked: list[Incident]) -> None:
-    """Their layers and index entries go by cascade. Categories come before problems, as in every other change."""
+def erase_incidents(locked: list[Incident], *, uncount: bool = False) -> None:
+    """Their layers and index entries go by cascade. Categories come before problems, as in every other change.
+
+    Their failed runs go too. One that was withdrawn loses its steps and its text.
+    """
     category_names.withdraw(Diagnosis.objects.filter(incident__in=locked), text_is_gone=True)
     for incident in locked:
         grouping.ungroup(incident)
         training.queue_if_taught(incident)
+    runs = Run.objects.filter(incident__in=locked)
+    erase_runs(runs.exclude(occurrence_id=None), uncount=uncount)
+    _erase_texts(runs)
+    runs.update(incident=None)
+    for incident in locked:
         incident.delete()
+
+
+def erase_runs(runs: QuerySet[Run], *, uncount: bool = False) -> None:
+    """What is deleted for its age stays in the rates. What a person deletes does not."""
+    if uncount:
+        tallies.move(runs, [])
+    _erase_texts(runs)
+    OpenTrace.objects.filter(digest__in=runs.values("key"), project__in=runs.values("project")).exclude(
+        closed_at=None
+    ).delete()
+    runs.delete()
+
+
+def _erase_texts(runs: QuerySet[Run]) -> None:
+    texts = RunText.objects.filter(run__in=runs)
+    for team_id, project_id in texts.filter(teaches=True).values_list("team", "project").distinct():
+        detection.queue(team_id, project_id)
+    texts.delete()

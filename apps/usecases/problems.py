@@ -32,6 +32,17 @@ def count_occurrence(actor: Actor, incident: Incident, occurrence: Occurrence, n
             events.record(actor, f"problem.{'opened' if is_new else problem.state}", problem.uid, problem)
 
 
+def regroup(actor: Actor, incident: Incident, trajectory: Trajectory) -> None:
+    """After its steps have changed. An incident that is alone in its problem stays there, so the id holds."""
+    problems.lock(incident.project_id)
+    if Recurrence.objects.filter(problem__recurrences__incident=incident).exclude(incident=incident).exists():
+        grouping.ungroup(incident)
+        problem = grouping.group(incident, trajectory)
+        if not problem.occurrences:
+            events.record(actor, "problem.opened", problem.uid, problem)
+        recount(actor, problem)
+
+
 @transaction.atomic
 def resolve_problem(actor: Actor, problem: Problem, fix: Fix | None, at: datetime | None = None) -> None:
     if fix and not (lock_incident(fix.incident_id) and Fix.objects.filter(pk=fix.pk).exists()):
@@ -41,7 +52,7 @@ def resolve_problem(actor: Actor, problem: Problem, fix: Fix | None, at: datetim
     Resolution.objects.update_or_create(problem=problem, defaults=resolution)
     problem.state = Problem.State.RESOLVED
     _record(actor, "problem.resolved", problem, fix=fix and fix.uid)
-    _recount(actor, problem)
+    recount(actor, problem)
 
 
 @transaction.atomic
@@ -64,7 +75,7 @@ def merge_problems(actor: Actor, problem: Problem, others: Sequence[Problem]) ->
     actor.team.events.filter(problem__in=gone).update(problem=problem)
     gone.delete()
     _record(actor, "problem.merged", problem, others=[other.uid for other in others])
-    _recount(actor, problem)
+    recount(actor, problem)
 
 
 @transaction.atomic
@@ -82,7 +93,7 @@ def split_problem(actor: Actor, problem: Problem, incidents: Sequence[str]) -> P
     leaving.update(problem=new)
     problems.recount(new)
     _record(actor, "problem.split", problem, new=new.uid)
-    _recount(actor, problem)
+    recount(actor, problem)
     events.record(actor, "problem.opened", new.uid, new)
     return new
 
@@ -95,7 +106,7 @@ def _lock(actor: Actor, problem: Problem) -> Problem:
     return current
 
 
-def _recount(actor: Actor, problem: Problem) -> None:
+def recount(actor: Actor, problem: Problem) -> None:
     state = problem.state
     problems.recount(problem)
     if problem.state != state:

@@ -11,9 +11,10 @@ from pydantic import Field
 
 from apps.core import locks
 from apps.core.errors import Conflict, Invalid
-from apps.incidents import policies
+from apps.incidents import policies, privacy
 from apps.incidents.drafts import Strict
 from apps.jobs import kinds
+from apps.runs.shapes import ScoreRule
 from apps.teams import projects
 from apps.teams.access import Actor
 from apps.teams.models import Project, Team, Visibility
@@ -23,6 +24,8 @@ from apps.usecases.tokens import revoke_token
 # Leaves room for a number within the 48 characters of a name.
 STEM_LENGTH = 44
 
+RUN_SETTINGS = {"keep_runs", "run_days", "run_budget_mb", "score_rules", "file_above"}
+
 
 class ProjectChange(Strict):
     """What is left out stays as it is."""
@@ -30,6 +33,13 @@ class ProjectChange(Strict):
     name: str | None = Field(None, description="Without the team. The old one keeps working, for your team only.")
     visibility: Visibility | None = Field(None, description="For uploads that do not say.")
     retention_days: int | None = Field(None, ge=1, le=36_500, description="Null keeps incidents for good.")
+    keep_runs: bool | None = Field(None, description="Keep the redacted steps of passed and unknown runs.")
+    run_days: int | None = Field(None, ge=1, le=3650, description="For this long after they arrive.")
+    run_budget_mb: int | None = Field(None, ge=1, le=100_000_000, description="And within this much space.")
+    score_rules: list[ScoreRule] | None = Field(None, max_length=20, description="It replaces the list.")
+    file_above: float | None = Field(
+        None, gt=0, le=1, description="File an unknown run that is this likely to have failed. Null files none."
+    )
 
 
 @transaction.atomic
@@ -56,7 +66,25 @@ def change_project(actor: Actor, project: Project, asked: ProjectChange) -> Proj
         project.retention_days = asked.retention_days
         actor.record("project.retention", project.slug, days=asked.retention_days)
     project.save(update_fields=["default_visibility", "retention_days"])
+    _change_run_settings(actor, project, asked)
     return project
+
+
+def _change_run_settings(actor: Actor, project: Project, asked: ProjectChange) -> None:
+    given = asked.model_dump(include=RUN_SETTINGS & asked.model_fields_set)
+    names = [rule.name for rule in asked.score_rules or []]
+    if names and privacy.redact_texts(names, policies.policy_of(project)) != names:
+        raise Invalid("A score's name holds text that the project hides, so it cannot be stored.")
+    changes = {
+        name: value
+        for name, value in given.items()
+        if value != getattr(project, name) and (value is not None or name == "file_above")
+    }
+    if changes:
+        for name, value in changes.items():
+            setattr(project, name, value)
+        project.save(update_fields=changes)
+        actor.record("project.runs", project.slug, **changes | ({"score_rules": len(names)} if names else {}))
 
 
 def hide_in_name(actor: Actor, project: Project, terms: Iterable[str]) -> bool:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from django.db import transaction
+from django.db.models import QuerySet
 from pydantic import Field
 
 from apps.incidents import policies
@@ -11,6 +12,8 @@ from apps.incidents.models import Incident
 from apps.incidents.policies import PolicyChange
 from apps.jobs import kinds
 from apps.redaction.policy import RULES_VERSION, Policy
+from apps.runs import tags
+from apps.runs.models import Run, TagSet
 from apps.teams import projects
 from apps.teams.access import Actor
 from apps.teams.models import Project
@@ -18,11 +21,14 @@ from apps.teams.rights import Right
 from apps.usecases import reredaction
 from apps.usecases.locking import lock_to_change
 from apps.usecases.projects import hide_in_name
+from apps.usecases.runs import lock_run
 
 
 class Hide(Strict):
     text: policies.Term = Field(description="Matched in any case and spacing, also inside longer words.")
-    everywhere: bool = Field(False, description="Also deny it in the project, and redact its other incidents again.")
+    everywhere: bool = Field(
+        False, description="Also deny it in the project, and redact its other incidents and runs again."
+    )
 
 
 @dataclass(frozen=True)
@@ -52,13 +58,36 @@ def hide_text(actor: Actor, incident: Incident, asked: Hide) -> Hidden:
     """Any writer may, everywhere too, since it only makes things more private."""
     project = projects.lock(incident.project)
     incident = lock_to_change(actor, incident.pk)
+    renamed_to = _hide_in_project(actor, project, asked)
+    found = reredaction.hide(incident, asked.text) | _hide_in_tags(incident.runs.all(), asked.text)
+    actor.record("incident.text_hidden", incident.uid, found=found, everywhere=asked.everywhere)
+    return Hidden(found, renamed_to)
+
+
+@transaction.atomic
+def hide_text_in_run(actor: Actor, run: Run, asked: Hide) -> Hidden:
+    opened = lock_run(actor, run, whole_project=True)
+    if opened.run.incident:
+        return hide_text(actor, opened.run.incident, asked)
+    renamed_to = _hide_in_project(actor, opened.run.project, asked)
+    found = bool(opened.text.pk) and reredaction.hide_in_run(opened.text, asked.text)
+    found |= _hide_in_tags(Run.objects.filter(pk=run.pk), asked.text)
+    actor.record("run.text_hidden", run.uid, found=found, everywhere=asked.everywhere)
+    return Hidden(found, renamed_to)
+
+
+def _hide_in_project(actor: Actor, project: Project, asked: Hide) -> Project | None:
+    """Returns the project if its name held the text."""
     was_renamed = hide_in_name(actor, project, [asked.text])
     if asked.everywhere:
         _change_policy(actor, project, PolicyChange(add_deny=[asked.text], remove_allow=[asked.text]))
         _queue_project(actor, project)
-    found = reredaction.hide(incident, asked.text)
-    actor.record("incident.text_hidden", incident.uid, found=found, everywhere=asked.everywhere)
-    return Hidden(found, project if was_renamed else None)
+    return project if was_renamed else None
+
+
+def _hide_in_tags(runs: QuerySet[Run], text: str) -> bool:
+    changed = [tags.hide(tag_set, text) for tag_set in TagSet.objects.filter(pk__in=runs.values("tags"))]
+    return any(changed)
 
 
 def _change_policy(actor: Actor, project: Project, asked: PolicyChange) -> Policy:

@@ -1,26 +1,32 @@
 """Going over what is stored: hiding text that slipped through, and redacting again under newer rules or terms."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 from pydantic import BaseModel
 
+from apps.core.errors import Conflict
+from apps.detection import training as detection
 from apps.fixes.drafts import Certificate, FixDraft
 from apps.fixes.models import Experiment, Fix
 from apps.incidents import policies, privacy, storage
 from apps.incidents.drafts import NoteDraft
-from apps.incidents.models import Diagnosis, Incident, Layer, Note
+from apps.incidents.models import Diagnosis, Incident, Layer, Note, Occurrence
 from apps.incidents.visibility import seen_by_all
 from apps.ingest import duplicates, labels
 from apps.jobs import kinds
 from apps.jobs.models import UNFINISHED, Status
 from apps.redaction import redactor
 from apps.redaction.policy import RULES_VERSION
+from apps.runs import tags, texts
+from apps.runs.models import DUE, RunText
 from apps.teams.access import Actor
 from apps.teams.models import Project, Team
 from apps.usecases.diagnoses import propagate
 from apps.usecases.incidents import store_run
 from apps.usecases.locking import lock_incident
+from apps.usecases.runs import lock_run
 
 # Changes, in place, the shapes that one team wrote.
 Change = Callable[[Sequence[BaseModel], Team], None]
@@ -72,14 +78,49 @@ def redact_again(incident_id: int) -> None:
     incident.save(update_fields=["rules_version", "updated_at"])
 
 
+def hide_in_run(text: RunText, term: str) -> bool:
+    """In a locked run that has no incident. Returns whether it held the term."""
+    return _rewrite_run(text, lambda shapes, team: privacy.hide(shapes, text, team, [term]))
+
+
+def redact_runs_again(project_id: int) -> None:
+    """The project's runs that are marked for it, one in each job."""
+    marked = RunText.objects.filter(project=project_id, rules_version=DUE).select_related("run__project__team")
+    if (found := marked.order_by("-pk").first()) is None:
+        return
+    actor = Actor.operator(found.run.project.team)
+    with suppress(Conflict):  # it was deleted meanwhile
+        opened = lock_run(actor, found.run)
+        if opened.text.pk and not opened.run.incident:
+            _rewrite_run(opened.text, lambda shapes, _: privacy.redact(shapes, opened.text, actor))
+    RunText.objects.filter(pk=found.pk).update(rules_version=RULES_VERSION)
+    kinds.REDACT_RUNS_AGAIN.enqueue(found.team_id, [project_id])
+
+
+def _rewrite_run(text: RunText, change: Change) -> bool:
+    remarks, contents = texts.remarks_of(text), texts.own_contents(text)
+    before = (text.remarks, text.contents)
+    change([remarks, *filter(None, [contents])], text.project.team)
+    texts.set_remarks(text, remarks)
+    texts.set_contents(text, contents)
+    if is_changed := (text.remarks, text.contents) != before:
+        text.save(update_fields=["remarks", "contents", "size", "shape", "agents"])
+        if text.teaches:
+            detection.queue(text.team_id, text.project_id)
+    return is_changed
+
+
 def redact_outside_incidents(project_id: int) -> None:
-    """The rest of what the project's team wrote: its labels, and its layers on other teams' incidents."""
+    """The rest of what the project's team wrote: its labels, its runs, and its layers on other teams' incidents."""
     project = Project.objects.filter(pk=project_id).first()
     if project is None:
         return
     team = project.team
     policies.lock_team_terms(team, shared=False)
     labels.redact_again(project)
+    tags.redact_again(project)
+    if project.run_texts.filter(run__incident=None).update(rules_version=DUE):
+        kinds.REDACT_RUNS_AGAIN.debounce(team.pk, project.pk, 0)
     if policies.policy_of(project).deny:
         kinds.REDACT_GUEST_LAYERS.enqueue(team.pk, guest_incidents(team))
 
@@ -126,7 +167,8 @@ class Stored:
         incident = self.incident
         occurrences = list(incident.occurrences.all())
         names = Names(trace_id=[o.trace_id for o in occurrences], path=[n.path for n in incident.bundle_names.all()])
-        by_team: dict[Team, list[BaseModel]] = {incident.team: [*self.run, names]}
+        remarks = {text: texts.remarks_of(text) for text in RunText.objects.filter(run__incident=incident)}
+        by_team: dict[Team, list[BaseModel]] = {incident.team: [*self.run, names, *remarks.values()]}
         for layer, text in self.layers.items():
             for team in filter(None, [layer.team, getattr(layer, "words_from", None)]):
                 by_team.setdefault(team, []).append(text)
@@ -138,20 +180,29 @@ class Stored:
 
         if any(id(shape) in changed for shape in self.run):
             store_run(incident, self.trajectory, self.manifest)
+            detection.queue(incident.team_id, incident.project_id)
             # Another team's model may be about to quote it, and that team's text is not checked against it.
             unfinished = incident.analyses.filter(status__in=UNFINISHED).exclude(team=incident.team)
             unfinished.update(
                 status=Status.FAILED, error="Text in the run was hidden meanwhile; ask again.", sealed=None
             )
             duplicates.remember(incident, duplicates.digest(self.trajectory, incident.project))
-        for occurrence, trace_id in zip(occurrences, names.trace_id, strict=True):
-            if occurrence.trace_id != trace_id:
-                incident.occurrences.filter(pk=occurrence.pk).update(trace_id=trace_id)
-        incident.bundle_names.exclude(path__in=names.path).delete()
+        _write_names(incident, occurrences, names)
+        for run_text, own in remarks.items():
+            if id(own) in changed:
+                texts.set_remarks(run_text, own)
+                run_text.save(update_fields=["remarks"])
         for layer, text in self.layers.items():
             if id(text) in changed:
                 _write_back(layer, text)
         return any(id(shape) in changed for shape in (*by_team[incident.team], *self.shared))
+
+
+def _write_names(incident: Incident, occurrences: Sequence[Occurrence], names: Names) -> None:
+    for occurrence, trace_id in zip(occurrences, names.trace_id, strict=True):
+        if occurrence.trace_id != trace_id:
+            incident.occurrences.filter(pk=occurrence.pk).update(trace_id=trace_id)
+    incident.bundle_names.exclude(path__in=names.path).delete()
 
 
 def _text_of(layer: Diagnosis | Fix | Experiment | Note) -> BaseModel:

@@ -10,12 +10,14 @@ from apps.diagnosis import training
 from apps.fixes.models import Fix
 from apps.incidents.models import Diagnosis, Incident
 from apps.jobs import kinds
+from apps.runs.models import Run
 from apps.teams.access import Actor
 from apps.teams.models import Project, Token
 from apps.teams.rights import Right
+from apps.usecases import run_retention
 from apps.usecases.diagnoses import erase_diagnosis
 from apps.usecases.fixes import erase_fix
-from apps.usecases.incidents import erase_incidents
+from apps.usecases.incidents import erase_incidents, erase_runs
 from apps.usecases.locking import lock_incident
 from apps.usecases.reredaction import guest_incidents
 
@@ -40,7 +42,7 @@ def expire(project_id: int) -> None:
 def empty_project(project_id: int) -> None:
     """The audit log has the project's deletion, and needs no line for each incident."""
     project = Project.objects.filter(pk=project_id).first()
-    if project and _erase_batch(project.incidents.all()):
+    if project and (_erase_batch(project.incidents.all()) or _erase_run_batch(project.runs.all())):
         kinds.EMPTY_PROJECT.enqueue(project.team_id, [project.pk])
     elif project:
         project.delete()
@@ -53,7 +55,7 @@ def delete_team(actor: Actor) -> None:
     with transaction.atomic():
         for rows in (team.memberships, Token.objects.filter(project__team=team), team.uploads):
             rows.all().delete()
-    while _erase_batch(team.incidents.all()):
+    while _erase_batch(team.incidents.all()) or _erase_run_batch(Run.objects.filter(project__team=team)):
         pass
     for incident in guest_incidents(team):
         with transaction.atomic():
@@ -80,3 +82,10 @@ def _erase_batch(incidents: QuerySet[Incident]) -> list[str]:
     locked = list(incidents.select_for_update(of=["self"]).order_by("pk")[:BATCH])
     erase_incidents(locked)
     return [incident.uid for incident in locked]
+
+
+@transaction.atomic
+def _erase_run_batch(runs: QuerySet[Run]) -> bool:
+    batch = list(runs.values_list("pk", flat=True)[: run_retention.BATCH])
+    erase_runs(Run.objects.filter(pk__in=batch))
+    return bool(batch)

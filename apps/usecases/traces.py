@@ -1,8 +1,10 @@
-"""Spans that arrive a few at a time wait here, sealed, until their trace goes idle. Only a failed trace is kept."""
+"""Spans that arrive a few at a time wait here, sealed, until their trace goes idle and becomes a run."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
+from datetime import timedelta
 
 from django.db import transaction
 from django.utils import timezone
@@ -10,22 +12,34 @@ from pydantic import TypeAdapter
 
 from apps.core import keys, limits
 from apps.core.errors import Invalid, Refusal, TooLarge
+from apps.incidents.shapes import EventType, Trajectory
 from apps.ingest.formats.readers import otlp
 from apps.ingest.formats.reading import Reading
 from apps.ingest.formats.spans import logs, traces
 from apps.ingest.formats.spans.span import Span
-from apps.ingest.models import OpenTrace, SpanBatch
+from apps.ingest.models import OpenTrace, Piece, SpanBatch
 from apps.jobs import kinds
+from apps.runs import identity
+from apps.runs.outcomes import Outcome, Source
+from apps.runs.shapes import Reason, Word
 from apps.teams import projects
 from apps.teams.access import Actor
-from apps.teams.models import Project
+from apps.teams.models import Project, Visibility
 from apps.teams.rights import Right
-from apps.usecases.uploads import accept_upload, require_room
+from apps.usecases.arrivals import receive_run
+from apps.usecases.ingest import finish
+from apps.usecases.outcomes import judge_trace
+from apps.usecases.uploads import accept_upload, record_upload, require_room, require_size, settle_outcome
 
-NAME = "A failed trace"
+NAME = "A trace"
 TOO_LARGE = f"A trace is held to {limits.MAX_SPANS:,} spans and log records, and {limits.MAX_INFLATED_MB} MB."
 
+VERDICTS = (EventType.GUARDRAIL, EventType.HUMAN_FEEDBACK)
+PURGE_BATCH = 2000
+
 _batch = TypeAdapter(list[Span])
+
+logger = logging.getLogger(__name__)
 
 
 def receive_spans(actor: Actor, project: Project, spans: Iterable[Span]) -> int:
@@ -33,7 +47,7 @@ def receive_spans(actor: Actor, project: Project, spans: Iterable[Span]) -> int:
     actor.require(Right.WRITE, project)
     by_digest: dict[str, list[Span]] = defaultdict(list)
     for span in spans:
-        by_digest[keys.keyed_digest(span.trace_id.encode(), "trace", project.pk)].append(span)
+        by_digest[identity.key_of(project.pk, span.trace_id)].append(span)
     if len(by_digest) > limits.MAX_ARCHIVE_MEMBERS:
         raise TooLarge(f"The request holds more traces than the limit of {limits.MAX_ARCHIVE_MEMBERS:,}.")
     require_room(actor.team, len(by_digest))
@@ -47,7 +61,9 @@ def _add(actor: Actor, project: Project, digest: str, spans: list[Span]) -> bool
     payload = _batch.dump_json(spans, exclude_defaults=True)
     locked = OpenTrace.objects.select_for_update()
     trace, is_new = locked.get_or_create(project=project, digest=digest, defaults={"author": actor.name})
-    if is_new:
+    if is_new or trace.closed_at:
+        trace.closed_at = None
+        trace.has_root = not is_new or project.runs.filter(key=digest).exists()  # these spans are late
         kinds.CLOSE_TRACE.enqueue(project.team_id, [trace.pk], limits.TRACE_IDLE_SECONDS)
     trace.span_count += len(spans)
     trace.size += len(payload)
@@ -61,27 +77,63 @@ def _add(actor: Actor, project: Project, digest: str, spans: list[Span]) -> bool
 
 def close_if_idle(trace_id: int) -> None:
     trace = OpenTrace.objects.select_for_update().filter(pk=trace_id).first()
-    if trace is None:
-        return
-    if _waits_on(trace):
+    if trace is None or trace.closed_at or _waits_on(trace):
         return
     payloads = dict.fromkeys(keys.unseal(batch.sealed) for batch in trace.batches.all())  # an exporter may retry
     received = [span for payload in payloads for span in _batch.validate_json(payload)]
-    if trace.has_root and not _has_root(received):  # it was a server that the agent called, and the agent goes on
-        trace.has_root = False
+    if trace.has_root and not _has_root(received) and not trace.project.runs.filter(key=trace.digest).exists():
+        trace.has_root = False  # it was a server that the agent called, and the agent goes on
         trace.save(update_fields=["has_root"])
         if _waits_on(trace):
             return
-    spans = logs.joined(received)
-    if traces.has_failed(spans):
+    with suppress(projects.ProjectDeleted), transaction.atomic():  # the trace goes with it
         try:
-            reading = Reading()
-            with reading.read_as(otlp.NAME):
-                traces.read_trace(spans, NAME, reading)
-            _upload(trace, reading)
+            if spans := logs.joined(received):
+                _receive(trace, spans)
+        except traces.NoAgent:
+            pass
         except Refusal as refusal:
-            _upload(trace, Reading(refusals=[refusal]))
-    trace.delete()
+            _report(trace, refusal)
+    trace.closed_at = timezone.now()
+    trace.save(update_fields=["closed_at"])
+
+
+def _receive(trace: OpenTrace, spans: list[Span]) -> None:
+    """Most runs pass, so only one that is filed, or that cannot be stored at once, becomes an upload."""
+    project, reading = trace.project, _read(trace, spans)
+    actor, [sent] = _actor(trace), reading.runs
+    trajectory, outcome = sent.bundle.trajectory, sent.bundle.outcome
+    if outcome is not Outcome.UNKNOWN and _is_only_a_verdict(trajectory):
+        reason = Reason(text=sent.reason) if sent.reason else None
+        judge_trace(actor, project, spans[0].trace_id, Word(source=Source.FILE, outcome=outcome, reason=reason))
+        return
+    require_size(project, sent)
+    try:
+        with transaction.atomic():
+            received = receive_run(actor, project, sent, Visibility(project.default_visibility), confirmed=False)
+    except projects.ProjectDeleted:
+        raise
+    except Exception:  # an upload is tried again, and then held where the team sees it
+        logger.exception("A trace could not be stored, and waits as an upload.")
+        accept_upload(actor, project, _read(trace, spans), was_counted=True)
+        return
+    if received.was_filed_now:
+        finish(Piece(team=project.team, upload=record_upload(actor, project, reading)), received)
+
+
+def _read(trace: OpenTrace, spans: list[Span]) -> Reading:
+    reading = Reading(keep_passed=True)
+    with reading.read_as(otlp.NAME):
+        traces.read_trace(spans, NAME, reading)
+    reading.runs[0].spans_since = trace.created_at
+    settle_outcome(reading.runs[0], trace.project, None, otherwise=Outcome.UNKNOWN)
+    return reading
+
+
+def _is_only_a_verdict(trajectory: Trajectory) -> bool:
+    """Such as a thumbs-down that is sent as a span, long after its run."""
+    steps = (step for step in trajectory.events if step.event_type not in VERDICTS)
+    return not trajectory.goal and not any(step.input or step.output or step.error for step in steps)
 
 
 def _waits_on(trace: OpenTrace) -> bool:
@@ -99,12 +151,24 @@ def _has_root(received: list[Span]) -> bool:
 
 def give_up(trace_id: int) -> None:
     if trace := OpenTrace.objects.select_for_update().filter(pk=trace_id).first():
-        _upload(trace, Reading(refusals=[Invalid("A trace failed in every attempt to read it.")]))
+        with suppress(projects.ProjectDeleted):
+            _report(trace, Invalid("A trace failed in every attempt to read it."))
         trace.delete()
 
 
-def _upload(trace: OpenTrace, reading: Reading) -> None:
+def purge_closed() -> None:
+    closed = OpenTrace.objects.filter(closed_at__lt=timezone.now() - timedelta(minutes=limits.LATE_SPAN_MINUTES))
+    while True:
+        with transaction.atomic():
+            batch = list(closed.select_for_update(skip_locked=True).values_list("pk", flat=True)[:PURGE_BATCH])
+            if not OpenTrace.objects.filter(pk__in=batch).delete()[0]:
+                return
+
+
+def _report(trace: OpenTrace, refusal: Refusal) -> None:
     """The exporter has long had its answer, so the list of uploads is where a fault can be seen."""
-    project = trace.project
-    with suppress(projects.ProjectDeleted):  # the trace goes with it
-        accept_upload(Actor.of_job(project.team, trace.author, project), project, reading, was_counted=True)
+    accept_upload(_actor(trace), trace.project, Reading(refusals=[refusal]), was_counted=True)
+
+
+def _actor(trace: OpenTrace) -> Actor:
+    return Actor.of_job(trace.project.team, trace.author, trace.project)

@@ -3,6 +3,7 @@
 from django.conf import settings
 from django.db import transaction
 
+from apps.detection import training as detection
 from apps.diagnosis import training
 from apps.incidents import storage
 from apps.incidents.groups import Placement, Recurrence
@@ -17,7 +18,10 @@ from apps.usecases.locking import lock_incident
 @transaction.atomic
 def catch_up() -> None:
     training.catch_up()
-    ungrouped = Incident.objects.filter(recurrence=None).exclude(pk__in=kinds.GROUP_STORED.jobs().values("subject"))
+    detection.queue_stale()
+    ungrouped = Incident.objects.filter(recurrence=None, withdrawn_at=None).exclude(
+        pk__in=kinds.GROUP_STORED.jobs().values("subject")
+    )
     for team in Team.objects.filter(pk__in=ungrouped.values("team")):
         kinds.GROUP_STORED.enqueue(team.pk, sorted(ungrouped.filter(team=team).values_list("pk", flat=True)))
     if not settings.LLM_MODEL:  # nobody serves that lane, and in this one they learn at once that there is no model
@@ -26,7 +30,7 @@ def catch_up() -> None:
 
 def group_stored(incident_id: int) -> None:
     """For an incident that was stored by a release without problems and categories."""
-    if (incident := lock_incident(incident_id)) is None:
+    if (incident := lock_incident(incident_id)) is None or incident.withdrawn_at:
         return
     for diagnosis in incident.diagnoses.causes().exclude(placements__how=Placement.How.CLASSIFIED):
         classifier.classify(diagnosis)

@@ -1,18 +1,24 @@
 """Accepting, retrying and purging uploads."""
 
+from collections.abc import Mapping
 from datetime import timedelta
 
 from django.db import transaction
+from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
 from apps.core import keys, limits
 from apps.core.errors import Conflict, TooLarge, TooMany
 from apps.incidents import policies, privacy
+from apps.ingest.bundle import SentRun
 from apps.ingest.formats.reading import Reading
 from apps.ingest.models import Piece, Upload
 from apps.jobs import kinds
 from apps.jobs.models import Job, Lane
 from apps.redaction.policy import Profile
+from apps.runs import scores
+from apps.runs.outcomes import Outcome
+from apps.runs.shapes import ScoreRule
 from apps.teams import projects
 from apps.teams.access import Actor
 from apps.teams.models import Project, Team, Visibility
@@ -31,38 +37,64 @@ def accept_upload(
     *,
     visibility: Visibility | None = None,
     confirmed: bool = False,
+    outcome: Outcome | None = None,
+    tags: Mapping[str, str] | None = None,
     was_counted: bool = False,
 ) -> Upload:
-    """Once this returns, the runs and their jobs are committed together, and cannot be lost."""
+    """Once this returns, the runs and their jobs are committed together, and cannot be lost.
+
+    `outcome` and `tags` overrule the file's.
+    """
     actor.require(Right.WRITE, project)
     if not was_counted:
         require_room(actor.team, len(reading.runs))
-    strict = policies.policy_of(project).profile == Profile.STRICT
-    sealed = []
-    for payload in (run.model_dump_json(exclude_defaults=True).encode() for run in reading.runs):
-        if strict and len(payload) > limits.MAX_STRICT_KB * 1024:
-            raise TooLarge(f"Under the strict profile, a run is held to a limit of {limits.MAX_STRICT_KB:,} KB.")
-        sealed.append(keys.seal(payload))
+    for run in reading.runs:
+        settle_outcome(run, project, outcome, otherwise=Outcome.FAILED)
+        run.bundle.tags = {**(run.bundle.tags or {}), **(tags or {})} or None
+        require_size(project, run)
+    sealed = [keys.seal(run.model_dump_json(exclude_defaults=True).encode()) for run in reading.runs]
     with transaction.atomic():
-        project = projects.lock(project, shared=True)
-        left_out = reading.left_out and privacy.redact_texts(reading.left_out, policies.policy_of(project))
-        upload = Upload.objects.create(
-            team=actor.team,
-            project=project,
-            author=actor.name,
-            visibility=visibility or project.default_visibility,
-            confirmed=confirmed,
-            formats=reading.formats,
-            warnings=left_out + reading.warnings,
-            skipped_runs=reading.skipped,
-            refused_records=len(reading.refusals),
-        )
-        pieces = [Piece(team=actor.team, upload=upload, sealed=payload) for payload in sealed]
+        upload = record_upload(actor, projects.lock(project, shared=True), reading, visibility, confirmed)
+        pieces = [
+            Piece(team=actor.team, upload=upload, sealed=payload, is_skipped=run.bundle.outcome is Outcome.PASSED)
+            for run, payload in zip(reading.runs, sealed, strict=True)
+        ]
         Piece.objects.bulk_create(pieces, batch_size=BATCH_PIECES)
         kinds.INGEST.enqueue(actor.team.pk, [piece.pk for piece in pieces])
         if actor.user and not actor.token:
             actor.team.memberships.filter(user=actor.user).update(last_upload_project=project)
     return upload
+
+
+def record_upload(
+    actor: Actor, project: Project, reading: Reading, visibility: Visibility | None = None, confirmed: bool = False
+) -> Upload:
+    left_out = reading.left_out and privacy.redact_texts(reading.left_out, policies.policy_of(project))
+    return Upload.objects.create(
+        team=actor.team,
+        project=project,
+        author=actor.name,
+        visibility=visibility or project.default_visibility,
+        confirmed=confirmed,
+        formats=reading.formats,
+        warnings=left_out + reading.warnings,
+        refused_records=len(reading.refusals),
+    )
+
+
+def require_size(project: Project, run: SentRun) -> None:
+    is_strict = policies.policy_of(project).profile == Profile.STRICT
+    if is_strict and len(run.model_dump_json(exclude_defaults=True).encode()) > limits.MAX_STRICT_KB * 1024:
+        raise TooLarge(f"Under the strict profile, a run is held to a limit of {limits.MAX_STRICT_KB:,} KB.")
+
+
+def settle_outcome(run: SentRun, project: Project, asked: Outcome | None, otherwise: Outcome) -> None:
+    """The sender's word, else the file's pass mark, else its scores as the project reads them."""
+    bundle, rules = run.bundle, [ScoreRule(**rule) for rule in project.score_rules]
+    if asked and asked != bundle.outcome:
+        bundle.outcome, run.reason = asked, None
+    elif bundle.outcome is None:
+        bundle.outcome, run.reason = scores.outcome_of(bundle.trajectory, rules) or (otherwise, None)
 
 
 def require_room(team: Team, runs: int) -> None:
@@ -89,3 +121,11 @@ def purge_held() -> None:
     expired = Piece.objects.filter(state=Piece.State.HELD, held_at__lt=timezone.now() - timedelta(limits.HELD_DAYS))
     warning = f"A held run was purged after {limits.HELD_DAYS} days; upload it again."
     expired.update(state=Piece.State.PURGED, sealed=None, warnings=[warning])
+
+
+def purge_without_incidents() -> None:
+    """Passed runs would otherwise leave a row here for good."""
+    cutoff = timezone.now() - timedelta(limits.HELD_DAYS)
+    old = Upload.objects.filter(created_at__range=(cutoff - timedelta(limits.HELD_DAYS), cutoff))
+    others = Piece.objects.filter(upload=OuterRef("pk")).exclude(is_skipped=True, state=Piece.State.READY)
+    old.filter(Exists(Piece.objects.filter(upload=OuterRef("pk"))), ~Exists(others)).delete()

@@ -91,7 +91,7 @@ def _filled(value: Json, subject: str) -> Json:
 
 def _upload(actor: Actor, project: str, bundles: list[JsonObject]) -> list[str]:
     target: Project = ensure_project(f"{actor.team}/synthetic-{project}")
-    upload = accept_upload(actor, target, detect.read_body(json.dumps(bundles).encode()))
+    upload = accept_upload(actor, target, detect.read_body(json.dumps(bundles).encode(), keep_passed=True))
     _finish_jobs(actor.team)
     return progress.follow(upload, wait_seconds=30).incidents
 

@@ -24,6 +24,9 @@ LAYER_VISIBILITY = "Defaults to `hub` (as far as the incident goes) on your own 
 
 
 class WholeIncidentSerializer(IncidentSerializer):
+    withdrawn_at = serializers.DateTimeField(
+        source="incident.withdrawn_at", allow_null=True, help_text="When its last run turned out not to have failed."
+    )
     suspects = SuspectSerializer(many=True, help_text="The locator's, for as long as it is undiagnosed.")
     category = BriefCategorySerializer(allow_null=True)
     problem = serializers.CharField(allow_null=True, help_text="Shown to the incident's team only.")
@@ -47,7 +50,7 @@ class Incidents(Endpoint):
     @operation(IncidentSerializer, many=True, query=IncidentFilter, operation_id="incidents_list")
     def get(self) -> object:
         """Your team's incidents and those shared with the hub, newest first."""
-        asked, visible = self.query(IncidentFilter), Incident.objects.visible_to(self.actor.team)
+        asked, visible = self.query(IncidentFilter), Incident.objects.listed_for(self.actor.team)
         columns = {"problem": "recurrence__problem__uid", "since": "created_at__gte"}
         wanted = {columns.get(name, name): value for name, value in asked if value is not None}
         if asked.since:

@@ -31,6 +31,10 @@ class HiddenSerializer(serializers.Serializer[Any]):
     renamed_to = serializers.CharField(required=False, help_text="The project's new name, if its old one showed it.")
 
 
+def found(hidden: redaction.Hidden) -> object:
+    return {name: value for name, value in vars(hidden).items() if value is not None}
+
+
 class RedactionPolicy(Endpoint):
     @operation(PolicySerializer)
     def get(self) -> object:
@@ -54,5 +58,4 @@ class HideText(Endpoint):
     @operation(HiddenSerializer, request=redaction.Hide)
     def post(self, id: str) -> object:
         """Hide text that slipped through: in the steps, diagnoses, fixes, indexes and exports. It cannot be undone."""
-        hidden = hide_text(self.actor, self.incident(id), self.body(redaction.Hide))
-        return {name: value for name, value in vars(hidden).items() if value is not None}
+        return found(hide_text(self.actor, self.incident(id), self.body(redaction.Hide)))

@@ -62,6 +62,11 @@ class ProjectSerializer(serializers.Serializer[Any]):
     name = serializers.CharField(source="slug")
     visibility = serializers.ChoiceField(Visibility.choices, source="default_visibility")
     retention_days = serializers.IntegerField(allow_null=True)
+    keep_runs = serializers.BooleanField()
+    run_days = serializers.IntegerField()
+    run_budget_mb = serializers.IntegerField()
+    score_rules = serializers.ListField(child=serializers.DictField())
+    file_above = serializers.FloatField(allow_null=True)
 
 
 class OwnProject(Endpoint):
@@ -72,5 +77,5 @@ class OwnProject(Endpoint):
 
     @operation(ProjectSerializer, request=projects.ProjectChange)
     def patch(self) -> object:
-        """Rename the project, or change who sees its new incidents and how long they are kept."""
+        """Rename the project, or change who sees its new incidents, what it keeps, and how it reads scores."""
         return change_project(self.actor, self.project, self.body(projects.ProjectChange))

@@ -14,6 +14,8 @@ from apps.ingest.bundle import Bundle
 from apps.ingest.formats import detect, multipart
 from apps.ingest.formats.reading import Reading
 from apps.ingest.models import Upload
+from apps.runs import tags
+from apps.runs.outcomes import Outcome
 from apps.teams.models import Visibility
 from apps.usecases.uploads import accept_upload, retry_upload
 
@@ -34,6 +36,8 @@ class Wait(Strict):
 class UploadOptions(Wait):
     confirmed: bool = Field(False, description="Your team stands by the diagnosis that comes with each run.")
     visibility: Visibility | None = Field(None, description="Defaults to the project's setting.")
+    outcome: Outcome | None = Field(None, description="It overrules the file. With neither, a run has failed.")
+    tag: tags.TagList | None = Field(None, description="NAME:VALUE, or several with commas between them.")
 
 
 class ConvertOptions(Strict):
@@ -45,10 +49,11 @@ class UploadSerializer(serializers.Serializer[Any]):
     status = serializers.ChoiceField(list(progress.Status))
     visibility = serializers.ChoiceField(Visibility.choices, source="upload.visibility", help_text="Of new incidents.")
     formats = serializers.DictField(source="upload.formats", child=serializers.IntegerField(), help_text=FORMATS)
-    runs = serializers.IntegerField()
-    skipped_runs = serializers.IntegerField(source="upload.skipped_runs", help_text="That their file marks as passed.")
+    runs = serializers.IntegerField(help_text="Those that failed, or may yet turn out to have.")
+    skipped_runs = serializers.IntegerField(help_text="The others. They make no incident, and count in the rates.")
+    run_ids = serializers.ListField(child=serializers.CharField(), help_text="Of both kinds, once they are stored.")
     refused_records = serializers.IntegerField(source="upload.refused_records", help_text="`warnings` says where.")
-    incidents = serializers.ListField(child=serializers.CharField(), help_text="In the order of the runs.")
+    incidents = serializers.ListField(child=serializers.CharField(), help_text="In the order of the failed runs.")
     warnings = serializers.ListField(child=serializers.CharField())
     redactions = serializers.DictField(child=serializers.IntegerField(), help_text="Distinct hidden values, by type.")
     created_at = serializers.DateTimeField(source="upload.created_at")
@@ -70,15 +75,21 @@ def read_runs(request: HttpRequest, *, keep_passed: bool = False) -> Reading:
 class Uploads(Endpoint):
     @operation(UploadSerializer, many=True, operation_id="uploads_list")
     def get(self) -> object:
-        """Your team's uploads, newest first. Each failed trace that came over OTLP is one."""
+        """Your team's uploads, newest first. Each trace that had failed when it came over OTLP is one."""
         return progress.of_uploads(self.page(self.actor.team.uploads.all()))
 
     @operation(UploadSerializer, 202, query=UploadOptions, request=FILES)
     def post(self) -> object:
         """Upload runs, in any format that the hub reads: as JSON, JSON Lines, CSV, Parquet, zip or tar."""
-        options, reading = self.query(UploadOptions), read_runs(self.request._request)
+        options, reading = self.query(UploadOptions), read_runs(self.request._request, keep_passed=True)
         upload = accept_upload(
-            self.actor, self.project, reading, visibility=options.visibility, confirmed=options.confirmed
+            self.actor,
+            self.project,
+            reading,
+            visibility=options.visibility,
+            confirmed=options.confirmed,
+            outcome=options.outcome,
+            tags=tags.in_list(options.tag),
         )
         return progress.follow(upload, options.wait)
 

@@ -30,7 +30,7 @@ class Repository:
 
     @property
     def incidents(self) -> QuerySet[Incident]:
-        return Incident.objects.visible_to(self.reader).filter(project=self.project)
+        return Incident.objects.listed_for(self.reader).filter(project=self.project)
 
     def revision(self) -> str:
         """Clients keep what they pulled under this, so it changes with anything that the reader can see."""

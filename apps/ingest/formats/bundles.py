@@ -10,13 +10,13 @@ from apps.core.validation import validated
 from apps.incidents import privacy
 from apps.incidents.shapes import Attachment
 from apps.ingest import reports
-from apps.ingest.bundle import Bundle, Run
+from apps.ingest.bundle import Bundle, SentRun
 from apps.ingest.formats import checks
 from apps.ingest.formats.archives import clean_path
 from apps.ingest.formats.reading import Reading
 
 
-def add(document: Json, source: Json, name: str, reading: Reading, attachments: Iterable[Attachment] = ()) -> Run:
+def add(document: Json, source: Json, name: str, reading: Reading, attachments: Iterable[Attachment] = ()) -> SentRun:
     """`source` is what the steps were read from."""
     bundle = validated(Bundle, document, name)
     _check_layers(bundle, name)
@@ -33,7 +33,7 @@ def add(document: Json, source: Json, name: str, reading: Reading, attachments: 
         reading.warn(warning)
     if len(bundle.diagnoses) + len(bundle.fixes) > limits.MAX_LAYERS:
         raise TooLarge(f"{name} has more diagnoses, fixes and suggestions than the limit of {limits.MAX_LAYERS:,}.")
-    run = Run(bundle=bundle)
+    run = SentRun(bundle=bundle)
     reading.add(run)
     return run
 

@@ -45,7 +45,7 @@ def read_files(files: Sequence[File], *, keep_passed: bool = False) -> Reading:
 
 def read_commit(files: Sequence[File]) -> Reading:
     """Bundle folders whose paths the sender will ask for again. A commit is stored whole or not at all."""
-    reading = Reading()
+    reading = Reading(keep_passed=True)
     _read_tree(files, UPLOAD, reading, archives.Unpacker(), keep_places=True)
     if reading.refusals:
         raise reading.refusals[0]

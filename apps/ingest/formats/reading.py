@@ -10,7 +10,7 @@ from apps.core import limits
 from apps.core.errors import Refusal, TooLarge
 from apps.core.text import counted
 from apps.core.types import Json
-from apps.ingest.bundle import Run
+from apps.ingest.bundle import SentRun
 
 PASSED = "A run that its file marks as passed was skipped."
 
@@ -29,14 +29,14 @@ class WholeUploadTooLarge(TooLarge):
 
 @dataclass
 class Reading:
-    runs: list[Run] = field(default_factory=list)
+    runs: list[SentRun] = field(default_factory=list)
     refusals: list[Refusal] = field(default_factory=list)  # of single records. They can quote the upload.
     skipped: int = 0
     keep_passed: bool = False
     formats: Counter[str] = field(default_factory=Counter)  # how many runs were read as each
     _warnings: Counter[str] = field(default_factory=Counter)
 
-    def add(self, run: Run) -> None:
+    def add(self, run: SentRun) -> None:
         if len(self.runs) == limits.MAX_ARCHIVE_MEMBERS:
             raise WholeUploadTooLarge(f"The upload holds more runs than the limit of {limits.MAX_ARCHIVE_MEMBERS:,}.")
         self.runs.append(run)
@@ -51,7 +51,7 @@ class Reading:
                 self.formats[format_name] += unclaimed
 
     def skip_if(self, passed: bool | None) -> bool:
-        """Whether the reader is to leave this run out."""
+        """Whether the reader is to leave this run out, as a query for similar failures does."""
         if skips := bool(passed) and not self.keep_passed:
             self.skipped += 1
             self.warn(PASSED)

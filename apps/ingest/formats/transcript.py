@@ -13,6 +13,7 @@ from apps.incidents.shapes import EventType
 from apps.ingest.formats import bundles, loose
 from apps.ingest.formats.acts import Act, Kind
 from apps.ingest.formats.reading import Reading
+from apps.runs.outcomes import Outcome
 
 # Group chats write "Planner (thought)" and "Planner (-> Coder)".
 SPEAKER = re.compile(r"(?P<name>.+?) \((?P<aside>(?P<arrow>-> )?(?P<target>[^()]{1,100}))\)")
@@ -108,6 +109,7 @@ class Transcript:
         *,
         source: Json,
         passed: bool | None = None,
+        reason: str | None = None,
         model: str | None = None,
         expected: Json = None,
         scores: JsonObject | None = None,
@@ -117,7 +119,7 @@ class Transcript:
         """Adds the run to the reading. `run` holds fields of the trajectory.
 
         `source` is the part of the file that tells of this run, without what the reader leaves out on purpose.
-        `passed` is the file's own pass mark, and `expected` its reference answer or the like.
+        `passed` is the file's own pass mark, `reason` says why, and `expected` is its reference answer or the like.
         """
         if reading.skip_if(passed):
             return
@@ -125,7 +127,9 @@ class Transcript:
         run["metadata"] = (run.get("metadata") or {}) | loose.without(facts)
         goal = as_text(run.pop("goal", None) or self.first_request)
         run |= {"goal": one_line(goal, GOAL_LENGTH) if len(goal) > GOAL_LENGTH else goal.strip() or None}
-        bundles.add({"trajectory": run | {"events": self.events}, "diagnoses": list(diagnoses)}, source, name, reading)
+        outcome = None if passed is None else Outcome.PASSED if passed else Outcome.FAILED
+        bundle = {"trajectory": run | {"events": self.events}, "diagnoses": list(diagnoses), "outcome": outcome}
+        bundles.add(bundle, source, name, reading).reason = reason
 
     def _spoken(self, act: Act, agent: str | None, fields: JsonObject) -> None:
         speaker = act.name or (agent if act.role == "assistant" else None) or act.role

@@ -12,11 +12,16 @@ from apps.retrieval.models import Entry
 
 
 def index_run(incident: Incident, trajectory: Trajectory) -> None:
-    _replace(run_entry(incident, run_views.extract(trajectory)))
+    if not incident.withdrawn_at:
+        _replace(run_entry(incident, run_views.extract(trajectory)))
+
+
+def remove(incident: Incident) -> None:
+    Entry.objects.filter(incident=incident).delete()
 
 
 def index_diagnosis(diagnosis: Diagnosis) -> None:
-    if diagnosis.explains:
+    if diagnosis.explains and not diagnosis.incident.withdrawn_at:
         _replace(cause_entry(diagnosis))
     else:
         Entry.objects.filter(diagnosis=diagnosis).delete()

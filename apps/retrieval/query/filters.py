@@ -28,7 +28,7 @@ class Filters(Strict):
     def incidents(self, team: Team) -> QuerySet[Incident] | None:
         """None when nothing is filtered, which spares the search a join."""
         conditions = self._on_the_run(team) + self._on_its_layers(team)
-        return Incident.objects.visible_to(team).filter(*conditions) if conditions else None
+        return Incident.objects.listed_for(team).filter(*conditions) if conditions else None
 
     def _on_the_run(self, team: Team) -> list[Q]:
         values = {

@@ -26,7 +26,7 @@ def overview(request: HttpRequest, actor: Actor) -> HttpResponse:
     found = [trend for trend in all_trends if trend.category]
     context = {
         "counts": {
-            "incidents": team.incidents.count(),
+            "incidents": team.incidents.filter(withdrawn_at=None).count(),
             "diagnosed": sum(trend.total for trend in all_trends),
             "new": new.count(),
             "regressed": regressed.count(),

@@ -50,7 +50,7 @@ def _search(request: HttpRequest, actor: Actor, sent: QueryDict) -> HttpResponse
     context |= {
         "query": query,
         "marks": marking.of_query(query),
-        "is_empty": not Incident.objects.visible_to(actor.team).exists(),
+        "is_empty": not Incident.objects.listed_for(actor.team).exists(),
     }
     return TemplateResponse(request, "web/search.html", context)
 
@@ -83,7 +83,7 @@ def _found(actor: Actor, query: str | Trajectory, filters: Filters) -> dict[str,
 
 
 def _newest(actor: Actor, filters: Filters, sent: QueryDict) -> dict[str, Any]:
-    visible, only = Incident.objects.visible_to(actor.team), filters.incidents(actor.team)
+    visible, only = Incident.objects.listed_for(actor.team), filters.incidents(actor.team)
     newest = list((visible if only is None else only).order_by("-pk").values_list("pk", flat=True)[:BROWSED])
     page = Paginator(newest, RESULTS).get_page(sent.get("page"))
     return {

@@ -51,7 +51,7 @@ def receive(request: HttpRequest, actor: Actor) -> HttpResponse:
     options = posts.form(request.GET, Options)
     project = chosen_project(actor, options.project)
     try:
-        reading = detect.read_body(bodies.read(request))
+        reading = detect.read_body(bodies.read(request), keep_passed=True)
     except Refusal as refusal:
         refusal.detail = refusal.detail.replace(bodies.BODY, "The file")
         raise

@@ -9,7 +9,7 @@ from apps.core import binary, json_text
 from apps.core.errors import Invalid
 from apps.core.types import Json, JsonObject
 from apps.incidents.shapes import Attachment, Event
-from apps.ingest.bundle import PARTS, Run
+from apps.ingest.bundle import OF_THE_RUN, PARTS, SentRun
 from apps.ingest.formats import bundles, loose
 from apps.ingest.formats.archives import File
 from apps.ingest.formats.format import DocumentFormat
@@ -39,6 +39,7 @@ def recognises(document: Json) -> bool:
 def read(document: Json, name: str, reading: Reading) -> None:
     if "trajectory" not in document:  # a bare trajectory, perhaps with a report beside its events
         beside = {part: document.pop(part) for part in PARTS if part in document}
+        beside |= {key: document[key] for key in OF_THE_RUN if key in document}
         document = {"trajectory": document, **beside}
     elif REPORT_OF_RERUN in document and isinstance(document["trajectory"], dict):
         document = {"trajectory": document["trajectory"]}  # its report is about the run before
@@ -65,11 +66,13 @@ def read_folder(folder: PurePosixPath, files: Iterable[File], reading: Reading, 
         run.folder, run.bundle.manifest.bundle_id = str(folder.parent), folder.name
 
 
-def _read(document: JsonObject, name: str, reading: Reading, attachments: Iterable[Attachment] = ()) -> Run:
+def _read(document: JsonObject, name: str, reading: Reading, attachments: Iterable[Attachment] = ()) -> SentRun:
     events = loose.first(document.get("trajectory"), "events")
     said = [loose.without(event, "metadata") for event in loose.listed(events) if isinstance(event, dict)]
     run = bundles.add(document, said, name, reading, attachments)
-    reading.warn("A key that is no part of a bundle was left out.", len(document.keys() - {*PARTS, TAPE}))
+    reading.warn("A key that is no part of a bundle was left out.", len(document.keys() - {*PARTS, *OF_THE_RUN, TAPE}))
+    if document.get("outcome") is not None and run.bundle.outcome is None:
+        reading.warn("A bundle's outcome is not passed, failed or unknown, so it was not read.")
     if any(event.keys() - Event.model_fields.keys() for event in events):
         reading.warn("A run's steps have fields outside AgentDebugX's schema; they were kept in each step's metadata.")
     return run

@@ -13,6 +13,7 @@ REPLY, EVALUATION = "gen_ai.choice", "gen_ai.evaluation.result"
 
 # Each evaluator has its own labels and its own scale, so only a label that can mean nothing else is a failure.
 FAILING = {"fail", "failed", "failure", "incorrect", "wrong", "not_relevant", "irrelevant"}
+PASSING = {"pass", "passed", "correct"}
 
 
 @dataclass
@@ -25,6 +26,10 @@ class Evaluation:
     @property
     def failed(self) -> bool:
         return (self.label or "").lower() in FAILING
+
+    @property
+    def passed(self) -> bool:
+        return (self.label or "").lower() in PASSING
 
 
 def attributes(span: Span) -> JsonObject:

@@ -63,14 +63,16 @@ def marked_failed(spans: Sequence[Span]) -> bool | None:
     return loose.flag(last.attributes[FAILED]) if last else None
 
 
-def has_failed(spans: Sequence[Span]) -> bool:
-    """Whether an agent failed. A web server's error is none of the hub's business."""
-    spans = dialects.plain(spans)
+def verdict(spans: Sequence[Span]) -> tuple[bool | None, str | None]:
+    """Whether the trace passed, by the application's word or else by its evaluations, and why."""
     if (marked := marked_failed(spans)) is not None:
-        return marked
-    if any(evaluation.failed for span in spans for evaluation in events.evaluations(span)):
-        return True
-    return any(span.error for span in spans) and any(map(content.is_of_an_agent, spans))
+        return not marked, None
+    has_crashed = any(span.error and not span.parent_id for span in spans)  # then passing one test is not enough
+    results = (each for span in spans for each in events.evaluations(span))
+    judged = [each for each in results if each.failed or (each.passed and not has_crashed)]
+    deciding = [each for each in judged if each.failed] or judged
+    reasons = (f"{each.name}: {each.explanation or each.label}" for each in deciding)
+    return (not deciding[0].failed, "\n".join(reasons)) if judged else (None, None)
 
 
 def read_trace(spans: Sequence[Span], name: str, reading: Reading) -> None:
@@ -78,8 +80,9 @@ def read_trace(spans: Sequence[Span], name: str, reading: Reading) -> None:
     if len(given) > limits.MAX_SPANS:
         raise TooLarge(f"{name} has more spans than the limit of {limits.MAX_SPANS:,}.")
     spans = dialects.plain(given)
-    steps, marked = Steps(spans), marked_failed(spans)
-    if not steps.has_content and marked is None and not has_failed(given):
+    steps, (passed, reason) = Steps(spans), verdict(spans)
+    has_crashed = any(span.error for span in spans) and any(map(content.is_of_an_agent, spans))
+    if not steps.has_content and passed is None and not has_crashed:
         raise NoAgent(f"{name} {NO_AGENT_REFUSAL}")
     model_calls = [node for node in steps.nodes if node.content.role is Role.MODEL]
     if model_calls and not steps.has_messages:
@@ -91,7 +94,8 @@ def read_trace(spans: Sequence[Span], name: str, reading: Reading) -> None:
         name,
         reading,
         source=[content.said_in(span) for span in spans],
-        passed=None if marked is None else not marked,
+        passed=passed,
+        reason=reason,
         model=facts.model(model_calls or steps.nodes),
         expected=facts.expected(spans),
         scores=facts.scores(spans),

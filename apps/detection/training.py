@@ -1,0 +1,85 @@
+"""Keeps each project's detector in step with its outcomes."""
+
+import functools
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+
+from django.db import connection
+from django.db.models import F, Q
+from django.utils import timezone
+
+from apps.core import locks
+from apps.detection import detector
+from apps.detection.models import Detector
+from apps.incidents.shapes import Trajectory
+from apps.jobs.kinds import SCORE_AGAIN, TRAIN_DETECTOR
+from apps.runs import texts
+from apps.runs.models import RunText
+from apps.runs.outcomes import Outcome
+from apps.teams.models import Project
+
+DEBOUNCE_SECONDS = 2
+MAX_RUNS_OF_AN_OUTCOME = 500
+MAX_RUN_STEPS = 2000
+
+# Up to here every outcome trains it again. Then it takes a tenth more of them, or a day.
+EAGER_OUTCOMES = 300
+
+COUNT = f"""
+    INSERT INTO {Detector._meta.db_table} AS d (project_id, version, outcomes, outcomes_at_training)
+    VALUES (%s, 0, 1, 0) ON CONFLICT (project_id) DO UPDATE SET outcomes = d.outcomes + 1
+    RETURNING outcomes, outcomes_at_training
+"""
+
+
+def model_of(project: Project) -> detector.Model:
+    current = Detector.objects.filter(project=project, version=detector.VERSION)
+    trained_at = current.values_list("trained_at", flat=True).first()
+    return _load(project.pk, trained_at) if trained_at else detector.UNTRAINED
+
+
+@functools.lru_cache(maxsize=16)
+def _load(project_id: int, trained_at: datetime) -> detector.Model:
+    stored = Detector.objects.filter(project=project_id).values_list("stored", flat=True).first()
+    return detector.Model.from_bytes(bytes(stored)) if stored else detector.UNTRAINED
+
+
+def count_outcome(project: Project) -> None:
+    with connection.cursor() as cursor:
+        cursor.execute(COUNT, [project.pk])
+        outcomes, known = cursor.fetchone()
+    if outcomes <= EAGER_OUTCOMES or 10 * outcomes >= 11 * known:
+        queue(project.team_id, project.pk)
+
+
+def queue(team_id: int, project_id: int) -> None:
+    TRAIN_DETECTOR.debounce(team_id, project_id, DEBOUNCE_SECONDS)
+
+
+def queue_stale() -> None:
+    is_behind = Q(outcomes__gt=F("outcomes_at_training"), trained_at__lt=timezone.now() - timedelta(1))
+    stale = Detector.objects.filter(is_behind | ~Q(version=detector.VERSION))
+    for team_id, project_id in stale.values_list("project__team", "project"):
+        queue(team_id, project_id)
+
+
+def train(project_id: int) -> None:
+    locks.lock("detector", project_id)  # so that an older model cannot overwrite a newer
+    row = Detector.objects.filter(project=project_id).select_related("project").defer("stored").first()
+    if row is None:
+        return
+    taught = RunText.objects.filter(project=project_id, teaches=True).order_by("-pk").values_list("pk", flat=True)
+    passed, failed = (list(taught.filter(outcome=o)[:MAX_RUNS_OF_AN_OUTCOME]) for o in (Outcome.PASSED, Outcome.FAILED))
+    # Where only failures are sent there is nothing to tell apart, and reading them would be wasted.
+    model = detector.train(_examples(passed + failed)) if passed and failed else detector.UNTRAINED
+    fields = {"version": detector.VERSION, "trained_at": timezone.now(), "outcomes_at_training": row.outcomes}
+    Detector.objects.filter(project=project_id).update(stored=model.to_bytes(), **fields)
+    if passed and failed:
+        SCORE_AGAIN.debounce(row.project.team_id, project_id, 0)
+
+
+def _examples(run_ids: list[int]) -> Iterator[tuple[Trajectory, bool]]:
+    rows = RunText.objects.filter(pk__in=run_ids, run__step_count__lte=MAX_RUN_STEPS).select_related("run__incident")
+    for text in rows.order_by("pk").iterator(chunk_size=20):
+        if (contents := texts.contents_of(text.run, text)) and contents.trajectory.events:
+            yield contents.trajectory, text.outcome == Outcome.FAILED

@@ -1,0 +1,46 @@
+"""Keeps the tallies in step with the runs."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+
+from django.db import connection
+from django.utils import timezone
+
+from apps.runs.models import Run, Tally
+from apps.runs.outcomes import Outcome
+
+HOURS_KEPT = timedelta(days=31)
+
+PLACE = ("project_id", "grain", "start", "tags_id", "team_id")
+AMOUNTS = ("passed", "failed", "unknown", "input_tokens", "output_tokens", "cost")
+
+ADD = f"""
+    INSERT INTO {Tally._meta.db_table} AS tally ({", ".join(PLACE + AMOUNTS)}) VALUES {{rows}}
+    ON CONFLICT (project_id, grain, start, tags_id)
+    DO UPDATE SET {", ".join(f"{name} = tally.{name} + excluded.{name}" for name in AMOUNTS)}
+"""
+ROW = f"({', '.join(['%s'] * len(PLACE + AMOUNTS))})"
+
+
+def move(out: Iterable[Run], into: Iterable[Run]) -> None:
+    """Do it last: the project's other runs wait for these rows until the caller commits."""
+    changes: dict[tuple[int, str, datetime, int, int], list[float]] = defaultdict(lambda: [0] * len(AMOUNTS))
+    for sign, runs in ((-1, out), (1, into)):
+        for run in runs:
+            amounts = [*(run.outcome == outcome for outcome in Outcome), run.input_tokens, run.output_tokens, run.cost]
+            for grain in Tally.Grain if timezone.now() - run.happened_at < HOURS_KEPT else [Tally.Grain.DAY]:
+                row = changes[run.project_id, grain.value, floor(run.happened_at, grain), run.tags_id, run.team_id]
+                row[:] = (total + sign * (amount or 0) for total, amount in zip(row, amounts, strict=True))
+    rows = sorted((*place, *amounts) for place, amounts in changes.items() if any(amounts))  # one order of locks
+    if rows:
+        with connection.cursor() as cursor:
+            cursor.execute(ADD.format(rows=", ".join([ROW] * len(rows))), [value for row in rows for value in row])
+
+
+def floor(moment: datetime, grain: str) -> datetime:
+    return moment.replace(hour=moment.hour if grain == Tally.Grain.HOUR else 0, minute=0, second=0, microsecond=0)
+
+
+def purge_hours() -> None:
+    Tally.objects.filter(grain=Tally.Grain.HOUR, start__lt=timezone.now() - HOURS_KEPT - timedelta(1)).delete()

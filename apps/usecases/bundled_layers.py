@@ -1,0 +1,63 @@
+"""The diagnoses, fixes and experiments that come in a bundle."""
+
+from apps.core import keys
+from apps.fixes.models import Fix
+from apps.incidents.drafts import LEADS, DiagnosisDraft, Method, State
+from apps.incidents.models import Incident
+from apps.ingest import bundle_names
+from apps.ingest.bundle import Bundle, BundledExperiment, SentRun
+from apps.teams.access import Actor
+from apps.teams.models import Visibility
+from apps.usecases import fixes
+from apps.usecases.diagnoses import review_diagnosis, store_diagnosis
+
+
+def store(
+    actor: Actor, incident: Incident, redacted: SentRun, sent_path: str | None, asked: Visibility, confirms: bool
+) -> list[str]:
+    """Returns warnings."""
+    warnings, visibility = [], Visibility.HUB
+    if incident.visibility != asked:
+        warnings.append(f"An incident keeps its visibility ({incident.visibility}) when its run is sent again.")
+        visibility = asked  # so a private upload adds nothing to what other teams see
+    warnings += _store_layers(actor, incident, redacted.bundle, confirms, visibility)
+    return warnings + bundle_names.remember(incident, redacted, sent_path, visibility)
+
+
+def _store_layers(
+    actor: Actor, incident: Incident, bundle: Bundle, confirms: bool, visibility: Visibility
+) -> list[str]:
+    warnings = []
+    causes = [d for d in bundle.diagnoses if d.method != Method.RULES and d.state != State.REJECTED]
+    confirmed = next((d for d in causes if d.state == State.CONFIRMED), None)
+    if confirms and not confirmed:
+        confirmed = next((d for d in causes if d.method not in LEADS), None)
+        if not confirmed:
+            warnings.append("A run came without a diagnosis to confirm; a heuristic report does not count as one.")
+
+    stored = {}
+    for bundled in bundle.diagnoses:
+        draft = DiagnosisDraft(**{name: getattr(bundled, name) for name in DiagnosisDraft.model_fields})
+        stored[bundled.id] = diagnosis = store_diagnosis(actor, incident, draft, visibility)
+        if bundled is confirmed and diagnosis.state != State.CONFIRMED:
+            if diagnosis.state == State.REJECTED:
+                warnings.append("Your team has rejected a run's diagnosis, so sending it again does not confirm it.")
+            elif incident.diagnoses.filter(state=State.CONFIRMED).exists():
+                warnings.append("A run had a confirmed diagnosis already, so the new one was added as a proposal.")
+            else:
+                review_diagnosis(actor, diagnosis, State.CONFIRMED)
+        elif bundled.state == State.REJECTED and diagnosis.reviewed_at is None:
+            review_diagnosis(actor, diagnosis, State.REJECTED)
+    for fix in bundle.fixes:
+        row = fixes.store_fix(actor, incident, fix, visibility, stored.get(fix.diagnosis) if fix.diagnosis else None)
+        _store_experiments(actor, row, fix.experiments)
+    return warnings
+
+
+def _store_experiments(actor: Actor, fix: Fix, bundled: list[BundledExperiment]) -> None:
+    for number, experiment in enumerate(bundled):
+        content = f"{number} {experiment.model_dump_json(include=fixes.IDENTITY)}".encode()
+        key = experiment.id or keys.keyed_digest(content, "experiment")[: fixes.KEY_LENGTH]
+        fixes.store_experiment(actor, fix, experiment, key, experiment.replicator, Visibility.HUB)
+    if bundled:
+        fixes.reassess(actor, fix)
