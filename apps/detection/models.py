@@ -10,5 +10,6 @@ class Detector(models.Model):
     version = models.PositiveSmallIntegerField(default=0)
     stored = models.BinaryField(null=True)
     trained_at = models.DateTimeField(null=True)
+    has_passes = models.BooleanField(default=False)  # where only failures are sent, there is nothing to learn
     outcomes = models.PositiveBigIntegerField(default=0)  # that have ever been given or changed
     outcomes_at_training = models.PositiveBigIntegerField(default=0)

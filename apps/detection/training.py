@@ -13,7 +13,7 @@ from apps.detection import detector
 from apps.detection.models import Detector
 from apps.incidents.shapes import Trajectory
 from apps.jobs.kinds import SCORE_AGAIN, TRAIN_DETECTOR
-from apps.runs import texts
+from apps.runs import review, texts
 from apps.runs.models import RunText
 from apps.runs.outcomes import Outcome
 from apps.teams.models import Project
@@ -26,9 +26,10 @@ MAX_RUN_STEPS = 2000
 EAGER_OUTCOMES = 300
 
 COUNT = f"""
-    INSERT INTO {Detector._meta.db_table} AS d (project_id, version, outcomes, outcomes_at_training)
-    VALUES (%s, 0, 1, 0) ON CONFLICT (project_id) DO UPDATE SET outcomes = d.outcomes + 1
-    RETURNING outcomes, outcomes_at_training
+    INSERT INTO {Detector._meta.db_table} AS d (project_id, has_passes, version, outcomes, outcomes_at_training)
+    VALUES (%s, %s, 0, 1, 0) ON CONFLICT (project_id)
+    DO UPDATE SET outcomes = d.outcomes + 1, has_passes = d.has_passes OR excluded.has_passes
+    RETURNING has_passes, outcomes, outcomes_at_training
 """
 
 
@@ -44,21 +45,22 @@ def _load(project_id: int, trained_at: datetime) -> detector.Model:
     return detector.Model.from_bytes(bytes(stored)) if stored else detector.UNTRAINED
 
 
-def count_outcome(project: Project) -> None:
+def count_outcome(project: Project, outcome: str) -> None:
     with connection.cursor() as cursor:
-        cursor.execute(COUNT, [project.pk])
-        outcomes, known = cursor.fetchone()
-    if outcomes <= EAGER_OUTCOMES or 10 * outcomes >= 11 * known:
-        queue(project.team_id, project.pk)
+        cursor.execute(COUNT, [project.pk, outcome == Outcome.PASSED])
+        has_passes, outcomes, known = cursor.fetchone()
+    if has_passes and (outcomes <= EAGER_OUTCOMES or 10 * outcomes >= 11 * known):
+        TRAIN_DETECTOR.debounce(project.team_id, project.pk, DEBOUNCE_SECONDS)
 
 
 def queue(team_id: int, project_id: int) -> None:
-    TRAIN_DETECTOR.debounce(team_id, project_id, DEBOUNCE_SECONDS)
+    if Detector.objects.filter(project=project_id, has_passes=True).exists():
+        TRAIN_DETECTOR.debounce(team_id, project_id, DEBOUNCE_SECONDS)
 
 
 def queue_stale() -> None:
     is_behind = Q(outcomes__gt=F("outcomes_at_training"), trained_at__lt=timezone.now() - timedelta(1))
-    stale = Detector.objects.filter(is_behind | ~Q(version=detector.VERSION))
+    stale = Detector.objects.filter(is_behind | ~Q(version=detector.VERSION), has_passes=True)
     for team_id, project_id in stale.values_list("project__team", "project"):
         queue(team_id, project_id)
 
@@ -70,11 +72,10 @@ def train(project_id: int) -> None:
         return
     taught = RunText.objects.filter(project=project_id, teaches=True).order_by("-pk").values_list("pk", flat=True)
     passed, failed = (list(taught.filter(outcome=o)[:MAX_RUNS_OF_AN_OUTCOME]) for o in (Outcome.PASSED, Outcome.FAILED))
-    # Where only failures are sent there is nothing to tell apart, and reading them would be wasted.
-    model = detector.train(_examples(passed + failed)) if passed and failed else detector.UNTRAINED
+    model = detector.train(_examples(passed + failed))
     fields = {"version": detector.VERSION, "trained_at": timezone.now(), "outcomes_at_training": row.outcomes}
     Detector.objects.filter(project=project_id).update(stored=model.to_bytes(), **fields)
-    if passed and failed:
+    if review.waiting(row.project).exists():
         SCORE_AGAIN.debounce(row.project.team_id, project_id, 0)
 
 

@@ -75,7 +75,7 @@ class OpenRun:
             text.delete()
         tallies.move(filter(None, [self.before]), [run])
         if taught != (text.teaches and text.outcome):
-            training.count_outcome(run.project)
+            training.count_outcome(run.project, run.outcome)
 
 
 def lock_run(actor: Actor, run: Run, *, whole_project: bool = False) -> OpenRun:

@@ -8,7 +8,7 @@ from apps.jobs import runner
 from apps.jobs.models import Lane
 from apps.teams.access import Actor
 from apps.teams.models import User
-from apps.usecases import ingest
+from apps.usecases import arrivals
 from apps.usecases.categories import Review, review_category
 from apps.usecases.retention import delete_team
 from tests.support.api import Api, run_all_jobs, run_jobs
@@ -152,7 +152,7 @@ def test_a_word_hidden_while_a_run_is_being_stored_is_taken_out_afterwards(trans
     ours = Api("acme/runs")
     first = ours.upload(run("The first run."))
     ours.post("uploads", run("Launch the bluebird."))
-    with Race(pause_after=(ingest, "_redact_new")) as race:
+    with Race(pause_after=(arrivals, "_redact")) as race:
         race.start(run_jobs)
         race.then(lambda: ours.post(f"incidents/{first}/hide", {"text": "bluebird", "everywhere": True}))
     run_all_jobs()

@@ -51,6 +51,7 @@ def filled_paths(ours):
     ids = {
         **dict.fromkeys(["incidents", "compare"], incident["id"]),
         "uploads": upload["id"],
+        "runs": upload["run_ids"][0],
         "diagnoses": incident["diagnosis"]["id"],
         "fixes": incident["fixes"][0]["id"],
         "notes": ours.post(f"incidents/{incident['id']}/notes", {"text": PRIVATE})["id"],

@@ -56,13 +56,18 @@ def requests(ours, paths):
     api = """uploads uploads/{} incidents incidents/{} incidents/{}/steps incidents/{}/bundle incidents/{}/diagnoses
         incidents/{}/comparison incidents/{}/suspects incidents/{}/fixes incidents/{}/category incidents/{}/notes
         incidents/{}/compare/{} diagnoses/{} fixes/{} fixes/{}/experiments fixes/{}/replications categories
-        categories/{} inductions/{} trends problems problems/{} redaction/policy status project tokens events"""
+        categories/{} inductions/{} trends problems problems/{} redaction/policy status project tokens events
+        runs runs/{} runs/{}/bundle review detect rates rates/comparison"""
     gateway = "hf/api/datasets/{}/{}/revision/{} hf/api/datasets/{}/{}/tree/{} hf/datasets/{}/{}/resolve/{}/{}"
     reads = [*pages.split(), *(f"api/v1/{route}" for route in api.split()), *gateway.split()]
     through_api = [
         ("convert", "POST", trace, READ),
         ("retrieve", "POST", {"text": "valve"}, READ),
         ("locate", "POST", {"trajectory": trace["trajectory"]}, READ),
+        ("detect", "POST", {"trajectory": trace["trajectory"]}, READ),
+        ("outcomes", "POST", {"trace_id": "trace_1", "outcome": "passed"}, "write"),
+        ("runs/{}", "DELETE", None, "write"),
+        ("runs/{}/hide", "POST", {"text": "valve"}, "write"),
         ("uploads", "POST", trace, "write"),
         ("uploads/{}/retry", "POST", None, "write"),
         ("incidents/{}", "PATCH", {"visibility": "hub"}, "write"),
@@ -133,6 +138,7 @@ def requests(ours, paths):
         ("settings/audit", "GET", None, "read_audit_log"),
         ("settings/members/{}/remove", "GET", None, "manage_team"),
         ("otlp/v1/traces", "POST", exports.otlp(exports.otlp_spans(exports.gen_ai())), "write"),
+        ("otlp/v1/logs", "POST", exports.otlp_logs(exports.logged()[1]), "write"),
         ("hf/api/datasets/{}/{}/preupload/{}", "POST", {"files": []}, "write"),
         ("hf/api/datasets/{}/{}/commit/{}", "POST", file, "write"),
     ]

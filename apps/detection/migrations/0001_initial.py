@@ -26,6 +26,7 @@ class Migration(migrations.Migration):
                 ("version", models.PositiveSmallIntegerField(default=0)),
                 ("stored", models.BinaryField(null=True)),
                 ("trained_at", models.DateTimeField(null=True)),
+                ("has_passes", models.BooleanField(default=False)),
                 ("outcomes", models.PositiveBigIntegerField(default=0)),
                 ("outcomes_at_training", models.PositiveBigIntegerField(default=0)),
             ],
