@@ -3,14 +3,15 @@
 import hashlib
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from errorhub_client import sources
-from errorhub_client.client import Client
+from errorhub_client.client import UNFINISHED, Client
 from errorhub_client.errors import Refused
-from errorhub_client.shapes import Upload, Visibility
+from errorhub_client.shapes import Outcome, Upload, Visibility
+from errorhub_client.tags import listed
 
 # These are about the token or the hub, so the next file would fare no better.
 STOPS_THE_PUSH = (403, 429)
@@ -29,9 +30,19 @@ class Sent:
 
 
 class Push:
-    def __init__(self, hub: Client, paths: Sequence[Path], confirmed: bool, visibility: Visibility | None) -> None:
-        self.hub, self.confirmed, self.visibility = hub, confirmed, visibility
+    def __init__(
+        self,
+        hub: Client,
+        paths: Sequence[Path],
+        confirmed: bool,
+        visibility: Visibility | None,
+        outcome: Outcome | None = None,
+        tags: Mapping[str, str] | None = None,
+    ) -> None:
+        self.hub, self.confirmed, self.visibility, self.outcome, self.tags = hub, confirmed, visibility, outcome, tags
         asked = [hub.url, hub.status()["project"], confirmed, visibility, [str(path.resolve()) for path in paths]]
+        if outcome or tags:  # otherwise the name is the one that an older client gave its journal
+            asked += [outcome, listed(tags)]
         state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state")
         self._journal = state / "errorhub" / f"push-{_digest(json.dumps(asked).encode())}"
         lines = self._journal.read_text(errors="replace").splitlines() if self._journal.exists() else []
@@ -42,7 +53,9 @@ class Push:
             body = sources.read(source) if body is None else body
             if upload := self._earlier(digest := _digest(body)):
                 return Sent(source, upload, resumed=True)
-            upload = self.hub.upload(body, confirmed=self.confirmed, visibility=self.visibility)
+            upload = self.hub.upload(
+                body, confirmed=self.confirmed, visibility=self.visibility, outcome=self.outcome, tags=self.tags
+            )
         except OSError as error:
             return Sent(source, error=f"It cannot be read: {error.strerror}.")
         except Refused as refusal:
@@ -64,9 +77,8 @@ class Push:
             upload: Upload = self.hub.request("GET", f"uploads/{self._accepted[digest]}")
         except Refused:
             return None
-        return (
-            upload if upload["status"] in ("queued", "running") or len(upload["incidents"]) == upload["runs"] else None
-        )
+        is_whole = upload["status"] == "ready" and len(upload["incidents"]) == upload["runs"]
+        return upload if is_whole or upload["status"] in UNFINISHED else None
 
     def _remember(self, digest: str, upload: str) -> None:
         try:

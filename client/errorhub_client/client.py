@@ -4,8 +4,8 @@ import functools
 import re
 import time
 import uuid
-from collections.abc import Iterator, Sequence
-from typing import Literal, Self, cast
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Literal, Self, Unpack, cast
 from urllib.parse import parse_qsl, urlsplit
 
 from errorhub_client import credentials
@@ -13,15 +13,25 @@ from errorhub_client.errors import HubError, Refused, Unreachable
 from errorhub_client.shapes import (
     Conversion,
     DetailedDiagnosis,
+    Detection,
+    Detector,
     Diagnosis,
     Fix,
     Hidden,
     Incident,
     Json,
     JsonObject,
+    Judged,
     Located,
+    Outcome,
+    RateComparison,
+    Rates,
     Recorded,
     Retrieval,
+    ReviewQueue,
+    Run,
+    RunBundle,
+    Selection,
     Status,
     Step,
     Token,
@@ -29,10 +39,12 @@ from errorhub_client.shapes import (
     Upload,
     Visibility,
 )
+from errorhub_client.tags import listed
 from errorhub_client.transport import Transport, compressed, encoded
 
 UNFINISHED = ("queued", "running")
 LONG_POLL_SECONDS = 20
+RUN_ID = re.compile("[a-z2-7]{16}")
 
 # A busy hub answers a long poll at once.
 PAUSE_SECONDS = 0.2
@@ -65,18 +77,38 @@ class Client:
     def status(self) -> Status:
         return cast(Status, self.request("GET", "status"))
 
-    def upload(self, runs: Json, *, confirmed: bool = False, visibility: Visibility | None = None) -> Upload:
-        """`runs` is a file's bytes, or its content as Python values. This returns once the hub has accepted them."""
-        body = self._within_limit(runs)
-        return cast(Upload, self.request("POST", "uploads", body, confirmed=confirmed, visibility=visibility))
+    def upload(
+        self,
+        runs: Json,
+        *,
+        confirmed: bool = False,
+        visibility: Visibility | None = None,
+        outcome: Outcome | None = None,
+        tags: Mapping[str, str] | None = None,
+    ) -> Upload:
+        """`runs` is a file's bytes, or its content as Python values. This returns once the hub has accepted them.
+
+        `outcome` and `tags` overrule the file's. Where neither gives an outcome, a run has failed.
+        """
+        query = {"confirmed": confirmed, "visibility": visibility, "outcome": outcome, "tag": listed(tags)}
+        return cast(Upload, self.request("POST", "uploads", self._within_limit(runs), **query))
 
     def wait_for(self, upload: str, timeout: float | None = None) -> Upload:
         """Until it is `ready` or `held`."""
         return cast(Upload, self._follow(f"uploads/{_id(upload)}", timeout))
 
-    def push(self, runs: Json, *, confirmed: bool = False, visibility: Visibility | None = None) -> Upload:
-        """Uploads, and waits until the runs can be searched for."""
-        return self.wait_for(self.upload(runs, confirmed=confirmed, visibility=visibility)["id"])
+    def push(
+        self,
+        runs: Json,
+        *,
+        confirmed: bool = False,
+        visibility: Visibility | None = None,
+        outcome: Outcome | None = None,
+        tags: Mapping[str, str] | None = None,
+    ) -> Upload:
+        """Uploads, and waits until the runs are counted, and the failed ones can be searched for."""
+        upload = self.upload(runs, confirmed=confirmed, visibility=visibility, outcome=outcome, tags=tags)
+        return self.wait_for(upload["id"])
 
     def convert(self, runs: Json, *, keep_passed: bool = False) -> Conversion:
         """The runs of any file that the hub reads, as bundles. The hub stores nothing."""
@@ -161,6 +193,86 @@ class Client:
         body = {"text": text, "everywhere": everywhere}
         return cast(Hidden, self.request("POST", f"incidents/{_id(incident)}/hide", body))
 
+    def runs(
+        self,
+        *,
+        outcome: Outcome | None = None,
+        trace_id: str | None = None,
+        user: str | None = None,
+        incident: str | None = None,
+        **selection: Unpack[Selection],
+    ) -> Iterator[Run]:
+        """Whatever came of them, the latest first."""
+        tags = dict(selection.get("tags") or {})
+        user = tags.pop("user", user)  # it is sent as a tag, and the hub looks it up apart from them
+        selection["tags"] = tags
+        own = {"outcome": outcome, "trace_id": trace_id, "user": user, "incident": incident and _id(incident)}
+        return self._pages("runs", **own, **_selected(selection))
+
+    def run(self, run: str) -> Run:
+        return cast(Run, self.request("GET", f"runs/{_id(run)}"))
+
+    def run_bundle(self, run: str) -> RunBundle | None:
+        """The redacted steps, with the outcome and the tags, as any hub takes them back. None once they have gone."""
+        try:
+            return cast(RunBundle, self.request("GET", f"runs/{_id(run)}/bundle"))
+        except Refused as refusal:
+            if refusal.status != 410:
+                raise
+            return None
+
+    def run_steps(self, run: str) -> list[Step] | None:
+        """None once they have gone."""
+        if (bundle := self.run_bundle(run)) is None:
+            return None
+        empty = {"input": None, "output": None, "error": None}
+        return [cast(Step, empty | step | {"position": n}) for n, step in enumerate(bundle["trajectory"]["events"])]
+
+    def delete_run(self, run: str) -> None:
+        """It leaves the rates too. An incident that has no other run goes with it."""
+        self.request("DELETE", f"runs/{_id(run)}")
+
+    def hide_in_run(self, run: str, text: str, *, everywhere: bool = False) -> Hidden:
+        """As `hide`, in a run's steps, tags and reasons, and in its incident."""
+        return cast(Hidden, self.request("POST", f"runs/{_id(run)}/hide", {"text": text, "everywhere": everywhere}))
+
+    def add_outcome(
+        self,
+        outcome: Outcome,
+        *,
+        trace_id: str | None = None,
+        run: str | None = None,
+        reason: str | None = None,
+        expected: Json = None,
+        source: Literal["evaluator", "person"] = "evaluator",
+    ) -> Judged:
+        """For the run with this `trace_id`, which may be yet to come, or for `run`. `unknown` takes it back."""
+        said = _given(outcome=outcome, reason=reason, expected=expected, source=source)
+        return cast(Judged, self.request("POST", "outcomes", said | _given(trace_id=trace_id, run=run and _id(run))))
+
+    def rates(self, by: str = "release", **selection: Unpack[Selection]) -> Rates:
+        """How often runs fail, by a tag, by `day` or by `hour`."""
+        return cast(Rates, self.request("GET", "rates", by=by, **_selected(selection)))
+
+    def compare_rates(
+        self, baseline: str, candidate: str, *, by: str = "release", **selection: Unpack[Selection]
+    ) -> RateComparison:
+        """Whether the runs with one value of a tag fail more often than those with another."""
+        query = {"by": by, "baseline": baseline, "candidate": candidate, **_selected(selection)}
+        return cast(RateComparison, self.request("GET", "rates/comparison", **query))
+
+    def detect(self, trajectory: Json) -> Detection:
+        """The probability that a run failed. It needs no LLM, and the hub stores nothing."""
+        return cast(Detection, self.request("POST", "detect", {"trajectory": trajectory}))
+
+    def detector(self) -> Detector:
+        """What the project's detector has learned from, and how good it is."""
+        return cast(Detector, self.request("GET", "detect"))
+
+    def review_queue(self, *, project: str | None = None) -> ReviewQueue:
+        """The unknown runs to look at next: the likeliest failures, and a few drawn at random."""
+        return cast(ReviewQueue, self.request("GET", "review", project=project))
+
     def tokens(self) -> Iterator[Token]:
         """The team's tokens. It needs a personal token."""
         return self._pages("tokens")
@@ -202,10 +314,16 @@ class Client:
 
 
 def _id(given: str) -> str:
-    """Also takes an incident's link. Nothing else may become part of a path."""
+    """Also takes a link. Nothing else may become part of a path."""
     if found := re.fullmatch(r"(?:https?://\S+/)?([\w-]+)/?(?:[?#]\S*)?", given.strip(), re.ASCII):
         return found[1]
     raise HubError(f"{given[:80]!r} is not an id that the hub gave out.")
+
+
+def _selected(selection: Selection) -> JsonObject:
+    query: JsonObject = dict(selection)
+    problem, tags = query.pop("problem", None), query.pop("tags", None)
+    return query | {"problem": problem and _id(problem), "tag": listed(tags)}
 
 
 def _given(**fields: Json) -> JsonObject:

@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field
 
 from errorhub_client.client import Client
 from errorhub_client.errors import HubError
-from errorhub_client.shapes import Json, JsonObject, Overview, Step
+from errorhub_client.shapes import Json, JsonObject, Outcome, Overview, Step
 
 Arguments = ParamSpec("Arguments")
 
@@ -24,13 +24,20 @@ INSTRUCTIONS = (
 )
 READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 ADDS = ToolAnnotations(read_only_hint=False, destructive_hint=False, idempotent_hint=True, open_world_hint=False)
+# An outcome replaces the last one, and can withdraw an incident.
+CHANGES = ToolAnnotations(read_only_hint=False, destructive_hint=True, idempotent_hint=True, open_world_hint=False)
 
 # A step can hold a whole web page, and the reader's context is scarce.
 STEP_LENGTH = 1500
+MAX_RATES = 50
 
 Run = Annotated[
     list[JsonObject] | JsonObject,
     Field(description="A failed run: chat messages with their tool calls and results, or any trace the hub reads."),
+]
+AnyRun = Annotated[
+    list[JsonObject] | JsonObject,
+    Field(description="Chat messages with their tool calls and results, or any trace the hub reads."),
 ]
 
 
@@ -124,10 +131,51 @@ class Tools:
         recorded = self.hub.add_experiment(fix, *arms, idempotency_key=idempotency_key, simulated=simulated)
         return {"verdict": recorded["verdict"], "sentence": recorded["sentence"]}
 
-    def _one_bundle(self, run: Json) -> JsonObject:
-        bundles = self.hub.convert(run)["bundles"]
+    def record_outcome(
+        self,
+        outcome: Annotated[Outcome, Field(description="`unknown` takes back an evaluator's earlier word.")],
+        trace_id: Annotated[str | None, Field(description="As the run was sent, or will be.")] = None,
+        run_id: Annotated[str | None, Field(description="Instead, the hub's id or link of the run.")] = None,
+        reason: str | None = None,
+        expected: Annotated[str | None, Field(description="What should have happened.")] = None,
+    ) -> JsonObject:
+        """Say what came of a run, as an evaluator. Failed files it as an incident, and passed withdraws it."""
+        if (trace_id is None) == (run_id is None):
+            raise HubError("Name the run by either `trace_id` or `run_id`.")
+        judged = self.hub.add_outcome(outcome, trace_id=trace_id, run=run_id, reason=reason, expected=expected)
+        if (run := judged["run"]) is None:
+            return {"status": judged["status"], "note": "No run has this trace id yet, so the outcome waits for it."}
+        now = {"outcome": run["outcome"], "decided_by": next((mark["source"] for mark in run["outcomes"]), None)}
+        return {"status": judged["status"], "run_id": run["id"], "url": run["url"], "incident": run["incident"]} | now
+
+    def failure_rates(
+        self,
+        by: Annotated[str, Field(description="A tag, such as release, model or environment; or day.")] = "release",
+        tags: Annotated[dict[str, str] | None, Field(description="Only runs that have these.")] = None,
+        since: Annotated[str | None, Field(description="An ISO date or time. By default, all time.")] = None,
+        before: str | None = None,
+        baseline: Annotated[str | None, Field(description="A value of the tag, to compare with.")] = None,
+        candidate: Annotated[str | None, Field(description="The value that the verdict is about.")] = None,
+    ) -> JsonObject:
+        """How often the project's runs fail, with 95% intervals. Unknown runs count as not failed."""
+        if baseline is not None and candidate is not None:
+            return dict(self.hub.compare_rates(baseline, candidate, by=by, tags=tags, since=since, before=before))
+        if (baseline, candidate) != (None, None):
+            raise HubError("A comparison needs both `baseline` and `candidate`.")
+        found = self.hub.rates(by, tags=tags, since=since, before=before)
+        newest = found["results"][::-1] if by in ("day", "hour") else found["results"]
+        return {"results": newest[:MAX_RATES], "left_out": len(newest[MAX_RATES:]), "total": found["total"]}
+
+    def detect_failure(self, run: AnyRun) -> JsonObject:
+        """The probability that a run failed, even with no error, and reasons that point at steps. Stores nothing."""
+        return dict(self.hub.detect(self._one_bundle(run, keep_passed=True)["trajectory"]))
+
+    def _one_bundle(self, run: Json, *, keep_passed: bool = False) -> JsonObject:
+        bundles = self.hub.convert(run, keep_passed=keep_passed)["bundles"]
         if len(bundles) != 1:
-            raise HubError(f"`run` must hold one failed run, and this holds {len(bundles)}.")
+            raise HubError(
+                f"`run` must hold one {'run' if keep_passed else 'failed run'}, and this holds {len(bundles)}."
+            )
         return bundles[0]
 
 
@@ -139,6 +187,9 @@ def server(hub: Client) -> MCPServer:
         (tools.locate, READS),
         (tools.report_failure, ADDS),
         (tools.record_experiment, ADDS),
+        (tools.record_outcome, CHANGES),
+        (tools.failure_rates, READS),
+        (tools.detect_failure, READS),
     ]
     for tool, annotations in offered:
         mcp.add_tool(_explained(tool), annotations=annotations)

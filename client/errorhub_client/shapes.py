@@ -1,10 +1,12 @@
 """What the hub returns. A newer hub may add keys."""
 
+from collections.abc import Mapping
 from typing import Any, Literal, NotRequired, TypeAlias, TypedDict
 
 Json: TypeAlias = Any
 JsonObject: TypeAlias = dict[str, Any]
 Visibility: TypeAlias = Literal["team", "hub"]
+Outcome: TypeAlias = Literal["passed", "failed", "unknown"]
 
 
 class Llm(TypedDict):
@@ -47,8 +49,9 @@ class Upload(TypedDict):
     status: Literal["queued", "running", "ready", "held"]
     visibility: Visibility
     formats: dict[str, int]
-    runs: int
-    skipped_runs: int
+    runs: int  # those that failed, or may yet turn out to have
+    skipped_runs: int  # the passed and unknown ones
+    run_ids: NotRequired[list[str]]  # of both kinds; an older hub has none
     refused_records: int
     incidents: list[str]
     warnings: list[str]
@@ -196,3 +199,127 @@ class Result(Overview):
 class Retrieval(TypedDict):
     results: list[Result]
     context: str
+
+
+class Reason(TypedDict):
+    position: int | None  # None if it is about the whole run
+    text: str
+
+
+class Mark(TypedDict):
+    """One source's word on a run."""
+
+    source: Literal["person", "evaluator", "file", "check", "errors", "detector"]
+    outcome: Outcome
+    by: str
+    at: str
+    reason: str | None
+    position: int | None
+
+
+class Run(TypedDict):
+    id: str
+    url: str
+    project: str
+    trace_id: str | None
+    title: str | None
+    happened_at: str
+    created_at: str
+    duration_ms: float | None
+    step_count: int
+    has_steps: bool
+    input_tokens: int | None
+    output_tokens: int | None
+    cost: float | None
+    tags: dict[str, str]
+    outcome: Outcome
+    outcomes: list[Mark]  # the first decides
+    expected: Json
+    probability: float | None
+    reasons: list[Reason]
+    incident: str | None
+    problem: str | None
+    withdrawn_from: str | None
+
+
+class RunBundle(TypedDict):
+    manifest: JsonObject
+    trajectory: JsonObject
+    report: NotRequired[JsonObject | None]
+    diagnoses: NotRequired[list[JsonObject]]
+    fixes: NotRequired[list[JsonObject]]
+    outcome: Outcome
+    tags: dict[str, str]
+    expected: Json
+
+
+class Judged(TypedDict):
+    status: Literal["applied", "waiting"]
+    run: Run | None
+
+
+class Selection(TypedDict, total=False):
+    """Which runs a list or a rate is about. `since` and `before` are ISO dates or times."""
+
+    project: str | None
+    tags: Mapping[str, str] | None
+    since: str | None
+    before: str | None
+    problem: str | None
+
+
+class Rate(TypedDict):
+    value: str | None
+    runs: int
+    failed: int
+    passed: int
+    unknown: int
+    unrated: int
+    rate: float | None  # None where only failures were sent
+    interval: list[float] | None
+    tokens: int
+    cost: float
+    first_seen: str | None
+
+
+class Rates(TypedDict):
+    results: list[Rate]
+    total: Rate
+
+
+class RateComparison(TypedDict):
+    baseline: Rate
+    candidate: Rate
+    difference: float | None
+    interval: list[float] | None
+    verdict: Literal["worse", "better", "unclear"]
+
+
+class Detector(TypedDict):
+    learned_from: int
+    passed: int
+    failed: int
+    auroc: float | None
+    basis: str
+
+
+class Detection(Detector):
+    probability: float
+    reasons: list[Reason]
+
+
+class ToReview(TypedDict):
+    run: Run
+    at_random: bool
+
+
+class Estimate(TypedDict):
+    reviewed: int
+    failed: int
+    rate: float
+    interval: list[float]
+
+
+class ReviewQueue(TypedDict):
+    results: list[ToReview]
+    estimate: Estimate | None

@@ -22,6 +22,7 @@ LOOPBACK = ("localhost", "127.0.0.1", "::1")
 COMPRESS_FROM_BYTES = 16_384
 COMPRESSED = (b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"PK")
 
+NO_ROUTE = "There is no such route"
 ADDRESS = re.compile(" at 0x[0-9a-fA-F]+>")
 
 
@@ -80,6 +81,8 @@ class Transport:
             raise NotSignedIn(detail)
         if status in TRY_AGAIN and "code" not in error:  # from a proxy
             raise Unreachable(detail)
+        if status == 404 and detail.startswith(NO_ROUTE):
+            detail += " The hub may be older than this client."
         raise Refused(status, str(error.get("code", "")), detail)
 
 

@@ -18,7 +18,7 @@ def test_push_search_similar_and_show(ehub):
     ehub.write("runs/passed.json", [exports.tau_bench(reward=1.0)])
     ehub.write("runs/costs.csv", b"day,cost\n1,2\n")
     pushed = ehub("push", "runs", "--confirmed")
-    assert "Pushed 2 runs from 3 files; 1 skipped as passed." in pushed.stdout
+    assert "Pushed 3 runs from 3 files; 2 failed; 1 passed or unknown." in pushed.stdout
     assert "Read as Chat messages (1 run), Who&When (1 run), tau-bench (1 run)." in pushed.stderr
 
     [labelled] = ehub.json("search", "refunded", "the", "wrong", "order", "--confirmed")["results"]

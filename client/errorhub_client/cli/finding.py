@@ -1,7 +1,7 @@
 """`ehub search`, `similar` and `show`."""
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,12 +9,11 @@ import click
 
 from errorhub_client import sources
 from errorhub_client.cli import output, views
+from errorhub_client.cli.options import together
 from errorhub_client.client import Client
 from errorhub_client.shapes import Json, Retrieval
 
-Command = Callable[..., None]
-
-SEARCH_OPTIONS = [
+search_options = together(
     click.option("-k", type=click.IntRange(1, 100), default=5, show_default=True, help="How many results."),
     click.option("--min-score", type=click.FloatRange(0, 1), help="0 gives the nearest, however far they are."),
     click.option("--project", metavar="TEAM/PROJECT"),
@@ -27,15 +26,9 @@ SEARCH_OPTIONS = [
     click.option("--verified-fix", is_flag=True, help="Only with a verified fix."),
     click.option("--context", is_flag=True, help="Print only the lessons, ready for a prompt."),
     output.json_option,
-]
+)
 
 trace_id_option = click.option("--trace-id", help="Which run, in a file of several.")
-
-
-def search_options(command: Command) -> Command:
-    for option in reversed(SEARCH_OPTIONS):
-        command = option(command)
-    return command
 
 
 @click.command()

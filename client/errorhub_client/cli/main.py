@@ -4,7 +4,20 @@ from typing import Any
 
 import click
 
-from errorhub_client.cli import access, diagnosing, finding, output, privacy, transfer, verifying
+from errorhub_client.cli import (
+    access,
+    detecting,
+    diagnosing,
+    exporting,
+    finding,
+    output,
+    privacy,
+    rates,
+    runs,
+    settings,
+    transfer,
+    verifying,
+)
 from errorhub_client.errors import HubError
 
 INTERRUPTED = 130
@@ -33,15 +46,17 @@ def ehub() -> None:
 
     \b
     Exit codes: 0 done, 1 refused or only partly done, 2 wrong usage,
-    3 nothing found or not verified, 4 not signed in, 5 the hub does not answer.
+    3 nothing found or not verified, 4 not signed in, 5 the hub does not answer,
+    6 the candidate fails more often, or a run is too likely to have failed.
     """
 
 
 for command in (
     *(access.login, access.mcp),
-    *(transfer.push, transfer.convert, transfer.pull, transfer.export),
+    *(transfer.push, transfer.convert, transfer.pull, exporting.export),
     *(finding.search, finding.similar, finding.show, diagnosing.diagnose),
+    *(runs.runs, runs.outcome, rates.rates, detecting.detect, detecting.review),
     *(verifying.propose, verifying.verify),
-    *(privacy.hide, privacy.redaction, privacy.project, privacy.tokens, privacy.audit),
+    *(privacy.hide, privacy.redaction, settings.project, privacy.tokens, privacy.audit),
 ):
     ehub.add_command(command)

@@ -12,6 +12,7 @@ from rich.text import Text
 from errorhub_client.shapes import Json
 
 NOTHING_FOUND = 3
+FAILS = 6  # the command worked, and what it measured is bad
 
 # Other teams wrote much of what is shown, and a terminal would obey these.
 CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -66,6 +67,15 @@ def progress() -> Progress:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def percent(share: float) -> str:
+    """A rare failure must not look like none."""
+    return "<0.1%" if 1e-12 < share < 0.0005 else f"{abs(share):.1%}"
+
+
+def dollars(cost: float) -> str:
+    return f"${cost:,.2f}" if cost >= 0.01 else f"${cost:.4f}"
 
 
 def _console(stderr: bool = False) -> Console:

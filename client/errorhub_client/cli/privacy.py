@@ -1,4 +1,4 @@
-"""`ehub hide`, `redaction`, `project`, `tokens` and `audit`. Terms never go on a command line, which shells record."""
+"""`ehub hide`, `redaction`, `tokens` and `audit`. Terms never go on a command line, which shells record."""
 
 import sys
 from typing import TextIO
@@ -8,28 +8,42 @@ import click
 from errorhub_client.cli import output
 from errorhub_client.cli.output import counted
 from errorhub_client.client import Client
-from errorhub_client.shapes import JsonObject
+from errorhub_client.errors import Refused
+from errorhub_client.shapes import Hidden, JsonObject
 
 TERMS = click.File(encoding="utf-8-sig")
 
 
 @click.command()
-@click.argument("incident")
-@click.option("--everywhere", is_flag=True, help="Also in the project's other incidents, past and future.")
+@click.argument("name", metavar="INCIDENT_OR_RUN")
+@click.option("--everywhere", is_flag=True, help="Also in the project's other incidents and runs, past and future.")
 @output.json_option
-def hide(incident: str, everywhere: bool, as_json: bool) -> None:
+def hide(name: str, everywhere: bool, as_json: bool) -> None:
     """Hide text that slipped through, for good. It is asked for, or read from standard input."""
     text = click.prompt("Text to hide", err=True) if sys.stdin.isatty() else sys.stdin.read()
     with Client() as hub:
-        hidden = hub.hide(incident, text, everywhere=everywhere)
+        kind, hidden = _hide(hub, name, text, everywhere)
     if as_json:
         output.show_json(hidden)
         return
-    output.show("The text is hidden." if hidden["found"] else "This incident does not hold that text.")
+    output.show("The text is hidden." if hidden["found"] else f"This {kind} does not hold that text.")
     if everywhere:
-        output.show("The project's other incidents are being redacted again, and new ones will hide it.")
+        output.show("The project's other incidents and runs are being redacted again, and new ones will hide it.")
     if "renamed_to" in hidden:
         output.show(output.text(f"The project's name showed it, so the project is {hidden['renamed_to']} now."))
+
+
+def _hide(hub: Client, name: str, text: str, everywhere: bool) -> tuple[str, Hidden]:
+    """The two kinds of id look alike."""
+    try:
+        return "incident", hub.hide(name, text, everywhere=everywhere)
+    except Refused as no_incident:
+        if no_incident.status != 404:
+            raise
+        try:
+            return "run", hub.hide_in_run(name, text, everywhere=everywhere)
+        except Refused as refusal:
+            raise (no_incident if refusal.status == 404 else refusal) from None
 
 
 @click.command()
@@ -45,30 +59,15 @@ def redaction(profile: str | None, as_json: bool, **files: TextIO | None) -> Non
         change: JsonObject = {name: list(filter(str.strip, file)) for name, file in files.items() if file}
     except UnicodeDecodeError:
         raise click.UsageError("A file of terms must be saved as UTF-8.") from None
-    policy = _show_or_change("redaction/policy", change | ({"profile": profile} if profile else {}))
+    change |= {"profile": profile} if profile else {}
+    with Client() as hub:
+        policy = hub.request("PATCH" if change else "GET", "redaction/policy", change or None)
     if as_json:
         output.show_json(policy)
     else:
         allowed = ", ".join(policy["allow"]) or "nothing"
         denied = counted(policy["deny_count"], "term")
         output.show(output.text(f"The profile is {policy['profile']}. It denies {denied}, and allows {allowed}."))
-
-
-@click.command()
-@click.option("--rename", metavar="NAME", help="The old name keeps working, for your team only.")
-@click.option("--visibility", type=click.Choice(["team", "hub"]), help="For uploads that do not say.")
-@click.option("--retention-days", type=click.IntRange(0), help="After an incident last occurred. 0 is for good.")
-@output.json_option
-def project(rename: str | None, visibility: str | None, retention_days: int | None, as_json: bool) -> None:
-    """Show or change the settings of the token's project."""
-    given = {"name": rename, "visibility": visibility, "retention_days": retention_days}
-    settings = _show_or_change("project", {name: value or None for name, value in given.items() if value is not None})
-    if as_json:
-        output.show_json(settings)
-        return
-    readers = "every team" if settings["visibility"] == "hub" else "your team"
-    kept = counted(settings["retention_days"], "day") if settings["retention_days"] else "good"
-    output.show(f"New incidents of {settings['team']}/{settings['name']} are seen by {readers}, and kept for {kept}.")
 
 
 @click.command()
@@ -111,8 +110,3 @@ def audit(last: int, events: bool, as_json: bool, **filters: str | None) -> None
     for entry in entries:
         when = entry["created_at"][:16].replace("T", " ")
         output.show(output.text(f"{when}  {entry['actor_name']} {entry['phrase']} {entry['name'] or entry['target']}"))
-
-
-def _show_or_change(path: str, change: JsonObject) -> JsonObject:
-    with Client() as hub:
-        return dict(hub.request("PATCH", path, change) if change else hub.request("GET", path))

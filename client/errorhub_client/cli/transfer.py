@@ -1,23 +1,19 @@
-"""`ehub push`, `convert`, `pull` and `export`."""
+"""`ehub push`, `convert` and `pull`."""
 
-import contextlib
-import json
-import sys
-import tempfile
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TextIO
 
 import click
 
 from errorhub_client import folders, sources
 from errorhub_client.bulk import Push, Sent
 from errorhub_client.cli import output, views
+from errorhub_client.cli.options import OUTCOMES, tag_option
 from errorhub_client.cli.output import counted
 from errorhub_client.client import Client
 from errorhub_client.errors import HubError
-from errorhub_client.shapes import Visibility
+from errorhub_client.shapes import Outcome, Upload, Visibility
 from errorhub_client.transport import encoded
 
 SOURCE = click.Path(exists=True, allow_dash=True, path_type=Path)
@@ -31,6 +27,8 @@ LINKS_SHOWN = 10
 @click.option("--report", type=SOURCE, help="An AgentDebugX report, to attach to its run.")
 @click.option("--confirmed", is_flag=True, help="Your team stands by the diagnoses that come with the runs.")
 @click.option("--visibility", type=click.Choice(["team", "hub"]), help="By default, the project's setting.")
+@click.option("--outcome", type=OUTCOMES, help="Of every run. By default the file's, or else failed.")
+@tag_option("A tag for every run, such as release=1.4.")
 @click.option("--no-wait", is_flag=True, help="Return once the hub has accepted the files.")
 @output.json_option
 def push(
@@ -38,17 +36,19 @@ def push(
     report: Path | None,
     confirmed: bool,
     visibility: Visibility | None,
+    outcome: Outcome | None,
+    tags: dict[str, str],
     no_wait: bool,
     as_json: bool,
 ) -> None:
-    """Upload failed runs from files, folders or - (standard input). Run it again to resume."""
+    """Upload runs from files, folders or - (standard input). Run it again to resume."""
     found = sources.find(paths)
     if not found:
         raise HubError("There is no JSON, JSON Lines, zip or tar file in there. Name a CSV or Parquet file itself.")
     if report and len(found) > 1:
         raise click.UsageError(f"--report goes with one file or bundle, and these are {len(found)}.")
     with Client() as hub, output.progress() as progress:
-        batch = Push(hub, paths, confirmed, visibility)
+        batch = Push(hub, paths, confirmed, visibility, outcome, tags)
         body = encoded(sources.with_report(hub, found[0], report)) if report else None
         sent = [batch.send(source, body) for source in progress.track(found, description="Sending")]
         for item in [] if no_wait else progress.track(sent, description="Redacting"):
@@ -59,12 +59,12 @@ def push(
             [{"source": str(s.source), "error": s.error, "resumed": s.resumed, **(s.upload or {})} for s in sent]
         )
     else:
-        _report(hub.url, sent)
+        _report(hub.url, sent, outcome)
     if not all(item.is_whole for item in sent):
         raise click.exceptions.Exit(HubError.exit_code)
 
 
-def _report(url: str, sent: Sequence[Sent]) -> None:
+def _report(url: str, sent: Sequence[Sent], outcome: Outcome | None) -> None:
     warned: dict[str, list[Path]] = {}
     for item in sent:
         if item.error:
@@ -79,18 +79,30 @@ def _report(url: str, sent: Sequence[Sent]) -> None:
     if len(incidents) <= LINKS_SHOWN:
         for incident in incidents:
             output.show(output.text(f"{url}/incidents/{incident}"))
+    runs, others = (sum(upload[kind] for upload in uploads) for kind in ("runs", "skipped_runs"))
+    counts_all = all("run_ids" in upload for upload in uploads)  # an older hub drops the runs that passed
+    kind = outcome if outcome in ("passed", "unknown") else "passed or unknown"
     tallies = {
-        "skipped as passed": sum(upload["skipped_runs"] for upload in uploads),
+        "failed": sum(len(upload["incidents"]) for upload in uploads) if counts_all and (others or outcome) else 0,
+        kind if counts_all else "skipped as passed": others,
         "left out as bad": sum(upload["refused_records"] for upload in uploads),
-        "held": sum(u["runs"] - len(u["incidents"]) for u in uploads if u["status"] == "held"),
+        "held": sum(_held(upload) for upload in uploads if upload["status"] == "held"),
         "of the files refused": len(sent) - len(uploads),
         "of the files sent earlier": sum(item.resumed for item in sent),
     }
-    runs = sum(upload["runs"] for upload in uploads)
+    runs += others if counts_all else 0
     rest = "".join(f"; {number:,} {what}" for what, number in tallies.items() if number)
     output.show(f"Pushed {counted(runs, 'run')} from {counted(len(uploads), 'file')}{rest}.")
-    if any(upload.get("visibility") == "hub" for upload in uploads):
+    if counts_all and others:
+        output.note("A run that did not fail makes no incident. It counts in `ehub rates`, and `ehub runs` lists it.")
+    if any(upload["runs"] and upload.get("visibility") == "hub" for upload in uploads):
         output.note("New incidents among them are shared with every team on this hub.", "yellow")
+
+
+def _held(upload: Upload) -> int:
+    if "run_ids" in upload:
+        return upload["runs"] + upload["skipped_runs"] - len(upload["run_ids"])
+    return upload["runs"] - len(upload["incidents"])
 
 
 def _note_formats(formats: Counter[str]) -> None:
@@ -132,42 +144,3 @@ def pull(incidents: Sequence[str], into: Path, as_json: bool) -> None:
         output.show_json(written)
     else:
         output.show(*map(output.text, written))
-
-
-@click.command()
-@click.argument("target", type=click.Path(allow_dash=True, path_type=Path))
-@click.option("--project", metavar="TEAM/PROJECT", help="By default, the token's.")
-@click.option("--since", metavar="DATE", help="Only what was uploaded at or after this date or time.")
-@output.json_option
-def export(target: Path, project: str | None, since: str | None, as_json: bool) -> None:
-    """Download a whole project into a folder, a .jsonl file or - (standard output). `ehub push` takes it back."""
-    with Client() as hub, output.progress() as progress:
-        project = project or hub.status()["project"]
-        ids = [incident["id"] for incident in hub.incidents(project=project, since=since)][::-1]
-        if not ids:
-            output.note(f"Your team can see no incident of {project}{f' since {since}' if since else ''}.")
-            raise click.exceptions.Exit(output.NOTHING_FOUND)
-        bundles = ((incident, hub.bundle(incident)) for incident in progress.track(ids, description="Exporting"))
-        if target == sources.STDIN or target.suffix == ".jsonl":
-            with _whole_or_not_at_all(target) as lines:
-                lines.writelines(f"{json.dumps(bundle)}\n" for _, bundle in bundles)
-        else:
-            for incident, bundle in bundles:
-                folders.write(bundle, incident, target)
-    if as_json and target != sources.STDIN:
-        output.show_json({"project": project, "incidents": ids})
-    else:
-        output.note(f"Exported {counted(len(ids), 'incident')} of {project}.")
-
-
-@contextlib.contextmanager
-def _whole_or_not_at_all(target: Path) -> Iterator[TextIO]:
-    """A part of an export would pass for all of it, and must not replace an earlier one."""
-    if target == sources.STDIN:
-        yield sys.stdout
-        return
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".", dir=target.parent) as scratch:
-        with (new := Path(scratch, target.name)).open("w") as file:
-            yield file
-        new.replace(target)

@@ -87,19 +87,21 @@ def verdict(recorded: Recorded) -> list[Text]:
     return lines
 
 
-def steps(run: Sequence[Step], guilty: int | None, in_full: bool) -> list[RenderableType]:
+def steps(
+    run: Sequence[Step], guilty: int | None, in_full: bool, *, whole_up_to: int = 0, more: str = "--steps"
+) -> list[RenderableType]:
     def matters(position: int) -> bool:
         return position >= len(run) - STEPS_AT_THE_END or (
             guilty is not None and abs(position - guilty) <= STEPS_AROUND
         )
 
     table, length = output.table("Step", "Agent", "Did"), None if in_full else LINE_LENGTH
-    shown = [step for step in run if in_full or matters(step["position"])]
+    shown = [step for step in run if in_full or len(run) <= whole_up_to or matters(step["position"])]
     for step in shown:
         number = text(f"{step['position']} ◀", "bold red") if step["position"] == guilty else str(step["position"])
         table.add_row(number, text(step["agent_name"], length=30), _did(step, length))
     rest = len(run) - len(shown)
-    return [table, *([text(f"--steps shows the other {counted(rest, 'step')}.", "dim")] if rest else [])]
+    return [table, *([text(f"{more} shows the other {counted(rest, 'step')}.", "dim")] if rest else [])]
 
 
 def outline(trajectory: JsonObject, in_full: bool) -> list[RenderableType]:
