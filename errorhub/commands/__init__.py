@@ -1,8 +1,8 @@
 import click
 
-from errorhub.commands import access, recognizers, redaction, running, upkeep
+from errorhub.commands import access, projects, recognizers, redaction, running, upkeep
 
-MODULES = (access, recognizers, redaction, running, upkeep)
+MODULES = (access, projects, recognizers, redaction, running, upkeep)
 
 
 @click.group(

@@ -1,4 +1,4 @@
-"""Commands for teams, projects, members, tokens and budgets."""
+"""Commands for teams, members, tokens and budgets."""
 
 import click
 from django.conf import settings
@@ -8,11 +8,10 @@ from apps.core.models import Installation
 from apps.core.validation import validated
 from apps.history import log
 from apps.llm import budgets
-from apps.teams import projects, tokens
+from apps.teams import tokens
 from apps.teams.access import Actor
-from apps.teams.models import Role, Team, Token, Visibility
+from apps.teams.models import Role, Team, Token
 from apps.usecases import members
-from apps.usecases.projects import ProjectChange, change_project
 from apps.usecases.teams import ensure_project, set_budget
 from apps.usecases.tokens import issue_token, revoke_token
 from errorhub.commands.output import print_table
@@ -89,24 +88,6 @@ def list_members(team: str, change: tuple[str, str] | None, remove: str | None) 
                 why = "they made it" if made_it else "no known maker"
                 click.echo(f"  {token.uid}  {token.project}  {why}", err=True)
         print_table(["member", "role"], [[m.user, m.role] for m in actor.team.memberships.order_by("pk")])
-
-
-@click.command("project")
-@click.argument("name", metavar="TEAM/PROJECT")
-@click.option("--visibility", type=click.Choice(Visibility.values), help="For uploads that do not say.")
-@click.option(
-    "--retention-days", type=click.IntRange(0, 36_500), help="After an incident last occurred. 0 is for good."
-)
-@click.option("--rename", metavar="NAME", help="The old name keeps working, for its team only.")
-def configure_project(name: str, visibility: str | None, retention_days: int | None, rename: str | None) -> None:
-    """Show or change a project's settings."""
-    given = {"name": rename, "visibility": visibility, "retention_days": retention_days}
-    change = {field: value or None for field, value in given.items() if value is not None}
-    with open_hub():
-        project = projects.get(name)
-        project = change_project(Actor.operator(project.team), project, ProjectChange(**change))
-        shown = [project, project.default_visibility, project.retention_days or "for good"]
-        print_table(["project", "default visibility", "days kept"], [shown])
 
 
 @click.command()
