@@ -115,12 +115,13 @@ def download(strict: bool) -> None:
 @click.command()
 @click.argument("team", default="demo")
 def demo(team: str) -> None:
-    """Load a few dozen synthetic incidents into a team, by default one named demo."""
+    """Load synthetic incidents and runs into a team, by default one named demo."""
     with open_hub():
         fetch_model(settings.EMBEDDING_MODEL)
         loaded = loading.load(ensure_team(team))
     click.echo(
-        f"The team {team} has {loaded} synthetic incidents. The administrator owns it; switch to it in the menu."
+        f"The team {team} has {loaded} synthetic incidents, and two weeks of runs in its project synthetic-shop. "
+        "The administrator owns it; switch to it in the menu."
     )
 
 

@@ -1,1 +1,1 @@
-"""Synthetic incidents, written for the purpose, so that a new hub has something to look at."""
+"""Synthetic incidents and runs, written for the purpose, so that a new hub has something to look at."""

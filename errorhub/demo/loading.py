@@ -25,6 +25,7 @@ from apps.usecases.inductions import start_induction
 from apps.usecases.problems import resolve_problem
 from apps.usecases.teams import ensure_project
 from apps.usecases.uploads import accept_upload
+from errorhub.demo import traffic
 from errorhub.demo.scenarios import SCENARIOS, Scenario
 
 # It is in a checkout, and not in a wheel.
@@ -48,6 +49,7 @@ def load(team: Team) -> int:
         resolve_problem(actor, recurring, fix, at=timezone.now() - timedelta(RESOLVED_DAYS_AGO))
         start_induction(actor, uses_model=False)
         _finish_jobs(team)
+    _upload(actor, "shop", list(traffic.bundles(timezone.now())))
     return _demo(team).count()
 
 
