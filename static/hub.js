@@ -37,6 +37,14 @@ document.addEventListener("keydown", (event) => {
   if (page) location.assign(`${page.href}#step-${Number(steps[here].id.slice("step-".length)) + direction}`);
 });
 
+// A button or link with `aria-keyshortcuts` is pressed by that key. Holding the key presses it once.
+document.addEventListener("keydown", (event) => {
+  if (event.repeat || event.ctrlKey || event.metaKey || event.altKey || event.target.closest("input, textarea, select")) return;
+  const controls = [...document.querySelectorAll("[aria-keyshortcuts]")];
+  if (document.querySelector("form[aria-busy]")) return;
+  controls.find((control) => control.getAttribute("aria-keyshortcuts") === event.key?.toLowerCase())?.click();
+});
+
 document.addEventListener("selectionchange", () => {
   const selection = getSelection();
   const field = document.querySelector("#hide-text");

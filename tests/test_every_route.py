@@ -21,6 +21,7 @@ OWN = """metrics password otlp/v1/traces otlp/v1/logs
     api/v1/redaction/policy api/v1/redaction/preview api/v1/retrieve api/v1/locate api/v1/status
     api/v1/project api/v1/tokens api/v1/audit api/v1/events
     api/v1/runs api/v1/outcomes api/v1/review api/v1/detect api/v1/rates api/v1/rates/comparison
+    runs review
     (home) similar overview problems problems/merge taxonomy inductions uploads uploads/list uploads/new
     settings/members settings/projects settings/tokens settings/audit"""
 # These name something, which another team must not find.
@@ -38,6 +39,7 @@ OF_A_TEAM = """
     incidents/{}/share incidents/{}/visibility incidents/{}/delete incidents/{}/blame incidents/{}/diagnoses
     incidents/{}/analyses incidents/{}/fixes incidents/{}/notes incidents/{}/category analyses/{} diagnoses/{} fixes/{}
     notes/{}/delete problems/{} problems/{}/change inductions/{} categories/{} categories/{}/review uploads/{}/retry
+    runs/{} runs/{}/outcome runs/{}/bundle runs/{}/hide runs/{}/delete
     settings/projects/{} settings/members/{}/remove api/v1/tokens/{} teams/{}/switch"""
 RULES = {
     route: rule
@@ -48,6 +50,7 @@ RULES = {
 # One form that every page can act on, so that a refusal is for lack of rights and not of fields.
 FORM = {"q": PRIVATE + "1", "text": "jammed", "position": 0, "explanation": "x", "summary": "x", "method": "rules"}
 FORM |= {"state": "rejected", "visibility": "hub", "name": "x", "project": "runs", "role": "owner"}
+FORM |= {"outcome": "passed"}
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@ from typing import Any, cast
 
 from django.contrib import messages
 from django.contrib.auth.views import redirect_to_login
+from django.db.models import F, OuterRef, QuerySet, Subquery
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import get_object_or_404, render
 from django.template.response import TemplateResponse
@@ -15,6 +16,7 @@ from django.views.decorators.http import require_POST
 from apps.core.errors import Invalid, Refusal
 from apps.incidents.models import Incident
 from apps.redaction.errors import RedactionFailed
+from apps.runs.models import Run, Tally
 from apps.teams import projects, throttle
 from apps.teams.access import Actor
 from apps.teams.models import Membership, Project, Team, User
@@ -68,6 +70,29 @@ def member_form(view: View) -> View:
 
 def visible_incident(actor: Actor, uid: str) -> Incident:
     return get_object_or_404(Incident.objects.visible_to(actor.team).select_related("project__team"), uid=uid)
+
+
+def own_run(actor: Actor, uid: str) -> Run:
+    return get_object_or_404(Run.objects.select_related("project__team"), team=actor.team, uid=uid)
+
+
+def by_latest_run(team: Team) -> QuerySet[Project]:
+    """The team's projects, each with the `latest_day` on which it had runs."""
+    days = Tally.objects.filter(project=OuterRef("pk"), grain=Tally.Grain.DAY).order_by("-start")
+    dated = projects.live(team).select_related("team").annotate(latest_day=Subquery(days.values("start")[:1]))
+    return dated.order_by(F("latest_day").desc(nulls_last=True), "slug")
+
+
+def viewed_project(actor: Actor, name: str) -> Project | None:
+    """By its slug, or as TEAM/PROJECT. With no name, one that had runs last, if the team has any project."""
+    if not name:
+        return by_latest_run(actor.team).first()
+    slug = name.removeprefix(f"{actor.team}/")
+    if not (projects.SLUG.fullmatch(slug) and (project := projects.find(f"{actor.team}/{slug}"))):
+        raise Http404
+    if project.deleted_at:
+        raise projects.ProjectDeleted(project)
+    return project
 
 
 def chosen_project(actor: Actor, slug: str) -> Project:

@@ -1,4 +1,4 @@
-"""A page of an incident's steps, ready to show."""
+"""A page of a run's steps, ready to show."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from apps.core.text import as_text
 from apps.core.types import Json
 from apps.incidents.drafts import Method, State
 from apps.incidents.models import Diagnosis, Incident, Step
-from apps.incidents.shapes import EventType
+from apps.incidents.shapes import Event, EventType
 from apps.web import marking
 
 STEPS_PER_PAGE = 100
@@ -23,6 +23,7 @@ class Shown:
     step: Step
     marks: marking.Marks = None
     leads: Sequence[str] = ()
+    reasons: Sequence[str] = ()  # for a failed outcome, or for suspecting one
 
     @property
     def tool(self) -> str | None:
@@ -42,14 +43,25 @@ class Shown:
         return [] if sent is None else [("arguments", sent)]
 
 
-def page_of(incident: Incident, number: str | None) -> "Page[int]":
-    return Paginator(range(incident.step_count), STEPS_PER_PAGE).get_page(number)
+def page_of(step_count: int, number: str | None) -> "Page[int]":
+    return Paginator(range(step_count), STEPS_PER_PAGE).get_page(number)
 
 
 def link(position: int) -> str:
     """Relative to an incident's page. The first page is named by no number, so a jump within it does not reload."""
     page = position // STEPS_PER_PAGE + 1
     return f"{'' if page == 1 else f'?page={page}'}#step-{position}"
+
+
+def of_events(events: Sequence[Event], positions: list[int], reasons: list[tuple[int | None, str]]) -> list[Shown]:
+    """For a run whose steps need not be rows."""
+    return [
+        Shown(
+            Step(position=position, **events[position].model_dump()),
+            reasons=list(dict.fromkeys(text for place, text in reasons if place == position)),
+        )
+        for position in positions
+    ]
 
 
 def shown(incident: Incident, positions: Sequence[int], diagnoses: Sequence[Diagnosis] = ()) -> list[Shown]:

@@ -52,6 +52,7 @@ def requests(ours, paths):
     file["value"]["content"] = base64.b64encode(json.dumps(trace["trajectory"]).encode()).decode()
     pages = """(home) overview incidents/{} incidents/{}/leads incidents/{}/similar incidents/{}/bundle
         incidents/{}/compare/{} incidents/{}/share analyses/{} problems problems/{} taxonomy inductions/{} categories/{}
+        runs runs/{} runs/{}/bundle review
         uploads uploads/list settings/members settings/projects settings/projects/{} settings/tokens"""
     api = """uploads uploads/{} incidents incidents/{} incidents/{}/steps incidents/{}/bundle incidents/{}/diagnoses
         incidents/{}/comparison incidents/{}/suspects incidents/{}/fixes incidents/{}/category incidents/{}/notes
@@ -112,6 +113,9 @@ def requests(ours, paths):
         ("incidents/{}/category", {}, "write"),
         ("diagnoses/{}", {"action": "delete"}, "write"),
         ("fixes/{}", {"action": "delete"}, "write"),
+        ("runs/{}/outcome", {"outcome": "passed"}, "write"),
+        ("runs/{}/hide", {"text": "valve"}, "write"),
+        ("runs/{}/delete", {}, "write"),
         ("problems/merge", {"problem": [problem, other_problem]}, "write"),
         ("problems/{}/change", {}, "write"),
         ("inductions", {}, "write"),

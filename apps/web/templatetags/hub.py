@@ -40,6 +40,16 @@ def step_link(position: int) -> str:
     return steps.link(position)
 
 
+@register.simple_tag(takes_context=True)
+def step_url(context: template.Context, position: int) -> str:
+    """On the page of the incident that is being shown, or else on this one."""
+    if incident := context.get("incident"):
+        return f"{incident.get_absolute_url()}{steps.link(position)}"
+    query, number = context["request"].GET.copy(), position // steps.STEPS_PER_PAGE + 1
+    query["page"] = number
+    return f"{'' if number == context['page'].number else f'?{query.urlencode()}'}#step-{position}"
+
+
 @register.filter
 def words(name: str) -> str:
     return str(name).replace("_", " ")

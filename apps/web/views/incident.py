@@ -27,7 +27,7 @@ SHOWN_DIAGNOSES = 12
 @member_page
 def incident(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     team, found, whole = actor.team, visible_incident(actor, id), "whole" in request.GET
-    seen, page = overview(found, team), steps.page_of(found, request.GET.get("page"))
+    seen, page = overview(found, team), steps.page_of(found.step_count, request.GET.get("page"))
     causes = [d.pk for d in seen.diagnoses if d.method != Method.RULES]
     shown = found.diagnoses.filter(pk__in=causes if whole else causes[:SHOWN_DIAGNOSES])
     layers = list(shown.best_first().select_related("team"))

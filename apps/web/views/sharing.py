@@ -23,7 +23,7 @@ def preview(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     incident = visible_incident(actor, id)
     if incident.team_id != actor.team.pk:
         raise Forbidden("This belongs to another team, and only that team can share it.")
-    page, shared = steps.page_of(incident, request.GET.get("page")), {"visibility": Visibility.HUB}
+    page, shared = steps.page_of(incident.step_count, request.GET.get("page")), {"visibility": Visibility.HUB}
     layers = (incident.diagnoses, incident.fixes, incident.notes)
     about = {name: getattr(incident, name) for name in ("trace_id", "task_id", "metadata", "manifest")}
     about["pushed_as"] = list(incident.bundle_names.filter(**shared).values_list("path", flat=True))
@@ -75,12 +75,16 @@ def _hide_as_asked(request: HttpRequest, actor: Actor, incident: Incident) -> bo
     """Returns whether the incident, or its project's name, held the form's text."""
     asked = posts.form(request.POST, redaction.Hide)
     hidden = redaction.hide_text(actor, incident, asked)
+    tell_of_project(request, asked, hidden)
+    return hidden.found or hidden.renamed_to is not None
+
+
+def tell_of_project(request: HttpRequest, asked: redaction.Hide, hidden: redaction.Hidden) -> None:
     if asked.everywhere:
-        messages.info(request, "The project's other incidents are being redacted again, and new ones will hide it.")
+        messages.info(request, "The rest of the project is being redacted again, and new runs will hide it.")
     if hidden.renamed_to:
         messages.info(
             request,
             f"The project's name showed that text, so it is {hidden.renamed_to} now. Tokens and scripts work as "
             "before, and an owner can choose another name in the team's settings.",
         )
-    return hidden.found or hidden.renamed_to is not None

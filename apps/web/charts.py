@@ -1,0 +1,170 @@
+"""Where the marks of a chart of rates go. Places are in percent, so that a chart fits any width."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from itertools import groupby
+from statistics import median
+
+from apps.runs.rates import Cell, Rate
+
+HOUR, DAY, WEEK = timedelta(hours=1), timedelta(1), timedelta(7)
+MAX_COLUMNS = 120
+
+# Each halves to a round number.
+SCALES = (0.001, 0.002, 0.004, 0.01, 0.02, 0.04, 0.06, 0.1, 0.2, 0.3, 0.4, 0.6, 0.8, 1.0)
+
+# What a release's name needs on a phone, and the rows that names may take.
+LABEL_WIDTH, LABEL_ROWS = 30, 2
+
+
+@dataclass(frozen=True)
+class Column:
+    start: datetime
+    end: datetime
+    rate: Rate
+    releases: list[str]  # those first seen here
+    left: float
+    width: float
+    y: float | None  # of the rate, from the top
+    volume: float  # its runs, of the most in any column
+
+    @property
+    def middle(self) -> float:
+        return round(self.left + self.width / 2, 2)
+
+    @property
+    def release_names(self) -> str:
+        return ", ".join(self.releases)
+
+    @property
+    def bar(self) -> dict[str, float]:
+        width = round(min(0.8 * self.width, 6), 2)
+        return {"x": round(self.middle - width / 2, 2), "y": round(100 - self.volume, 2), "width": width}
+
+
+@dataclass(frozen=True)
+class ReleaseMark:
+    column: Column
+    row: int | None  # None where its name has no room
+    faces_left: bool
+
+
+@dataclass(frozen=True)
+class TimeChart:
+    step: timedelta
+    columns: list[Column]
+    top: float | None  # of the scale; None where there is no rate
+    most_runs: int
+    bands: list[str]  # the points of polygons
+    lines: list[str]
+    releases: list[ReleaseMark]
+    ticks: list[tuple[float, datetime]]
+
+    @property
+    def half(self) -> float:
+        return (self.top or 0) / 2
+
+    @property
+    def unit(self) -> str:
+        return {HOUR: "hour", DAY: "day", WEEK: "week"}.get(self.step) or f"{self.step // WEEK} weeks"
+
+    @property
+    def time_format(self) -> str:
+        return "j M, H:i" if self.step == HOUR else "j M Y"
+
+
+@dataclass(frozen=True)
+class Row:
+    rate: Rate
+    x: float | None
+    low: float | None
+    high: float | None
+
+
+def over_time(cells: Sequence[Cell], old_releases: set[str], *, hourly: bool) -> TimeChart:
+    """`old_releases` were running before the first cell, so they get no mark."""
+    first, last = min(cell.start for cell in cells), max(cell.start for cell in cells)
+    weeks = math.ceil((last - first + DAY) / WEEK / MAX_COLUMNS)
+    step = HOUR if hourly else DAY if last - first < MAX_COLUMNS * DAY else weeks * WEEK
+    grouped: dict[int, list[Cell]] = defaultdict(list)
+    for cell in sorted(cells, key=lambda cell: cell.start):
+        grouped[(cell.start - first) // step].append(cell)
+    rates = {number: Rate(None, own) for number, own in grouped.items()}
+    count, most = max(rates) + 1, max(rate.runs for rate in rates.values())
+    top, seen, columns = _scale(rates.values()), set(old_releases), {}
+    for number, rate in rates.items():
+        new = sorted({cell.tags["release"] for cell in rate.cells if "release" in cell.tags} - seen)
+        seen.update(new)
+        y = None if rate.rate is None else _from_top(rate.rate, top)
+        left, width, volume = (round(100 * share, 2) for share in (number / count, 1 / count, rate.runs / most))
+        columns[number] = Column(first + number * step, first + (number + 1) * step, rate, new, left, width, y, volume)
+    stretches = _stretches(columns)
+    return TimeChart(
+        step,
+        list(columns.values()),
+        top if stretches else None,
+        most,
+        bands=[_band(stretch, top) for stretch in stretches],
+        lines=[_points((column.middle, column.y or 0) for column in stretch) for stretch in stretches],
+        releases=_release_marks([column for column in columns.values() if column.releases]),
+        ticks=[(round(100 * (n + 0.5) / count, 2), first + n * step) for n in sorted({0, (count - 1) // 2, count - 1})],
+    )
+
+
+def by_value(rates: Sequence[Rate]) -> tuple[list[Row], float]:
+    """Also returns the end of the scale that the rows share."""
+    top = _round_up(max((rate.interval[1] for rate in rates if rate.interval), default=1))
+    rows = [
+        Row(rate, *(round(100 * share / top, 2) for share in (rate.rate or 0, *rate.interval)))
+        if rate.interval
+        else Row(rate, None, None, None)
+        for rate in rates
+    ]
+    return rows, top
+
+
+def _scale(rates: Iterable[Rate]) -> float:
+    """It fits every rate, but not the widest intervals: one quiet day would flatten all the others."""
+    known = [(rate.rate or 0, rate.interval[1]) for rate in rates if rate.interval]
+    return _round_up(max(1.15 * max(rate for rate, _ in known), median(high for _, high in known))) if known else 1
+
+
+def _round_up(share: float) -> float:
+    return next((scale for scale in SCALES if scale >= share), 1.0)
+
+
+def _from_top(share: float, top: float) -> float:
+    return round(100 * max(0, 1 - share / top), 2)
+
+
+def _stretches(columns: dict[int, Column]) -> list[list[Column]]:
+    """Nothing is drawn across a time that has no rate."""
+    rated = enumerate(number for number, column in columns.items() if column.y is not None)
+    return [[columns[number] for _, number in own] for _, own in groupby(rated, lambda pair: pair[1] - pair[0])]
+
+
+def _band(stretch: list[Column], top: float) -> str:
+    first, last = stretch[0], stretch[-1]
+    places = [(first.left, first), *((column.middle, column) for column in stretch), (last.left + last.width, last)]
+    low, high = ([(x, _from_top(c.rate.interval[end], top)) for x, c in places if c.rate.interval] for end in (0, 1))
+    return _points([*high, *reversed(low)])
+
+
+def _points(places: Iterable[tuple[float, float]]) -> str:
+    return " ".join(f"{x:g},{y:g}" for x, y in places)
+
+
+def _release_marks(columns: list[Column]) -> list[ReleaseMark]:
+    """The newest names get their room first."""
+    marks, free_until = [], [100.0] * LABEL_ROWS
+    for column in reversed(columns):
+        faces_left = column.left > 100 - LABEL_WIDTH
+        begins = column.left - LABEL_WIDTH * faces_left
+        row = next((row for row, limit in enumerate(free_until) if begins + LABEL_WIDTH <= limit), None)
+        if row is not None:
+            free_until[row] = begins
+        marks.append(ReleaseMark(column, row, faces_left))
+    return marks

@@ -1,0 +1,132 @@
+"""The Runs page. Its figures and charts read the tallies, so they cost the same however many runs there are."""
+
+from datetime import timedelta
+from typing import Any
+
+from django.db.models import Q
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import redirect
+from django.template.response import TemplateResponse
+from django.urls import reverse
+from django.utils import timezone
+
+from apps.core.errors import Invalid
+from apps.runs.models import Tally
+from apps.runs.outcomes import Outcome
+from apps.runs.overview import overviews
+from apps.runs.rates import Rate, Rates
+from apps.taxonomy import problems
+from apps.teams import projects
+from apps.teams.access import Actor
+from apps.teams.models import Project
+from apps.web import charts, keyset, posts, run_filters
+from apps.web.access import member_page, viewed_project
+from apps.web.run_filters import PageFilter
+
+VALUES_SHOWN = 20
+PROBLEMS_OFFERED = 30
+
+# Unknown runs count as not failed, so shares of them that are this far apart bias a comparison.
+UNKNOWN_GAP = 0.2
+
+# Runs that span no more than this are drawn by the hour, while the hours' tallies are kept.
+SHORT, RECENT = timedelta(3), timedelta(30)
+
+
+@member_page
+def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
+    sent = request.GET
+    if (tidy := _tidied(sent)) != sent.dict():
+        return redirect(reverse("runs", query=tidy))
+    project = viewed_project(actor, posts.text(sent, "project"))
+    context: dict[str, Any] = {"project": project, "projects": projects.live(actor.team)}
+    if project is None or not project.tallies.exists():
+        return TemplateResponse(request, "web/runs.html", context | {"is_empty": True})
+    try:
+        return TemplateResponse(request, "web/runs.html", context | _found(actor, project, sent))
+    except Invalid as refusal:
+        return TemplateResponse(request, "web/runs.html", context | {"error": refusal.detail}, status=refusal.status)
+
+
+def _tidied(sent: QueryDict) -> dict[str, str]:
+    """A form sends its empty fields too, and the address is there to be shared."""
+    given = {name: value for name in sent if (value := posts.text(sent, name))}
+    if given.get("period") == "dates":
+        del given["period"]
+    elif "period" in sent:
+        given = {name: value for name, value in given.items() if name not in ("since", "before")}
+    return given
+
+
+def _found(actor: Actor, project: Project, sent: QueryDict) -> dict[str, Any]:
+    asked = run_filters.read(sent)
+    own_problems = problems.of_team(actor.team).filter(project=project)
+    problem = own_problems.filter(uid=asked.problem).first() if asked.problem else None
+    if asked.problem and problem is None:
+        raise Invalid("The project has no such problem. It may have been merged into another.")
+    rates = _rates(project, asked)
+    page = keyset.page_of(asked.runs(project), posts.text(sent, "older"), posts.text(sent, "newer"))
+    return {
+        "asked": asked,
+        "periods": run_filters.PERIODS,
+        "tag_choices": run_filters.tag_choices(project, asked.wanted_tags),
+        "problem": problem,
+        "problems": dict.fromkeys(filter(None, [problem, *own_problems.order_by("-last_seen")[:PROBLEMS_OFFERED]])),
+        "kept_by_filters": (*run_filters.OF_THE_LIST, "by", "baseline", "candidate"),
+        "outcomes": list(Outcome),
+        "is_filtered": bool(asked.since or asked.before or asked.problem or asked.wanted_tags),
+        "list_is_filtered": any(getattr(asked, name) for name in run_filters.OF_THE_LIST),
+        "total": rates.total,
+        "chart": _chart(project, rates) if rates.cells else None,
+        "page": page,
+        "runs": overviews(page.runs),
+    } | _by_tag(rates, sent)
+
+
+def _rates(project: Project, asked: PageFilter) -> Rates:
+    rates = Rates(project, asked)
+    starts = [cell.start for cell in rates.cells]
+    if rates.grain == Tally.Grain.HOUR or not starts:
+        return rates
+    if max(starts) - min(starts) < SHORT and min(starts) > timezone.now() - RECENT:
+        hours = Rates(project, asked.model_copy(update={"since": min(starts)}), hourly=True)
+        return hours if hours.total.runs == rates.total.runs else rates  # runs from before an upgrade have no hours
+    return rates
+
+
+def _chart(project: Project, rates: Rates) -> charts.TimeChart:
+    starts = [cell.start for cell in rates.cells]
+    first, day = min(starts), min(starts).replace(hour=0)
+    earlier = Q(grain=Tally.Grain.DAY, start__lt=day) | Q(grain=Tally.Grain.HOUR, start__gte=day, start__lt=first)
+    old = project.tag_sets.filter(pk__in=project.tallies.filter(earlier).values("tags"))
+    releases = {values.get("release") for values in old.values_list("values", flat=True)}
+    if rates.grain == Tally.Grain.HOUR and max(starts) - first >= SHORT:
+        days = [cell._replace(start=cell.start.replace(hour=0)) for cell in rates.cells]
+        return charts.over_time(days, releases, hourly=False)
+    return charts.over_time(rates.cells, releases, hourly=rates.grain == Tally.Grain.HOUR)
+
+
+def _by_tag(rates: Rates, sent: QueryDict) -> dict[str, Any]:
+    if not (names := rates.tag_names):
+        return {}
+    if (by := posts.text(sent, "by")) not in names:
+        likeliest = sorted(names, key=lambda name: name != "release")
+        by = next((name for name in likeliest if len(rates.by_tag(name)) > 1), likeliest[0])
+    found = rates.by_tag(by)
+    rows, top = charts.by_value(found[:VALUES_SHOWN])
+    context = {"tag_names": names, "by": by, "by_parameter": run_filters.parameter(by), "rows": rows, "rows_top": top}
+    return context | {"values_left_out": len(found) - len(rows)} | _compared(rates, by, found, sent)
+
+
+def _compared(rates: Rates, by: str, found: list[Rate], sent: QueryDict) -> dict[str, Any]:
+    """The newest two, unless the address names others that the filters have left."""
+    values = [rate.value for rate in found if rate.value is not None and rate.rate is not None]
+    if len(values) < 2:
+        return {}
+    candidate, baseline = posts.text(sent, "candidate"), posts.text(sent, "baseline")
+    if not {candidate, baseline} <= set(values):
+        candidate, baseline = values[:2]
+    offered = dict.fromkeys([*values[: run_filters.VALUES_OFFERED], candidate, baseline])
+    comparison = rates.compare(by, baseline, candidate)
+    gap = abs((comparison.candidate.unknown_share or 0) - (comparison.baseline.unknown_share or 0))
+    return {"values": list(offered), "comparison": comparison, "unknown_differs": gap >= UNKNOWN_GAP}
