@@ -6,14 +6,18 @@ import io
 import lzma
 import zlib
 from collections.abc import Callable
+from typing import BinaryIO
+
+import zstandard
 
 from apps.core import limits
 from apps.core.errors import TooLarge, Unreadable
 
-OPENERS: dict[bytes, Callable[[io.BytesIO], io.BufferedIOBase]] = {
+OPENERS: dict[bytes, Callable[[io.BytesIO], io.BufferedIOBase | BinaryIO]] = {
     b"\x1f\x8b": gzip.open,
     b"BZh": bz2.open,
     b"\xfd7zXZ\x00": lzma.open,
+    b"\x28\xb5\x2f\xfd": lambda stream: zstandard.ZstdDecompressor().stream_reader(stream, read_across_frames=True),
 }
 
 # A .tar.gz may be sent with Content-Encoding: gzip on top.
@@ -42,7 +46,7 @@ def inflate(data: bytes, name: str, budget: Budget) -> bytes:
         try:
             with opener(io.BytesIO(data)) as stream:
                 data = stream.read(budget.bytes_left + 1)
-        except (OSError, EOFError, zlib.error, lzma.LZMAError):
+        except (OSError, EOFError, zlib.error, lzma.LZMAError, zstandard.ZstdError):
             raise Unreadable(f"{name} is compressed, but is damaged or cut off.") from None
         if len(data) > budget.bytes_left:
             break

@@ -15,10 +15,22 @@ STDIN = Path("-")
 # A table in a folder is seldom one of runs, so CSV and Parquet are sent only when they are named.
 RUN_SUFFIXES = {".json", ".jsonl", ".ndjson", ".traj", ".eval", ".zip", ".tar", ".tgz"}
 BUNDLE_PARTS = {f"{part}.json" for part in ("manifest", "trajectory", "report", "diagnoses", "fixes")}
+CLINE_PARTS = {
+    f"{part}.json" for part in ("ui_messages", "task_metadata", "context_history", "history_item", "settings")
+}
+
+# Runs that lie in several files: the names that mark such a folder, and those that are sent.
+LOGS = [
+    ({"trajectory.json"}, {*BUNDLE_PARTS, "artifacts"}),
+    ({"base_state.json", "events"}, {"base_state.json", "meta.json", "events", "observations", "tasks.json"}),
+    ({"metadata.json", "events"}, {"metadata.json", "events", "event_cache", "init.json", "llm_registry.json"}),
+    ({"results.json", "simulations"}, {"results.json", "simulations"}),
+    ({"api_conversation_history.json"}, {"api_conversation_history.json", *CLINE_PARTS}),
+]
 
 
 def find(paths: Iterable[Path]) -> list[Path]:
-    """Each is one upload: a file, or a bundle's folder. Any other folder stands for the files below it."""
+    """Each is one upload: a file, or the folder of one bundle or log. Any other folder stands for its files."""
     found = [source for path in paths for source in (_below(path) if path != STDIN and path.is_dir() else [path])]
     return list(dict.fromkeys(found))
 
@@ -29,10 +41,10 @@ def read(source: Path) -> bytes:
         return sys.stdin.buffer.read()
     if not source.is_dir():
         return source.read_bytes()
-    parts = [path for path in source.iterdir() if path.name.lower() in BUNDLE_PARTS]
+    parts = [found for part in _parts(source) if not part.is_symlink() for found in (part, *part.rglob("*"))]
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
-        for path in sorted([*parts, *(source / "artifacts").rglob("*")]):
+        for path in sorted(parts):
             if path.is_file() and not path.is_symlink():  # a link could lead to any file of this machine
                 member = zipfile.ZipInfo(path.relative_to(source).as_posix())
                 archive.writestr(member, path.read_bytes(), zipfile.ZIP_DEFLATED)
@@ -63,13 +75,17 @@ def with_report(hub: Client, source: Path, report_file: Path) -> JsonObject:
     return one_run(hub, source, report.get("trace_id")) | {"report": report}
 
 
+def _parts(folder: Path) -> list[Path]:
+    """The files and folders in it that are one upload together. Mostly there are none."""
+    entries = {path.name.lower(): path for path in folder.iterdir()}
+    return next(([entries[n] for n in names if n in entries] for marks, names in LOGS if marks <= entries.keys()), [])
+
+
 def _below(folder: Path) -> Iterator[Path]:
-    entries = sorted(path for path in folder.iterdir() if not path.name.startswith((".", "__MACOSX")))
-    is_bundle = any(path.name.lower() == "trajectory.json" for path in entries)
-    if is_bundle:
+    if parts := _parts(folder):
         yield folder
-    for path in entries:
-        if is_bundle and path.name.lower() in (*BUNDLE_PARTS, "artifacts"):
+    for path in sorted(folder.iterdir()):
+        if path in parts or path.name.startswith((".", "__MACOSX")):
             continue
         if path.is_dir() and not path.is_symlink():
             yield from _below(path)

@@ -32,3 +32,15 @@ def test_a_pulled_artifact_stays_inside_its_bundle(tmp_path):
 def test_text_from_the_hub_cannot_steer_the_terminal(capsys):
     output.show(output.text("\x1b]0;title\x07[bold]a[/bold] :smile:"))
     assert capsys.readouterr().out == "\ufffd]0;title\ufffd[bold]a[/bold] :smile:\n"
+
+
+def test_a_log_that_lies_in_several_files_is_one_upload(tmp_path):
+    names = ["talk/base_state.json", "talk/events/event-00000-a.json", "talk/workspace/key.pem"]
+    for name in [*names, "task/api_conversation_history.json", "task/ui_messages.json", "costs.csv", "a.traj"]:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text("{}")
+    found = sources.find([tmp_path])
+    assert [path.name for path in found] == ["a.traj", "talk", "task"]
+    assert zipfile.ZipFile(io.BytesIO(sources.read(found[1]))).namelist() == [
+        n.removeprefix("talk/") for n in names[:2]
+    ]

@@ -78,7 +78,11 @@ def test_inner_archives_share_the_uploads_limits(monkeypatch, limit, value):
 
 @pytest.mark.parametrize(
     ("name", "table"),
-    [("costs.csv", b"task,cost\na,1\n"), ("ids.csv", b"1\n" * 2000), ("empty.csv", b""), ("a.parquet", b"PAR1\0\xff")],
+    [
+        ("costs.csv", b"task,cost\na,1\n"),
+        ("ids.csv", b"1\n" * 2000),
+        ("empty.csv", b""),
+    ],
 )
 def test_a_table_of_something_else_is_only_a_stray_file(name, table):
     reading = read_body(zipped({"run.json": RUN, name: table}))

@@ -6,6 +6,7 @@ import tarfile
 import zipfile
 
 import pytest
+import zstandard
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -22,6 +23,7 @@ SAME_BUNDLE = {
     "json": BUNDLE,
     "gzip": gzip.compress(BUNDLE),
     "bzip2": bz2.compress(BUNDLE),
+    "zstandard": zstandard.compress(BUNDLE),
     "xz": lzma.compress(BUNDLE),
     "a list of one": b"[" + BUNDLE + b"]",
     "a trajectory with its report inside": as_bytes(trajectory("one", report=report())),

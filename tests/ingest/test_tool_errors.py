@@ -6,6 +6,7 @@ PYTHON = "Traceback (most recent call last):\n  File \"a.py\", line 3, in <modul
 
 ERRORS = [
     "Error: no such order",
+    "SQL Error: no such table",
     f"Loading...\n{PYTHON}\n",
     f"Loading...\n{PYTHON}\n".replace("\n", "\r\n"),
     f"<output>\n3 rows\n{PYTHON}\n</output>",
@@ -36,6 +37,8 @@ FINE = [
     None,
     "",
     "3 rows, no error",
+    "Standard error of the mean: 0.2",
+    "Mean Squared Error: 0.2",
     'try:\n    go()\nexcept KeyError:\n    raise ValueError("Error: no key")',
     f'def go():\n    """\n    >>> go()\n{PYTHON}\n    """\n    return 1\n\n\nprint(go())',
     '12\t    Traceback (most recent call last):\n13\t      File "a.py", line 3, in f\n14\t    KeyError: 1',

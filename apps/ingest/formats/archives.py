@@ -54,8 +54,8 @@ def is_archive(data: bytes) -> bool:
 class Unpacker:
     """All the archives of one upload share its limits."""
 
-    def __init__(self) -> None:
-        self.budget = Budget()
+    def __init__(self, budget: Budget) -> None:
+        self.budget = budget
         self._members = 0
 
     def unpack(self, data: bytes, name: str) -> list[File]:

@@ -101,4 +101,5 @@ def _is_raw_message(step: Event) -> bool:
     if step.event_type is not EventType.AGENT_STEP:
         return False
     keys = {key for item in loose.listed(embedded(step.output)) if isinstance(item, dict) for key in item}
-    return bool(keys & MESSAGE_KEYS or (keys & KIND_KEYS and keys & BODY_KEYS))
+    is_unknown_record = step.agent_name == "agent" and isinstance(step.output, dict) and "type" in keys
+    return bool(is_unknown_record or keys & MESSAGE_KEYS or (keys & KIND_KEYS and keys & BODY_KEYS))

@@ -11,6 +11,7 @@ from apps.ingest.formats import archives, folders, records, registry
 from apps.ingest.formats.archives import File
 from apps.ingest.formats.readers import agentdebugx
 from apps.ingest.formats.reading import Reading, WholeUploadTooLarge
+from apps.ingest.formats.tables import PARQUET_MARK
 
 # In an archive, names tell which files are worth opening.
 JSON_SUFFIXES = {".json", ".jsonl", ".ndjson", ".traj"}
@@ -26,7 +27,8 @@ def read_body(body: bytes, *, keep_passed: bool = False) -> Reading:
 
 def read_files(files: Sequence[File], *, keep_passed: bool = False) -> Reading:
     """Files that were sent side by side. Each may be compressed, or an archive."""
-    reading, unpacker, plain = Reading(keep_passed=keep_passed), archives.Unpacker(), []
+    reading, plain = Reading(keep_passed=keep_passed), []
+    unpacker = archives.Unpacker(reading.budget)
     for path, packed in files:
         name = path.name or BODY
         data = compression.inflate(packed, name, unpacker.budget)
@@ -46,7 +48,7 @@ def read_files(files: Sequence[File], *, keep_passed: bool = False) -> Reading:
 def read_commit(files: Sequence[File]) -> Reading:
     """Bundle folders whose paths the sender will ask for again. A commit is stored whole or not at all."""
     reading = Reading(keep_passed=True)
-    _read_tree(files, UPLOAD, reading, archives.Unpacker(), keep_places=True)
+    _read_tree(files, UPLOAD, reading, archives.Unpacker(reading.budget), keep_places=True)
     if reading.refusals:
         raise reading.refusals[0]
     return _not_empty(reading)
@@ -109,7 +111,10 @@ def _read_table(file: File, reading: Reading) -> None:
     except WholeUploadTooLarge:  # each of its rows may have been refused
         if reading.formats.total() > runs or len(reading.refusals) < limits.MAX_BAD_RECORDS:
             raise
-    if reading.formats.total() == runs:
+    is_damaged = file.data.startswith(PARQUET_MARK) and any(
+        isinstance(r, Unreadable) for r in reading.refusals[refusals:]
+    )
+    if reading.formats.total() == runs and not is_damaged:
         del reading.refusals[refusals:]
         reading.warn(agentdebugx.STRAY_FILE)
 

@@ -21,6 +21,10 @@ INSPECT_COPIES = ("summaries.json", "reductions.json", "_journal/summaries", "_j
 EVENT_FILE = re.compile(r"(?:event[-_]([0-9]{1,9})[-_].+|([0-9]{1,9})|[0-9a-f-]{32,36})\.json")
 OPENHANDS_STATES = ("base_state.json", "meta.json", "metadata.json")
 OPENHANDS_COPIES = ("event_cache", "observations", "init.json", "llm_registry.json", "TASKS.json")
+
+CLINE_HISTORY = "api_conversation_history.json"
+CLINE_COPIES = ("ui_messages.json", "task_metadata.json", "context_history.json", "history_item.json", "settings.json")
+
 FILES_TRIED = 3
 
 
@@ -48,7 +52,7 @@ def read(files: Sequence[File], name: str, reading: Reading) -> list[File]:
     """Returns the files that are no part of such a log. `name` is what holds them all."""
     tree = Tree(files)
     for folder in sorted({*tree.folders, *(folder.parent for folder in tree.folders)}):
-        for read_folder in (_read_inspect, _read_tau2_bench, _read_openhands):
+        for read_folder in (_read_inspect, _read_tau2_bench, _read_openhands, _pass_over_cline_copies):
             with reading.record():
                 read_folder(tree, folder, str(folder) if folder.parts else name, reading)
     return [file for file in files if file.path not in tree.taken]
@@ -87,6 +91,12 @@ def _read_openhands(tree: Tree, folder: PurePosixPath, name: str, reading: Readi
     about = {key: value for _, state in _records(states, reading) for key, value in loose.mapping(state).items()}
     with reading.read_as(openhands.NAME):
         openhands.read_run(events, about, name, reading)
+
+
+def _pass_over_cline_copies(tree: Tree, folder: PurePosixPath, name: str, reading: Reading) -> None:
+    """A task's folder tells of one run twice."""
+    if tree.find(folder, CLINE_HISTORY):
+        tree.take(tree.find(folder, *CLINE_COPIES))
 
 
 def _position(event: Record) -> tuple[int, str]:

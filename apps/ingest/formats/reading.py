@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from apps.core import limits
+from apps.core.compression import Budget
 from apps.core.errors import Refusal, TooLarge
 from apps.core.text import counted
 from apps.core.types import Json
@@ -34,6 +35,7 @@ class Reading:
     skipped: int = 0
     keep_passed: bool = False
     formats: Counter[str] = field(default_factory=Counter)  # how many runs were read as each
+    budget: Budget = field(default_factory=Budget)  # how far the upload may still inflate
     _warnings: Counter[str] = field(default_factory=Counter)
 
     def add(self, run: SentRun) -> None:

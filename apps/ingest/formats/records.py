@@ -8,7 +8,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from apps.core import json_text, limits
-from apps.core.compression import Budget
 from apps.core.errors import Invalid, Refusal, Unreadable
 from apps.ingest.formats import loose, registry, strangers, tables
 from apps.ingest.formats.format import DocumentFormat, LinesFormat, SpanFormat
@@ -25,12 +24,11 @@ OPENS_JSON = re.compile(rb"[\s\0\xef\xbb\xbf\xfe\xff]*+(?:\{|\[[\s\0]*+(?![A-Za-
 Spans = dict[SpanFormat, list[Span]]
 
 
-def read_file(data: bytes, name: str, reading: Reading, budget: Budget | None = None) -> None:
-    """`budget` is how far the upload may still inflate."""
+def read_file(data: bytes, name: str, reading: Reading) -> None:
     if OPENS_JSON.match(data):
         read_records(_documents(data, name, reading), name, reading)
     elif data.startswith(tables.PARQUET_MARK):
-        _read_table(tables.of_parquet(data, name, reading, budget or Budget()), name, reading)
+        _read_table(tables.of_parquet(data, name, reading, reading.budget), name, reading)
     else:
         try:
             _read_text(data, name, reading)

@@ -8,7 +8,7 @@ from apps.ingest.formats import loose
 
 STARTS_AS_ERROR = re.compile(
     r"\s*(?:(?:Error|ERROR|error)(?::| \w+ing\b| in\b)|Traceback \(most recent|[A-Z]\w{1,60}(?:Error|Exception)[:(]"
-    r"|<tool_use_error>|An error occurred)"
+    r"|<tool_use_error>|An error occurred|(?:[A-Z][A-Za-z]{1,20} ){1,2}[Ee]rror: (?![-+]?[0-9]*\.?[0-9]+\s*$))"
 )
 
 EXIT_KEYS = ("exit_code", "exitCode", "returncode", "return_code", "returnCode", "exit_status")

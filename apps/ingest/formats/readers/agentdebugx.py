@@ -8,12 +8,11 @@ from pathlib import PurePosixPath
 from apps.core import binary, json_text
 from apps.core.errors import Invalid
 from apps.core.types import Json, JsonObject
-from apps.incidents.shapes import Attachment, Event
+from apps.incidents.shapes import Attachment, Event, Trajectory
 from apps.ingest.bundle import OF_THE_RUN, PARTS, SentRun
 from apps.ingest.formats import bundles, loose
 from apps.ingest.formats.archives import File
 from apps.ingest.formats.format import DocumentFormat
-from apps.ingest.formats.readers import chat
 from apps.ingest.formats.reading import Reading
 
 NAME = "AgentDebugX"
@@ -30,10 +29,17 @@ def recognises(document: Json) -> bool:
     """Many tools have `events` or a `trajectory`. A damaged bundle is claimed too, so that its fault is named."""
     if not isinstance(document, dict) or isinstance(document.get("trajectory"), list):
         return False
-    if "trajectory" in document or not isinstance(events := document.get("events"), list):
-        return bool(document.keys() & {"trajectory", "events"})
-    foreign = sum(isinstance(event, dict) and bool(event) and not event.keys() & STEP_KEYS for event in events)
-    return 2 * foreign <= len(events) and not (chat.recognises(document) and not events)
+    if "trajectory" in document or "events" not in document:
+        return "trajectory" in document
+    if not (isinstance(events := document["events"], list) and events):
+        return document.keys() <= {*Trajectory.model_fields, *PARTS}
+    return 2 * sum(map(_is_foreign, events)) <= len(events)
+
+
+def _is_foreign(event: Json) -> bool:
+    """Other tools write nulls under the same names."""
+    given = loose.without(event).keys() if isinstance(event, dict) else None
+    return bool(given and given - Event.model_fields.keys() and not given & STEP_KEYS)
 
 
 def read(document: Json, name: str, reading: Reading) -> None:

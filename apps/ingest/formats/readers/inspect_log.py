@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 
-from apps.core.compression import Budget
 from apps.core.errors import Invalid
 from apps.core.text import as_text
 from apps.core.types import Json, JsonObject
@@ -40,13 +39,13 @@ def read(document: JsonObject, name: str, reading: Reading) -> None:
 
 
 def read_samples(log: JsonObject, samples: Iterable[Record], name: str, reading: Reading) -> None:
-    spec, budget, is_empty = mapping(log.get("eval")), Budget(), True
+    spec, is_empty = mapping(log.get("eval")), True
     for place, sample in samples:
         is_empty = False
         with reading.record():
             if not isinstance(sample, dict):
                 raise Invalid(f"{place} is not a sample, which is an object.")
-            _read_sample(sample, spec, budget, place, reading)
+            _read_sample(sample, spec, place, reading)
     if is_empty and not log.get("error"):
         raise Invalid(f"{name} is an Inspect log with no samples. They are not kept under --no-log-samples.")
     if is_empty:  # the task failed before its first sample ended
@@ -55,8 +54,8 @@ def read_samples(log: JsonObject, samples: Iterable[Record], name: str, reading:
         transcript.finish(name, reading, source=first(log["error"], "message"), framework=FRAMEWORK, **about)
 
 
-def _read_sample(sample: JsonObject, spec: JsonObject, budget: Budget, name: str, reading: Reading) -> None:
-    steps, request = inspect_events.Steps(sample, budget), _request(sample.get("input"))
+def _read_sample(sample: JsonObject, spec: JsonObject, name: str, reading: Reading) -> None:
+    steps, request = inspect_events.Steps(sample, reading.budget), _request(sample.get("input"))
     transcript, limit = steps.transcript, mapping(sample.get("limit"))
     if not transcript.events and request:
         transcript.add(Act(Kind.SAY, "user", request))

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 
-from apps.core.compression import Budget
 from apps.core.errors import Invalid
 from apps.core.text import as_text
 from apps.core.types import Json, JsonObject
@@ -43,14 +42,14 @@ def read(document: JsonObject, name: str, reading: Reading) -> None:
 
 def read_simulations(results: JsonObject, simulations: Iterable[Record], reading: Reading) -> None:
     tasks = {label(task, "id"): mapping(task) for task in listed(results.get("tasks"))}
-    info, budget = mapping(results.get("info")), Budget()
+    info = mapping(results.get("info"))
     for place, simulation in simulations:
         with reading.record():
             if not isinstance(simulation, dict):
                 raise Invalid(f"{place} is not a simulation, which is an object.")
             task = tasks.get(label(simulation, "task_id"), {})
             policy = label(simulation, "policy") or label(info.get("environment_info"), "policy") or ""
-            budget.spend(len(policy) + len(as_text(task)))  # the file has them once, and each run gets a copy
+            reading.budget.spend(len(policy) + len(as_text(task)))  # the file has them once, and each run gets a copy
             _read_simulation(simulation, task, info, policy, place, reading)
 
 

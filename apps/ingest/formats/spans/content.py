@@ -12,7 +12,7 @@ from apps.ingest.formats.acts import Act, Kind
 from apps.ingest.formats.loose import label, listed, mapping
 from apps.ingest.formats.spans import dialogue, events, values
 from apps.ingest.formats.spans.conventions import KEYS
-from apps.ingest.formats.spans.span import Span
+from apps.ingest.formats.spans.span import NO_MESSAGE, Span
 
 
 class Role(Enum):
@@ -36,7 +36,6 @@ ROLES = {
 }
 TRANSPORTS = ("http.", "url.", "db.", "rpc.")
 
-NO_MESSAGE = "The span ended with an error status."
 # An error's message is known again, whatever introduces it, if it has this many characters.
 INTRODUCTION, SHORTEST_MESSAGE = re.compile(r"(?:Error|Exception)(?::| -) "), 10
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from apps.ingest.formats.loose import label
 from apps.ingest.formats.spans import content, roles
 from apps.ingest.formats.spans.content import Role
-from apps.ingest.formats.spans.span import Span
+from apps.ingest.formats.spans.span import NO_MESSAGE, Span
 from apps.ingest.formats.spans.timeline import Node
 
 MAX_CAUSES = 20  # the latest errors inside a span, with which its own is compared
@@ -42,13 +42,13 @@ def request_of(span: Span) -> str | None:
 def _text(node: Node) -> str:
     status = label(node.span.attributes, "http.response.status_code", "http.status_code")
     error = node.span.error or ""
-    return content.with_error(f"HTTP status {status}", error) if status and error == content.NO_MESSAGE else error
+    return content.with_error(f"HTTP status {status}", error) if status and error == NO_MESSAGE else error
 
 
 def _repeats(error: str, cause: str) -> bool:
     raised, caused = _raised(error), _raised(cause).partition("\n")[0]
     message = caused.partition(": ")[2] or caused
-    is_bare = error == content.NO_MESSAGE or error.startswith("HTTP status ")
+    is_bare = error == NO_MESSAGE or error.startswith("HTTP status ")
     return is_bare or raised in cause or (len(message) >= content.SHORTEST_MESSAGE and message in raised)
 
 

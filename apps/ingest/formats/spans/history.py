@@ -10,6 +10,7 @@ from apps.core.text import as_text
 from apps.core.types import Json, JsonObject
 from apps.ingest.formats.acts import Act, Kind
 from apps.ingest.formats.spans import content
+from apps.ingest.formats.spans.span import NO_MESSAGE
 from apps.ingest.formats.transcript import MAX_OPEN_CALLS, Call, Transcript
 
 # A prompt that starts with an earlier one of this length is that one, continued.
@@ -65,7 +66,7 @@ class History:
         """A tool's span has ended. If it holds no result, or only an error's code, the next prompt may say more."""
         if not call.answered and (result.content is not None or not has_messages):
             self.transcript.answer(call, result, **fields)
-            if result.failed and (result.content == content.NO_MESSAGE or " " not in as_text(result.content)):
+            if result.failed and (result.content == NO_MESSAGE or " " not in as_text(result.content)):
                 self._unexplained[call] = self.transcript.events[-1]
 
     def complete(self, result: Act, **fields: Json) -> None:

@@ -20,6 +20,7 @@ START_KEYS = ("startTimeUnixNano", "start_time_unix_nano", "start_time", "startT
 END_KEYS = ("endTimeUnixNano", "end_time_unix_nano", "end_time", "endTime")
 ATTRIBUTE_KEYS = ("attributes", "span_attributes", "tags")
 ERROR_CODES = ("2", "error", "status_code_error", "statuscode.error")
+NO_MESSAGE = "The span ended with an error status."
 SERVER_KINDS = ("2", "span_kind_server")
 PARENT_IS_REMOTE = 0x200  # among a span's flags
 
@@ -158,4 +159,4 @@ def _error(record: JsonObject, attributes: JsonObject, events: list[SpanEvent]) 
     for text in (as_text(thrown.get("exception.stacktrace")).rstrip(), message, said):
         if text and not any(text in line for line in lines):
             lines.append(text)
-    return "\n".join(lines) or label(attributes, "error.type") or "The span ended with an error status."
+    return "\n".join(lines) or label(attributes, "error.type") or NO_MESSAGE
