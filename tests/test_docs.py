@@ -5,6 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from apps.ingest.formats import registry
+from tests.support.samples import only_run, outline
+
 ROOT = Path(__file__).parents[1]
 README, DOCS = ROOT / "README.md", sorted((ROOT / "docs").glob("*.md"))
 
@@ -45,3 +48,17 @@ def test_named_files_exist(page):
 def test_the_readmes_table_lists_every_page():
     listed = re.findall(r"^\| \[.+?\]\(docs/(\S+)\)", README.read_text(), re.MULTILINE)
     assert sorted(listed) == [page.name for page in DOCS]
+
+
+def test_the_manual_lists_every_format():
+    listed = set(re.findall(r"^\| ([^|]+) \|", (ROOT / "docs/formats.md").read_text(), re.MULTILINE))
+    assert {format.name for format in registry.formats()} - listed == set()
+
+
+def test_the_manuals_reader_works_in_thirty_lines(monkeypatch):
+    file, code = re.findall(r"^```\w+\n(.*?)^```", (ROOT / "docs/readers.md").read_text(), re.MULTILINE | re.DOTALL)
+    exec(code, reader := {})
+    formats = reader["FORMATS"] + registry.formats()
+    monkeypatch.setattr(registry, "formats", lambda: formats)
+    kinds = [kind for _, kind, _ in outline(only_run(file.encode()))]
+    assert (kinds, len(code.splitlines())) == (["agent.step", "reflection", "tool.call", "failed", "agent.step"], 30)
