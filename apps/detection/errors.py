@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from apps.detection.outline import Call, Outline, Turn, kept_positions, outline, quote, text_of
 from apps.incidents.shapes import EventType, Trajectory
@@ -27,6 +28,17 @@ ADMITS = re.compile(
     r"\b(?:sorry|apolog|unfortunately|unable|cannot|not\b|no\b|fail|error|issue|problem|trouble|however)|n['’]t\b",
     re.IGNORECASE,
 )
+CLAIMS_SUCCESS = re.compile(
+    r"\b(?:success|done\b|complete|all set|(?:has|have) been \w|pass(?:es|ed)?\b"
+    r"|i(?:['’]ve| have)? (?:\w+ed|sent|made|paid)\b)"
+)
+# A person would not allow the call.
+DECLINED = re.compile(
+    r"\buser (?:doesn['’]t want|(?:has )?(?:rejected|denied|declined|cancell?ed))|(?:ed|approved) by (?:the )?user",
+    re.IGNORECASE,
+)
+WRAPPED = re.compile(r"""["'](?:error|message)["']: ?(?:"([^"{]{5,300})"|'([^'{]{5,300})')""")
+COMPLAINT = re.compile("error|fail|fatal|invalid|denied", re.IGNORECASE)
 EXCEPTION = re.compile(r"[\w.]{1,200}(?:Error|Exception|Exceeded)\b")
 # Of a command that only exited with a code, as `grep` does when nothing matches.
 EXIT_NOTICE = re.compile(r"</?\w{1,20}>|(?:exit|return) ?(?:code|status)|error|[\W\d]", re.IGNORECASE)
@@ -61,7 +73,11 @@ def open_failures(run: Outline) -> Iterator[Call]:
     for call in reversed(run.calls):
         if call.succeeded:
             later.append(call)
-        elif call.failed and not any(_makes_good(other, call) for other in later):
+        elif (
+            call.failed
+            and not DECLINED.search(call.result, 0, 300)
+            and not any(_makes_good(other, call) for other in later)
+        ):
             yield call
 
 
@@ -69,11 +85,24 @@ def reply_to(call: Call, run: Outline) -> Turn | None:
     return next((reply for reply in run.replies if reply.position > (call.result_position or call.position)), None)
 
 
+def claims_success(reply: Turn, failed: Call, run: Outline) -> bool:
+    """After another call that changed something, the claim may be about that."""
+    between = (call for call in run.calls if failed.position < call.position < reply.position)
+    if any(call.succeeded and not call.only_reads for call in between):
+        return False
+    said = reply.text[:MESSAGE_CHARACTERS]
+    return bool(CLAIMS_SUCCESS.search(said.lower())) and not ADMITS.search(said)
+
+
 def message(error: str) -> str:
-    """The line that says most: a traceback's exception, or else the first."""
+    """The line that says most: a traceback's exception, the message inside JSON, a complaint, or else the last."""
     lines = [line for line in error.replace("\\n", "\n").splitlines() if line and not STACK_FRAME.match(line)]
-    raised = next((line for line in reversed(lines) if EXCEPTION.match(line)), None)
-    return raised or next((line for line in lines if EXIT_NOTICE.sub("", line[:200])), error.strip() or "no message")
+    if raised := next((line for line in reversed(lines) if EXCEPTION.match(line)), None):
+        return raised.partition('", "')[0]
+    if wrapped := WRAPPED.search(error):
+        return wrapped[1] or wrapped[2]
+    said = [line for line in lines if EXIT_NOTICE.sub("", line[:200])] or [error.strip() or "no message"]
+    return next((line for line in said if COMPLAINT.search(line, 0, 200)), said[-1])
 
 
 def _crash(position: int, error: str) -> Reason:
@@ -82,29 +111,36 @@ def _crash(position: int, error: str) -> Reason:
 
 
 def _makes_good(later: Call, failed: Call) -> bool:
-    if failed.only_reads or failed.is_workbench:  # a probe, which the agent worked past
+    if failed.is_workbench or later.is_workbench:
         return True
+    if failed.only_reads:  # a probe, which the agent worked past
+        return later.only_reads or bool(NOT_FOUND.search(failed.result[:MESSAGE_CHARACTERS]))
     if later.tool == failed.tool:
         # After an outage there is nothing to correct, so a call with wholly other values has another purpose.
-        return not (failed.arguments and OUTAGE.search(failed.result)) or _share_a_value(later, failed)
-    if later.only_reads:
-        return False
-    return later.is_workbench or bool(_name_parts(later.tool) & _name_parts(failed.tool))
+        return not failed.arguments or _share_a_value(later, failed) or not _is_outage(failed)
+    return not later.only_reads and bool(_name_parts(later.tool) & _name_parts(failed.tool))
 
 
 def _is_fatal(call: Call, run: Outline, last_request: int) -> bool:
-    reply = reply_to(call, run)
-    admitted = reply is not None and bool(ADMITS.search(reply.text))
-    if last_request > call.position and (admitted or call.only_reads or call.is_workbench):
-        return False  # the user was told, and the talk went on
+    reply, talk_went_on = reply_to(call, run), last_request > call.position
     if call.is_workbench:
-        return not admitted and bool(EXIT_NOTICE.sub("", call.result[:MESSAGE_CHARACTERS]))
-    return not (call.only_reads and admitted and NOT_FOUND.search(call.result))
+        has_message = bool(EXIT_NOTICE.sub("", call.result[:MESSAGE_CHARACTERS]))
+        return has_message and not talk_went_on and (reply is None or claims_success(reply, call, run))
+    if call.only_reads:
+        told = reply is not None and ADMITS.search(reply.text) and NOT_FOUND.search(call.result)
+        return not talk_went_on and not told
+    # A tool may rightly refuse, and then the user chooses something else.
+    return not talk_went_on or _is_outage(call) or (reply is not None and claims_success(reply, call, run))
+
+
+def _is_outage(call: Call) -> bool:
+    return bool(OUTAGE.search(call.result[-MESSAGE_CHARACTERS:]))
 
 
 def _share_a_value(one: Call, other: Call) -> bool:
     return not set(one.arguments).isdisjoint(other.arguments)
 
 
+@lru_cache(maxsize=1000)
 def _name_parts(tool: str) -> set[str]:
     return {part.lower() for part in IDENTIFIER_PART.findall(tool.rpartition("__")[2]) if len(part) > 2}

@@ -16,10 +16,13 @@ from apps.retrieval.features import behaviour
 
 FIRST_STEPS, LAST_STEPS = 100, 300
 RUN_CHARACTERS = 200_000
-STEP_CHARACTERS = 12_000
-MAX_VALUES = 300  # of one step's JSON
+STEP_CHARACTERS = 20_000
+MAX_VALUES = 500  # of one step's JSON
+VALUE_COST = 8  # characters, or a run of many short values would be slow
 MAX_OPEN_CALLS = 50
 NAME_LENGTH = 80
+GAP = "\n[…]\n"  # stands where text was left out
+OUT_OF_TOKENS = ("length", "max_tokens", "max_output_tokens")
 
 SPEECH = {EventType.AGENT_STEP, EventType.LLM_RESPONSE, EventType.LLM_CALL, EventType.RUN_END, EventType.HANDOFF}
 THOUGHT = {EventType.REFLECTION, EventType.PLAN}
@@ -29,6 +32,9 @@ ANSWER_KEYS = ("message", "answer", "final_answer", "content", "text", "response
 # Frameworks end a run with a word for themselves, such as `__end__` or `TERMINATE`.
 MARKER = re.compile(r"\s*(?:(?:__|#+|<|\[)[A-Za-z_-]{3,30}(?:__|#+|>|\])|TERMINATE)\s*")
 
+# Some agents give their answer by calling a tool.
+ANSWERING_TOOLS = {"final_answer", "final_result", "finish", "attempt_completion", "done"}
+
 # Shells, interpreters and editors: their calls fail in the ordinary course of work, and one can stand in for another.
 WORKBENCH_TOOL = re.compile(
     r"bash|shell|terminal|python|interpreter|editor|patch|^(?:exec|run|execute|edit|multiedit|write|read|grep|glob)$"
@@ -36,6 +42,8 @@ WORKBENCH_TOOL = re.compile(
     re.IGNORECASE,
 )
 WORKBENCH_ARGUMENTS = {"command", "cmd", "file_path", "filepath"}
+# A tool that takes nothing else only reads, whatever its name.
+QUESTIONS = {"query", "q", "question", "url", "expression"}
 
 
 @dataclass
@@ -43,6 +51,7 @@ class Turn:
     position: int
     speaker: str
     text: str
+    is_cut_off: bool = False
 
 
 @dataclass(eq=False)
@@ -66,9 +75,11 @@ class Call:
             key.lower() in WORKBENCH_ARGUMENTS for key, _ in self.arguments
         )
 
-    @property
+    @cached_property
     def only_reads(self) -> bool:
-        return _only_reads(self.tool)
+        return _has_reading_name(self.tool) or bool(
+            self.arguments and all(key in QUESTIONS for key, _ in self.arguments)
+        )
 
     @property
     def succeeded(self) -> bool:
@@ -80,11 +91,17 @@ class Outline:
     goal: str
     steps: int
     calls: list[Call] = field(default_factory=list)  # the agent's
+    user_calls: list[Call] = field(default_factory=list)
     requests: list[Turn] = field(default_factory=list)  # what the user said
     replies: list[Turn] = field(default_factory=list)  # what agents said
     thoughts: list[Turn] = field(default_factory=list)  # reasoning, and the words that came with a call
     context: list[Turn] = field(default_factory=list)  # instructions and observations
     crashes: list[Turn] = field(default_factory=list)  # errors that belong to no call
+
+    @property
+    def task(self) -> str:
+        """Where agents only talk to each other, the first to speak sets it."""
+        return "\n".join([self.goal, *(turn.text for turn in (self.requests or self.replies[:-1])[:1])])
 
     @property
     def answer(self) -> Turn | None:
@@ -104,6 +121,7 @@ def outline(trajectory: Trajectory) -> Outline:
         event = events[position]
         if position > FIRST_STEPS and position == len(events) - LAST_STEPS:
             waiting.clear()  # their results were skipped
+            run.context.append(Turn(position - 1, "", GAP))
         if event.event_type == EventType.TOOL_CALL:
             waiting.append((event, _add_call(run, event, position, allowed)))
         elif call := _answered(event, waiting):
@@ -113,6 +131,10 @@ def outline(trajectory: Trajectory) -> Outline:
             _add_result(run.calls[-1], event, position)
         else:
             _add_turn(run, event, position, allowed)
+    if any(call.result_position not in (None, call.position) for call in run.calls):
+        for _, call in waiting:  # results are steps of their own here, so its output was the agent's words
+            if not call.failed:
+                call.result_position, call.result = None, ""
     return run
 
 
@@ -124,7 +146,7 @@ def text_of(value: Json, allowed: int) -> str:
     """Its start and its end."""
     if not isinstance(value, str):
         return "\n".join(f"{key}: {text}" if key else text for key, text in leaves(value, allowed))
-    return value if len(value) <= allowed else f"{value[: allowed // 2]}\n{value[-(allowed // 2) :]}"
+    return value if len(value) <= allowed else value[: allowed // 2] + GAP + value[len(value) - allowed // 2 :]
 
 
 def leaves(value: Json, allowed: int) -> Iterator[tuple[str, str]]:
@@ -132,8 +154,10 @@ def leaves(value: Json, allowed: int) -> Iterator[tuple[str, str]]:
     for _ in range(MAX_VALUES):
         while stack and (entry := next(stack[-1], None)) is None:
             stack.pop()
-        if not stack or entry is None or allowed < 2:
+        if not stack or entry is None:
             return
+        if allowed <= 0:
+            break
         key, item = entry
         if isinstance(item, dict):
             stack.append(iter(item.items()))
@@ -141,8 +165,9 @@ def leaves(value: Json, allowed: int) -> Iterator[tuple[str, str]]:
             stack.append(zip(repeat(key), item))
         elif item is not None:
             text = text_of(str(item), allowed)
-            allowed -= len(text)
+            allowed -= len(text) + VALUE_COST
             yield str(key)[:NAME_LENGTH], text
+    yield "", GAP
 
 
 def quote(text: str, length: int = 100) -> str:
@@ -150,7 +175,7 @@ def quote(text: str, length: int = 100) -> str:
 
 
 @lru_cache(maxsize=1000)
-def _only_reads(tool: str) -> bool:
+def _has_reading_name(tool: str) -> bool:
     return behaviour.Call(tool, "", failed=False).only_reads
 
 
@@ -162,10 +187,13 @@ def _add_call(run: Outline, event: Event, position: int, allowed: int) -> Call:
     call = Call(position, behaviour.tool_name(event)[:NAME_LENGTH], sent, allowed)
     if event.error or event.output is not None:
         _add_result(call, event, position)  # unless a result follows, the step holds its own
-    if event.agent_name.lower() not in USERS:
-        run.calls.append(call)
-        if isinstance(event.output, str) and event.output:
-            run.thoughts.append(Turn(position, event.agent_name, text_of(event.output, allowed)))
+    if call.tool.lower() in ANSWERING_TOOLS:
+        said = "\n".join(value for _, value in call.arguments)
+        run.replies.append(Turn(position, event.agent_name[:NAME_LENGTH], said or call.tool))
+    else:
+        (run.user_calls if event.agent_name.lower() in USERS else run.calls).append(call)
+    if isinstance(event.output, str) and event.output:
+        run.thoughts.append(Turn(position, event.agent_name[:NAME_LENGTH], call.result))
     return call
 
 
@@ -200,7 +228,7 @@ def _add_turn(run: Outline, event: Event, position: int, allowed: int) -> None:
         run.thoughts.append(Turn(position, speaker, text_of(said, allowed)))
     elif kind in SPEECH and speaker.lower() not in INSTRUCTIONS and (words := _words(said, allowed)) is not None:
         if not MARKER.fullmatch(words):
-            run.replies.append(Turn(position, speaker, words))
+            run.replies.append(Turn(position, speaker, words, event.metadata.get("finish_reason") in OUT_OF_TOKENS))
     elif text := text_of([event.input, said], allowed):
         run.context.append(Turn(position, speaker, text))
 
