@@ -209,7 +209,7 @@ SPECTACULAR_SETTINGS = {
         "WorkStatus": "apps.jobs.models.Status",
         "Outcome": "apps.runs.outcomes.Outcome",
         "OutcomeSource": "apps.runs.outcomes.Source",
-        "Comparison": ["worse", "better", "unclear"],
+        "RateVerdict": ["worse", "better", "unclear"],
         "Verdict": "apps.fixes.models.Verdict",
         "ProblemState": "apps.incidents.groups.Problem.State",
         "CategoryState": "apps.incidents.groups.Category.State",

@@ -13,7 +13,7 @@ from tests.support.people import join
 from tests.support.scripted import Model
 
 TESTS = Path(__file__).parent
-QUICK = {"api", "core", "gateways", "ingest", "jobs", "teams", "usecases"}
+QUICK = {"api", "core", "gateways", "ingest", "jobs", "runs", "teams", "usecases"}
 
 
 def pytest_configure():

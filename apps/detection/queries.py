@@ -43,7 +43,7 @@ def standing(model: Model) -> Standing:
         return Standing(0, model.passed, model.failed, None, basis)
     basis = (
         f"Learned from {model.passed:,} passed and {counted(model.failed, 'failed run')}. "
-        f"On runs that it had not seen, its AUROC is {model.auroc:.2f}"
+        f"On tasks that it had not seen, its AUROC is {model.auroc:.2f}"
         f"{', which is little better than chance' if model.auroc < WEAK_AUROC else ''}."
     )
     return Standing(model.passed + model.failed, model.passed, model.failed, model.auroc, basis)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from django.db import connection
-from django.db.models import F, Q
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from apps.core import locks
@@ -21,6 +21,7 @@ from apps.teams.models import Project
 DEBOUNCE_SECONDS = 2
 MAX_RUNS_OF_AN_OUTCOME = 500
 MAX_RUN_STEPS = 2000
+RUNS_FOR_A_RATE = 10_000
 
 # Up to here every outcome trains it again. Then it takes a tenth more of them, or a day.
 EAGER_OUTCOMES = 300
@@ -72,11 +73,19 @@ def train(project_id: int) -> None:
         return
     taught = RunText.objects.filter(project=project_id, teaches=True).order_by("-pk").values_list("pk", flat=True)
     passed, failed = (list(taught.filter(outcome=o)[:MAX_RUNS_OF_AN_OUTCOME]) for o in (Outcome.PASSED, Outcome.FAILED))
-    model = detector.train(_examples(passed + failed))
+    model = detector.train(_examples(passed + failed), _failure_rate(taught, len(passed), len(failed)))
     fields = {"version": detector.VERSION, "trained_at": timezone.now(), "outcomes_at_training": row.outcomes}
     Detector.objects.filter(project=project_id).update(stored=model.to_bytes(), **fields)
     if review.waiting(row.project).exists():
         SCORE_AGAIN.debounce(row.project.team_id, project_id, 0)
+
+
+def _failure_rate(taught: QuerySet[RunText, int], passed: int, failed: int) -> float | None:
+    """Needed once the commoner outcome has been cut short, which would make the rarer one look common."""
+    if MAX_RUNS_OF_AN_OUTCOME not in (passed, failed):
+        return None
+    latest = list(taught.values_list("outcome", flat=True)[:RUNS_FOR_A_RATE])
+    return latest.count(Outcome.FAILED) / len(latest)
 
 
 def _examples(run_ids: list[int]) -> Iterator[tuple[Trajectory, bool]]:

@@ -75,7 +75,7 @@ class Arrival:
         twin = duplicates.find_and_lock(self.digest, project)
         earlier = _earlier(project, key, self.digest, twin, sent)
         self.opened = OpenRun(earlier or _new(project, key, self.digest), twin)
-        self.words = _words(actor, sent, key)
+        self.words = [(word_of_file(sent), actor.name), *_waiting_words(key)]
 
         # Its earlier spans are no longer sealed, so these were read alone.
         self.is_fragment = bool(earlier and sent.spans_since and earlier.created_at < sent.spans_since)
@@ -183,17 +183,19 @@ def _measure(run: Run, trajectory: Trajectory, model: str | None, user: str | No
     run.step_count, run.user = len(trajectory.events), user and identity.user_of(run.project_id, user)
 
 
-def _words(actor: Actor, sent: SentRun, key: str) -> Words:
-    """The file's, and those that came before the run."""
+def word_of_file(sent: SentRun) -> Word:
     bundle = sent.bundle
     expected = bundle.trajectory.metadata.get("expected") if bundle.expected is None else bundle.expected
     reason = Reason(text=sent.reason) if sent.reason else None
     outcome = None if bundle.outcome is Outcome.UNKNOWN else bundle.outcome
-    own = Word(source=Source.FILE, outcome=outcome, reason=reason, expected=expected)
+    return Word(source=Source.FILE, outcome=outcome, reason=reason, expected=expected)
+
+
+def _waiting_words(key: str) -> Words:
     waiting = list(WaitingOutcome.objects.filter(key=key))
     if waiting:
         WaitingOutcome.objects.filter(key=key).delete()
-    return [(own, actor.name), *((Word.model_validate_json(keys.unseal(w.sealed)), w.author) for w in waiting)]
+    return [(Word.model_validate_json(keys.unseal(row.sealed)), row.author) for row in waiting]
 
 
 def _needs_steps(opened: OpenRun, words: Words, trajectory: Trajectory) -> bool:

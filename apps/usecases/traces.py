@@ -12,21 +12,22 @@ from pydantic import TypeAdapter
 
 from apps.core import keys, limits
 from apps.core.errors import Invalid, Refusal, TooLarge
-from apps.incidents.shapes import EventType, Trajectory
+from apps.incidents.shapes import EventType
+from apps.ingest.bundle import Bundle
 from apps.ingest.formats.readers import otlp
 from apps.ingest.formats.reading import Reading
 from apps.ingest.formats.spans import logs, traces
 from apps.ingest.formats.spans.span import Span
+from apps.ingest.formats.spans.steps import EVALUATOR
 from apps.ingest.models import OpenTrace, Piece, SpanBatch
 from apps.jobs import kinds
 from apps.runs import identity
-from apps.runs.outcomes import Outcome, Source
-from apps.runs.shapes import Reason, Word
+from apps.runs.outcomes import Outcome
 from apps.teams import projects
 from apps.teams.access import Actor
 from apps.teams.models import Project, Visibility
 from apps.teams.rights import Right
-from apps.usecases.arrivals import receive_run
+from apps.usecases.arrivals import receive_run, word_of_file
 from apps.usecases.ingest import finish
 from apps.usecases.outcomes import judge_trace
 from apps.usecases.uploads import accept_upload, record_upload, require_room, require_size, settle_outcome
@@ -34,7 +35,6 @@ from apps.usecases.uploads import accept_upload, record_upload, require_room, re
 NAME = "A trace"
 TOO_LARGE = f"A trace is held to {limits.MAX_SPANS:,} spans and log records, and {limits.MAX_INFLATED_MB} MB."
 
-VERDICTS = (EventType.GUARDRAIL, EventType.HUMAN_FEEDBACK)
 PURGE_BATCH = 2000
 
 _batch = TypeAdapter(list[Span])
@@ -88,7 +88,7 @@ def close_if_idle(trace_id: int) -> None:
             return
     with suppress(projects.ProjectDeleted), transaction.atomic():  # the trace goes with it
         try:
-            if spans := logs.joined(received):
+            if spans := logs.joined(received, is_live=True):
                 _receive(trace, spans)
         except traces.NoAgent:
             pass
@@ -102,10 +102,8 @@ def _receive(trace: OpenTrace, spans: list[Span]) -> None:
     """Most runs pass, so only one that is filed, or that cannot be stored at once, becomes an upload."""
     project, reading = trace.project, _read(trace, spans)
     actor, [sent] = _actor(trace), reading.runs
-    trajectory, outcome = sent.bundle.trajectory, sent.bundle.outcome
-    if outcome is not Outcome.UNKNOWN and _is_only_a_verdict(trajectory):
-        reason = Reason(text=sent.reason) if sent.reason else None
-        judge_trace(actor, project, spans[0].trace_id, Word(source=Source.FILE, outcome=outcome, reason=reason))
+    if _is_only_a_verdict(sent.bundle):
+        judge_trace(actor, project, spans[0].trace_id, word_of_file(sent))
         return
     require_size(project, sent)
     try:
@@ -130,10 +128,12 @@ def _read(trace: OpenTrace, spans: list[Span]) -> Reading:
     return reading
 
 
-def _is_only_a_verdict(trajectory: Trajectory) -> bool:
+def _is_only_a_verdict(bundle: Bundle) -> bool:
     """Such as a thumbs-down that is sent as a span, long after its run."""
-    steps = (step for step in trajectory.events if step.event_type not in VERDICTS)
-    return not trajectory.goal and not any(step.input or step.output or step.error for step in steps)
+    run = bundle.trajectory
+    steps = [step for step in run.events if step.agent_name != EVALUATOR]
+    shows_work = any(s.input or s.output or s.error or s.event_type is not EventType.AGENT_STEP for s in steps)
+    return not (run.goal or shows_work) and (bundle.outcome is not Outcome.UNKNOWN or "scores" in run.metadata)
 
 
 def _waits_on(trace: OpenTrace) -> bool:

@@ -1,7 +1,9 @@
 import base64
 import gzip
+from datetime import timedelta
 
 import pytest
+from django.db.models import F
 from google.protobuf import json_format
 from google.rpc.status_pb2 import Status
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
@@ -12,6 +14,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
 from apps.core import limits
 from apps.ingest.models import OpenTrace, SpanBatch
 from apps.jobs.models import Job
+from apps.usecases.traces import purge_closed
 from tests.support.api import Api, after
 from tests.support.exports import ERROR, REQUEST, TRACE, gen_ai, otlp, otlp_spans
 
@@ -42,6 +45,8 @@ def test_spans_in_both_encodings_and_any_order_become_one_incident_once_idle(our
     after(6)
     [incident] = ours.listed("incidents")
     assert (incident["trace_id"], incident["title"], incident["step_count"]) == (TRACE, REQUEST, 5)
+    OpenTrace.objects.update(closed_at=F("closed_at") - timedelta(minutes=limits.LATE_SPAN_MINUTES))
+    purge_closed()
     assert (OpenTrace.objects.count(), SpanBatch.objects.count(), Job.objects.count()) == (0, 0, 0)
 
 
@@ -61,18 +66,15 @@ def test_a_trace_without_its_root_waits_longer_and_is_kept(ours):
 
 
 @pytest.mark.parametrize(
-    ("spans", "incidents"),
-    [(otlp_spans(gen_ai(), failed=False), 0), (marked(True, failed=False), 1), (marked(False, failed=True), 0)],
-    ids=["no error", "marked as failed", "an error that it recovered from"],
+    ("spans", "outcome"),
+    [(otlp_spans(gen_ai()[:1]), "unknown"), (marked(True, failed=False), "failed"), (marked(False, True), "passed")],
+    ids=["no error", "marked as failed", "marked as passed after an error"],
 )
-def test_only_failed_traces_are_kept(ours, spans, incidents):
+def test_every_trace_is_a_run_and_only_a_failed_one_an_upload(ours, spans, outcome):
     ours.post(ROUTE, otlp(spans))
     after(limits.TRACE_IDLE_SECONDS + 1)
-    assert (len(ours.listed("incidents")), len(ours.listed("uploads")), SpanBatch.objects.count()) == (
-        incidents,
-        incidents,
-        0,
-    )
+    assert [run["outcome"] for run in ours.listed("runs")] == [outcome]
+    assert len(ours.listed("incidents")) == len(ours.listed("uploads")) == (outcome == "failed")
 
 
 @pytest.mark.parametrize("mark", [{"kind": 2}, {"kind": "SPAN_KIND_SERVER"}, {"flags": 0x301}], ids=str)

@@ -45,9 +45,9 @@ def test_the_events_name_may_be_an_attribute(ours):
 def test_log_records_wait_sealed_and_are_no_root(ours):
     ours.post(LOGS, otlp_logs(logged()[1]))
     after(limits.TRACE_IDLE_SECONDS + 1)
-    assert REQUEST.encode() not in bytes(SpanBatch.objects.get().sealed)
+    assert (REQUEST.encode() in bytes(SpanBatch.objects.get().sealed), ours.listed("runs")) == (False, [])
     after(limits.ROOTLESS_TRACE_IDLE_SECONDS)
-    assert (OpenTrace.objects.count(), ours.listed("uploads")) == (0, [])
+    assert [run["step_count"] for run in ours.listed("runs")] == [5]
 
 
 def test_other_logs_are_dropped_and_an_event_of_no_span_is_rejected(ours):

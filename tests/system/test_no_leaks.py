@@ -7,9 +7,11 @@ import socket
 import subprocess
 from urllib.parse import urlsplit
 
+import httpx
 import pytest
 
 from apps.core import limits
+from tests.support import exports
 from tests.support.hub import BIN, Hub, eventually
 from tests.support.runs import as_bytes, fake_key, report, run, trajectory, zipped
 
@@ -36,7 +38,7 @@ def test_no_planted_secret_reaches_the_disk(tmp_path):
         return f"ghp_{planted[-1]}"
 
     # An empty folder passes for the strict profile's model until it is loaded.
-    with Hub(ERRORHUB_NAME_TRANSFORMER=str(tmp_path)) as hub:
+    with Hub(ERRORHUB_NAME_TRANSFORMER=str(tmp_path), ERRORHUB_TRACE_IDLE_SECONDS="1") as hub:
         token, strict = hub.start().output("token", "acme/runs"), hub.output("token", "acme/strict")
         witness, denied = f"witness{secrets.token_hex(6)}", f"codename{secrets.token_hex(6)}"
         planted.append(denied)
@@ -55,6 +57,28 @@ def test_no_planted_secret_reaches_the_disk(tmp_path):
         assert send("POST", f"incidents/{incident}/fixes", {"summary": "Rotate it.", "change": secret()}) == 201
         assert send("POST", f"incidents/{incident}/hide", {"text": secret(), "everywhere": True}) == 200
         assert send("POST", "redaction/preview", run(secret())) == 200
+
+        # Runs that did not fail, and outcomes that come before their run, after it, or without one.
+        def feedback(trace_id, outcome):
+            return {"trace_id": trace_id, "outcome": outcome, "reason": secret(), "expected": {"answer": secret()}}
+
+        early, passed = secret(), secret()
+        assert send("POST", "outcomes", feedback(early, "passed")) == 200
+        assert send("POST", "outcomes", feedback(secret(), "failed")) == 200
+        for trace_id, outcome in ((early, "unknown"), (passed, "passed")):
+            told = {
+                "tags": {"key": secret(), secret(): "1", "release": secret(), "user": secret()},
+                "expected": secret(),
+            }
+            sent = run(secret(), goal=secret(), trace_id=trace_id) | told
+            assert hub.finish(token, hub.send(token, "POST", f"uploads?outcome={outcome}", sent)[1])["run_ids"]
+        assert send("POST", "outcomes", feedback(passed, "passed")) == 200
+        assert send("POST", "outcomes", feedback(passed, "failed")) == 200
+        assert send("POST", "detect", {"trajectory": trajectory(secret())}) == 200
+        assert send("GET", f"runs?user={secret()}&tag=key:{secret()}") == 200
+        live = exports.otlp(exports.otlp_spans([{"input.value": secret(), "errorhub.tag.key": secret()}]))
+        bearer = {"Authorization": f"Bearer {token}"}
+        httpx.post(f"{hub.url}/otlp/v1/traces", json=live, headers=bearer, trust_env=False).raise_for_status()
 
         # A push whose secret the client's own scrubber leaves in.
         (tmp_path / "store.jsonl").write_text(json.dumps(trajectory({"agent_name": secret()})))

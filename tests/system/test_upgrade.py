@@ -74,4 +74,11 @@ def test_what_a_release_stored_is_whole_and_its_waiting_jobs_are_finished(postgr
         assert new.retrieve("rate limit", k=1)["results"][0]["incident"] == found
         past = new.request("GET", "events", target=new.incident(leaky)["problem"])["results"]
         assert [event["action"] for event in past] == ["problem.resolved", "problem.opened"]
+        total = new.request("GET", "rates")["total"]
+        assert (total["runs"], total["failed"], total["rate"]) == (len(stored) + 3, len(stored) + 3, None)
+        assert new.request("GET", "project")["keep_runs"] is False
+        [old_run] = new.request("GET", "runs", incident=leaky)["results"]
+        for outcome, listed in (("passed", 2), ("failed", 3)):
+            new.request("POST", "outcomes", {"run": old_run["id"], "outcome": outcome})
+            assert len(list(new.incidents())) == len(stored) + listed
         assert "Traceback" not in hub.log.read_text()

@@ -113,6 +113,7 @@ class Transcript:
         model: str | None = None,
         expected: Json = None,
         scores: JsonObject | None = None,
+        tags: JsonObject | None = None,
         diagnoses: Json = (),
         **run: Json,
     ) -> None:
@@ -129,7 +130,7 @@ class Transcript:
         run |= {"goal": one_line(goal, GOAL_LENGTH) if len(goal) > GOAL_LENGTH else goal.strip() or None}
         outcome = None if passed is None else Outcome.PASSED if passed else Outcome.FAILED
         bundle = {"trajectory": run | {"events": self.events}, "diagnoses": list(diagnoses), "outcome": outcome}
-        bundles.add(bundle, source, name, reading).reason = reason
+        bundles.add(bundle | {"tags": tags or None}, source, name, reading).reason = reason
 
     def _spoken(self, act: Act, agent: str | None, fields: JsonObject) -> None:
         speaker = act.name or (agent if act.role == "assistant" else None) or act.role

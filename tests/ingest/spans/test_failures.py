@@ -27,7 +27,7 @@ CLOSED = f"{FRAME}OSError: the rota is locked"
 
 
 def has_failed(root):
-    return traces.has_failed([span_of(record, "A span") for record in trace(root)])
+    return traces.verdict([span_of(record, "A span") for record in trace(root)])[0] is False
 
 
 def failures(*spans):
@@ -45,8 +45,9 @@ def judged(label, value=None):
 
 
 def test_only_an_agents_trace_can_fail_unless_the_application_says_so():
-    assert not has_failed(span("GET /", GET, span("SELECT", {"db.system": "sqlite"}, error="locked"), error="500"))
-    assert has_failed(span("GET /", GET, chat([USER], REPLY), error="500"))
+    with pytest.raises(traces.NoAgent):
+        run_of(span("GET /", GET, span("SELECT", {"db.system": "sqlite"}, error="locked"), error="500"))
+    assert run_of(span("GET /", GET, chat([USER], REPLY), error="500")).events[-1].error == "500"
     assert has_failed(span("GET /", GET | {"errorhub.failed": True}))
 
 

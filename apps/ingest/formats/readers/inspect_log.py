@@ -85,6 +85,7 @@ def _read_sample(sample: JsonObject, spec: JsonObject, name: str, reading: Readi
         task_id="/".join(filter(None, [task, number])) or None,
         framework=FRAMEWORK,
         model=label(spec, "model") or steps.model or label(sample.get("output"), "model"),
+        tags=loose.without({"release": label(spec.get("revision"), "commit"), "task": task}),
         expected=sample.get("target"),
         scores=loose.without(values),
         started_at=loose.moment(sample.get("started_at")),

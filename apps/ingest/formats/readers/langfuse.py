@@ -10,7 +10,7 @@ from apps.ingest.formats.format import SpanFormat
 from apps.ingest.formats.loose import first, label, listed, mapping
 from apps.ingest.formats.reading import Reading
 from apps.ingest.formats.spans.facts import EXPECTED
-from apps.ingest.formats.spans.span import Span, attributes_of
+from apps.ingest.formats.spans.span import Span, attributes_of, resource_of
 from apps.ingest.formats.spans.values import unquoted
 
 TRACE_KEYS = ("traceId", "trace_id")
@@ -97,6 +97,11 @@ def _observation(record: JsonObject, trace_id: str, place: str) -> Span:
         "gen_ai.request.model": first(record, "model", "providedModelName", "provided_model_name"),
         "metadata": loose.without(metadata, "attributes", "resourceAttributes", "scope"),
     }
+    about = {
+        "release": first(record, "release"),
+        "environment": first(record, "environment"),
+        "user.id": first(record, "userId", "user_id"),
+    }
     failed = (label(record, "level") or "").upper() == "ERROR"
     return Span(
         trace_id=trace_id,
@@ -105,7 +110,8 @@ def _observation(record: JsonObject, trace_id: str, place: str) -> Span:
         name=label(record, "name") or "",
         start=loose.moment(unquoted(first(record, *START_KEYS, "timestamp"))),
         end=loose.moment(unquoted(first(record, "endTime", "end_time"))),
-        attributes=attributes | loose.without(own | _usage(record)),
+        attributes=attributes | loose.without(own | about | _usage(record)),
+        resource=resource_of(metadata.get("resourceAttributes")),
         error=(label(record, "statusMessage", "status_message") or "The observation failed.") if failed else None,
         scope=label(mapping(metadata.get("scope")), "name"),
     )

@@ -10,6 +10,7 @@ from apps.ingest.formats import loose, stores
 from apps.ingest.formats.format import SpanFormat
 from apps.ingest.formats.loose import first, label, listed, mapping
 from apps.ingest.formats.reading import Reading
+from apps.ingest.formats.spans import tags
 from apps.ingest.formats.spans.facts import EXPECTED
 from apps.ingest.formats.spans.span import Span, is_span, span_of
 from apps.ingest.formats.spans.values import unquoted
@@ -20,6 +21,7 @@ INFO_KEYS = frozenset({*METADATA_KEYS, "trace_location", "execution_time_ms", "e
 TIME_KEYS = ("request_time", "timestamp_ms")
 TRACE_ID = "mlflow.traceRequestId"
 
+OWN_TAGS = ("mlflow.", "eval.")  # MLflow sets these, and some differ in every trace
 NUMBERED = re.compile(r"(.+)_[0-9]+")
 
 
@@ -44,6 +46,9 @@ def spans_of(record: JsonObject, place: str, reading: Reading) -> list[Span]:
         span.trace_id = label(info, *ID_KEYS) or span.trace_id
     root = next((span for span in spans if not span.parent_id), spans[0])
     root.attributes |= _assessed(listed(embedded(info.get("assessments"))))
+    about = mapping(first(info, "trace_metadata", "request_metadata"))
+    root.attributes |= loose.without({key: about.get(key) for key in ("mlflow.source.git.commit", "mlflow.trace.user")})
+    root.attributes[tags.OWN] = {k: v for k, v in mapping(info.get("tags")).items() if not k.startswith(OWN_TAGS)}
     if (label(info, "state", "status") or "").upper().endswith("ERROR") and not any(span.error for span in spans):
         root.error = "The trace ended with an error status."
     return spans

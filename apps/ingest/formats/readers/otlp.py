@@ -7,7 +7,7 @@ from apps.ingest.formats.format import SpanFormat
 from apps.ingest.formats.loose import first, label, listed
 from apps.ingest.formats.reading import Reading
 from apps.ingest.formats.spans.logs import log_of
-from apps.ingest.formats.spans.span import Span, span_of
+from apps.ingest.formats.spans.span import Span, resource_of, span_of
 
 NAME = "OTLP"
 
@@ -29,13 +29,13 @@ def recognises(document: Json) -> bool:
 
 
 def spans_of(document: Json, place: str, reading: Reading) -> Iterator[Span]:
-    for number, (record, scope) in enumerate(_records(document, SPAN_RESOURCE_KEYS), 1):
+    for number, (record, scope, resource) in enumerate(_records(document, SPAN_RESOURCE_KEYS), 1):
         with reading.record():
-            yield span_of(record, f"{place}, span {number}", scope)
+            yield span_of(record, f"{place}, span {number}", scope, resource)
 
 
 def logs_of(document: Json, place: str, reading: Reading) -> Iterator[Span]:
-    for number, (record, scope) in enumerate(_records(document, LOG_RESOURCE_KEYS), 1):
+    for number, (record, scope, _) in enumerate(_records(document, LOG_RESOURCE_KEYS), 1):
         with reading.record():
             if log := log_of(record, f"{place}, log record {number}", scope):
                 yield log
@@ -46,12 +46,13 @@ def _both(document: Json, place: str, reading: Reading) -> Iterator[Span]:
     yield from logs_of(document, place, reading)
 
 
-def _records(document: Json, resource_keys: tuple[str, ...]) -> Iterator[tuple[Json, str | None]]:
-    """Each as it was written, with the name of the library that made it."""
+def _records(document: Json, resource_keys: tuple[str, ...]) -> Iterator[tuple[Json, str | None, Json]]:
+    """Each as it was written, with the name of the library that made it, and its resource."""
     for resource in listed(first(document, *resource_keys)):
+        about = resource_of(first(resource, "resource"))
         for group in listed(first(resource, *GROUP_KEYS)):
             for record in listed(first(group, *RECORD_KEYS)):
-                yield record, label(first(group, *SCOPE_KEYS), "name")
+                yield record, label(first(group, *SCOPE_KEYS), "name"), about
 
 
 FORMATS = [SpanFormat(name=NAME, keys=("resourceSpans", "scopeSpans"), recognises=recognises, spans=_both)]

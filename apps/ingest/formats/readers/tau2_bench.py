@@ -85,6 +85,7 @@ def _read_simulation(
         task_id=label(run, "task_id"),
         framework=NAME,
         model=label(info.get("agent_info"), "llm"),
+        tags=loose.without({"release": label(info, "git_commit"), "domain": about["domain"]}),
         expected=loose.without(mapping(task.get("evaluation_criteria")) or {"actions": actions}),
         scores=loose.without({"reward": reward} | mapping(rewards.get("reward_breakdown"))),
         started_at=loose.moment(run.get("start_time")),

@@ -31,14 +31,18 @@ def log_of(record: Json, place: str, scope: str | None) -> Span | None:
     return Span(trace_id=trace_id, span_id=span_id, start=when, events=[event], scope=scope, is_log=True)
 
 
-def joined(spans: Sequence[Span]) -> list[Span]:
-    """A trace's spans, with its log records as their events."""
+def joined(spans: Sequence[Span], *, is_live: bool = False) -> list[Span]:
+    """A trace's spans, with its log records as their events. In a file, an evaluation alone is of no run."""
     logs: dict[str, list[Span]] = defaultdict(list)
     for log in sorted((span for span in spans if span.is_log), key=lambda log: log.start or NO_TIME):
         logs[log.span_id].append(log)
     real = [span for span in spans if not span.is_log]
     known = {span.span_id for span in real}
-    missing = [_stand_in(own) for span_id, own in logs.items() if span_id not in known and (real or _has_messages(own))]
+    missing = [
+        _stand_in(own)
+        for span_id, own in logs.items()
+        if span_id not in known and (real or is_live or _has_messages(own))
+    ]
     return [
         span.model_copy(update={"events": span.events + [log.events[0] for log in logs[span.span_id]]})
         if span.span_id in logs

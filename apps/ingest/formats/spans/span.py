@@ -21,6 +21,7 @@ END_KEYS = ("endTimeUnixNano", "end_time_unix_nano", "end_time", "endTime")
 ATTRIBUTE_KEYS = ("attributes", "span_attributes", "tags")
 ERROR_CODES = ("2", "error", "status_code_error", "statuscode.error")
 NO_MESSAGE = "The span ended with an error status."
+RESOURCE_PREFIXES = ("service.version", "deployment.environment", "langfuse.", "errorhub.tag")
 SERVER_KINDS = ("2", "span_kind_server")
 PARENT_IS_REMOTE = 0x200  # among a span's flags
 
@@ -50,6 +51,7 @@ class Span(BaseModel):
     events: list[SpanEvent] = []
     error: str | None = None
     scope: str | None = None  # the library that made it
+    resource: JsonObject = {}  # those of its attributes that can be tags
     is_entry: bool = False  # a request came into the program here, so its parent may never be sent to the hub
     is_log: bool = False  # only a log record, as an event for the span with these ids
 
@@ -61,7 +63,7 @@ def is_span(value: Json) -> bool:
     return any(label(holder, *SPAN_KEYS) for holder in (value, value.get("context")))
 
 
-def span_of(record: Json, place: str, scope: str | None = None) -> Span:
+def span_of(record: Json, place: str, scope: str | None = None, resource: Json = None) -> Span:
     trace_id, span_id = ids_of(record)
     if not (isinstance(record, dict) and trace_id and span_id):
         raise Invalid(f"{place} is not a span with a trace id and a span id.")
@@ -86,8 +88,14 @@ def span_of(record: Json, place: str, scope: str | None = None) -> Span:
         events=events,
         error=_error(record, attributes, events),
         scope=scope or label(first(record, "scope", "instrumentationScope", "instrumentation_scope"), "name"),
+        resource=resource_of(resource or first(record, "resource", "resource_attributes", "ResourceAttributes")),
         is_entry=_is_entry(record),
     )
+
+
+def resource_of(given: Json) -> JsonObject:
+    attributes = attributes_of(first(given, "attributes") or given)
+    return {key: value for key, value in attributes.items() if key.startswith(RESOURCE_PREFIXES)}
 
 
 def ids_of(record: Json) -> tuple[str | None, str | None]:

@@ -8,7 +8,7 @@ from apps.core import limits
 from apps.core.errors import Invalid, TooLarge
 from apps.ingest.formats import loose
 from apps.ingest.formats.reading import Reading
-from apps.ingest.formats.spans import content, dialects, events, facts, logs
+from apps.ingest.formats.spans import content, dialects, events, facts, logs, tags
 from apps.ingest.formats.spans.content import Role
 from apps.ingest.formats.spans.span import Span
 from apps.ingest.formats.spans.steps import Steps
@@ -98,6 +98,7 @@ def read_trace(spans: Sequence[Span], name: str, reading: Reading) -> None:
         reason=reason,
         model=facts.model(model_calls or steps.nodes),
         expected=facts.expected(spans),
+        tags=tags.of_trace([node.span for node in steps.nodes]),
         scores=facts.scores(spans),
         trace_id=root.trace_id,
         goal=steps.goal,
