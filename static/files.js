@@ -108,6 +108,7 @@ function setUpUpload(form) {
   let unsent = 0;
   const { project, shared } = form.elements;
   project.addEventListener("change", () => (shared.checked = "shares" in project.selectedOptions[0].dataset));
+  form.elements.tag.addEventListener("keydown", (event) => event.key === "Enter" && event.preventDefault()); // there is no file yet
   addEventListener("beforeunload", (event) => unsent && event.preventDefault());
   onFiles(form, async (files) => {
     const options = optionsOf(form);

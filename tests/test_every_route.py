@@ -39,7 +39,7 @@ OF_A_TEAM = """
     incidents/{}/share incidents/{}/visibility incidents/{}/delete incidents/{}/blame incidents/{}/diagnoses
     incidents/{}/analyses incidents/{}/fixes incidents/{}/notes incidents/{}/category analyses/{} diagnoses/{} fixes/{}
     notes/{}/delete problems/{} problems/{}/change inductions/{} categories/{} categories/{}/review uploads/{}/retry
-    runs/{} runs/{}/outcome runs/{}/bundle runs/{}/hide runs/{}/delete
+    runs/{} runs/{}/outcome runs/{}/bundle runs/{}/hide runs/{}/delete incidents/{}/outcome
     settings/projects/{} settings/members/{}/remove api/v1/tokens/{} teams/{}/switch"""
 RULES = {
     route: rule

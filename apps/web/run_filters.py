@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Annotated, Literal
 
 from django.db.models import QuerySet
@@ -57,11 +57,15 @@ def read(sent: QueryDict) -> PageFilter:
     given = {name: value for name in PageFilter.model_fields if (value := posts.text(sent, name))}
     free = {mend_text(n.removeprefix(FREE_TAG)): posts.text(sent, n) for n in sent if n.startswith(FREE_TAG)}
     asked = validated(PageFilter, given | {"free_tags": free}, "The address")
-    if asked.period:  # from the start of an hour or a day, so that the list holds the runs that the tallies count
-        hour = timezone.now().replace(minute=0, second=0, microsecond=0)
-        day = hour.replace(hour=0) - timedelta(int(asked.period[:-1]) - 1)
-        asked.since, asked.before = hour - timedelta(hours=23) if asked.period == "24h" else day, None
+    if asked.period:
+        asked.since, asked.before = start_of(asked.period), None
     return asked
+
+
+def start_of(period: str) -> datetime:
+    """The start of an hour or a day, so that the list holds the runs that the tallies count."""
+    hour, earlier = timezone.now().replace(minute=0, second=0, microsecond=0), int(period[:-1]) - 1
+    return hour - timedelta(hours=earlier) if period.endswith("h") else hour.replace(hour=0) - timedelta(earlier)
 
 
 def parameter(tag: str) -> str:

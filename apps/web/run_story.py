@@ -4,7 +4,7 @@ from typing import Any
 
 from django.http import HttpRequest
 
-from apps.core.types import Json
+from apps.core.types import Json, JsonObject
 from apps.incidents import roles
 from apps.incidents.shapes import EventType, Trajectory
 from apps.runs import texts
@@ -34,7 +34,7 @@ def context(request: HttpRequest, run: Run) -> dict[str, Any]:
         "artifacts": contents.manifest.artifacts,
         "everything": "whole" in request.GET,
         "ending": _ending(trajectory),
-        "scores": _scores(trajectory.metadata.get("scores")),
+        "scores": scores_in(trajectory.metadata),
     }
 
 
@@ -47,7 +47,7 @@ def _ending(trajectory: Trajectory) -> dict[str, Json] | None:
     return None
 
 
-def _scores(given: Json) -> list[tuple[str, Json]]:
-    if isinstance(given, dict):
+def scores_in(metadata: JsonObject) -> list[tuple[str, Json]]:
+    if isinstance(given := metadata.get("scores"), dict):
         return list(given.items())[:SCORES_SHOWN]
     return [] if given is None else [("score", given)]

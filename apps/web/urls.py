@@ -32,6 +32,7 @@ urlpatterns = [
     path("incidents/<slug:id>/share", sharing.preview, name="share"),
     path("incidents/<slug:id>/visibility", sharing.set_visibility, name="set_visibility"),
     path("incidents/<slug:id>/delete", sharing.delete, name="delete_incident"),
+    path("incidents/<slug:id>/outcome", run.set_incident_outcome, name="set_incident_outcome"),
     path("incidents/<slug:id>/blame", layers.blame, name="blame"),
     path("incidents/<slug:id>/diagnoses", layers.add_diagnosis, name="add_diagnosis"),
     path("incidents/<slug:id>/analyses", layers.analyse, name="analyse"),

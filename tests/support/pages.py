@@ -15,7 +15,7 @@ numbers = count()
 
 
 def said(page):
-    main = re.sub(r"</(dt|dd|span|li|p|h\d)>|<title>.*?</title>", " ", page.text[page.text.index("<main") :])
+    main = re.sub(r"</(dt|dd|span|time|li|p|h\d)>|<title>.*?</title>", " ", page.text[page.text.index("<main") :])
     return re.sub(r" ([.,:])", r"\1", " ".join(html.unescape(strip_tags(main)).split()))
 
 

@@ -116,6 +116,7 @@ def requests(ours, paths):
         ("runs/{}/outcome", {"outcome": "passed"}, "write"),
         ("runs/{}/hide", {"text": "valve"}, "write"),
         ("runs/{}/delete", {}, "write"),
+        ("incidents/{}/outcome", {"outcome": "passed"}, "write"),
         ("problems/merge", {"problem": [problem, other_problem]}, "write"),
         ("problems/{}/change", {}, "write"),
         ("inductions", {}, "write"),

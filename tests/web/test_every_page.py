@@ -1,9 +1,11 @@
 import re
+from urllib.parse import urlencode
 
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from apps.incidents.models import Incident
+from apps.usecases.projects import ProjectChange, change_project
 from apps.usecases.teams import ensure_project
 from apps.usecases.tokens import issue_token
 from errorhub.demo import loading
@@ -15,6 +17,7 @@ from tests.support.trials import WORKS
 
 MARKUP = '"><script>alert(1)</script>{{ 7|add:"7" }}[a](javascript:b)'
 LISTS = ["/", "/?q=rate+limit", "/overview", "/problems", "/taxonomy", "/uploads", "/categories/system.llm_limit"]
+LISTS += ["/runs", "/review"]
 LISTS += [f"/settings/{page}" for page in ("members", "projects", "tokens", "audit")]
 
 
@@ -57,6 +60,23 @@ def test_markup_in_any_field_name_or_model_output_stays_text(client, ours, model
         assert "&quot;&gt;&lt;script&gt;alert(1)" in body, page.request
         assert ("<script" in body, 'href="javascript' in body) == (False, False)
         assert "default-src 'self'" in page["Content-Security-Policy"]
+
+
+def test_markup_in_a_runs_tags_scores_and_reasons_stays_text(client, ours):
+    client.force_login(join("acme", "ana@example.com", "owner"))
+    change_project(ours.actor, ours.project, ProjectChange(score_rules=[{"name": MARKUP, "at_least": 1}]))
+    sent = [
+        run(MARKUP, str(n), goal=MARKUP, trace_id=f"{MARKUP}{n}", metadata={"scores": {MARKUP: MARKUP}})
+        | {"expected": MARKUP, "tags": {"release": f"{MARKUP}{n}", MARKUP: f"{MARKUP}{n}"}}
+        for n in range(2)
+    ]
+    first, second = ours.ingest(sent, "?outcome=unknown")["run_ids"]
+    incident = ours.post("outcomes", {"run": first, "outcome": "failed", "reason": MARKUP})["run"]["incident"]
+    paths = ["/runs", f"/runs?{urlencode(dict.fromkeys(['by', 'user', MARKUP], MARKUP))}", f"/runs/{first}"]
+    paths += [f"/review?run={second}&behind={first}", f"/incidents/{incident}", "/settings/projects/runs"]
+    for path in paths:
+        body = client.get(path).text.rpartition("</head>")[2]
+        assert ("&quot;&gt;&lt;script&gt;alert(1)" in body, "<script" in body) == (True, False), path
 
 
 def test_no_list_makes_more_queries_for_more_rows(client, ours):

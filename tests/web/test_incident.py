@@ -36,7 +36,7 @@ def test_a_huge_step_is_cut_and_the_page_says_so(member, ours):
     incident = ours.upload(run("some words here " * 5000))
     page = member.get(f"/incidents/{incident}").text
     assert "Another 50,000 characters" in page
-    assert len(page) < 40_000
+    assert len(page) < 45_000
     assert member.get(f"/incidents/{incident}?whole=1").text.count("some words here") >= 5000
 
 

@@ -140,3 +140,23 @@ def test_an_old_tab_cannot_remove_deny_terms_that_it_did_not_count(owner, ours):
     ours.call("PATCH", "redaction/policy", {"deny": ["bluebird", "redwing"]})
     assert owner.post("/settings/projects/runs", {"action": "remove_all_terms", "denied": 1}).status_code == 409
     assert ours.get("redaction/policy")["deny_count"] == 2
+
+
+def test_how_runs_are_kept_and_judged_and_an_old_tab_undoes_nothing(owner, ours):
+    def save(page, **typed):
+        form = next(form for form in page.text.split("<form") if f'name="{next(iter(typed))}"' in form)
+        fields = {name: html.unescape(value) for name, value in re.findall(r'name="(\w+)"[^>]* value="(.*?)"', form)}
+        return owner.post("/settings/projects/runs", fields | typed, follow=True)
+
+    old_tab = owner.get("/settings/projects/runs")
+    save(old_tab, run_days=30, keep_runs="false")
+    page = save(old_tab, name_2="reward", at_least_2="0")
+    assert "changed nothing" in save(page, threshold="").text
+    page = save(old_tab, threshold="57")
+    project = ours.get("project")
+    assert (project["run_days"], project["keep_runs"], project["file_above"]) == (30, False, 0.57)
+    assert project["score_rules"] == [{"name": "reward", "at_least": 0, "at_most": None}]
+    assert "Rule 2: it must have at_least or at_most" in save(page, name_2="toxicity").text
+    assert "threshold must be greater than 0" in save(page, threshold="0").text
+    save(page, name_1="", at_least_1="", threshold="")
+    assert (ours.get("project")["score_rules"], ours.get("project")["file_above"]) == ([], None)

@@ -102,7 +102,7 @@ def brief(context: template.Context, text: str, length: int, marks: marking.Mark
 @register.inclusion_tag("web/_ways_in.html", takes_context=True)
 def ways_in(context: template.Context) -> dict[str, object]:
     team = context["team"]
-    project = projects.live(team).first() or f"{team}/{FIRST_PROJECT}"
+    project = context.get("project") or projects.live(team).first() or f"{team}/{FIRST_PROJECT}"
     return {"hub_url": absolute_url(context["request"], "/").rstrip("/"), "project": project}
 
 

@@ -11,17 +11,21 @@ from apps.fixes.overview import Overview, overview
 from apps.incidents import storage
 from apps.incidents.drafts import Method, State
 from apps.incidents.groups import Category
+from apps.incidents.models import Incident
 from apps.ingest import export
 from apps.jobs.models import Status
 from apps.retrieval import search
+from apps.runs.outcomes import Source
+from apps.runs.overview import overviews
 from apps.taxonomy import summaries
 from apps.teams.access import Actor
-from apps.web import steps, timeline
+from apps.web import run_story, steps, timeline
 from apps.web.access import member_page, visible_incident
 from apps.web.steps import STEPS_PER_PAGE
 
 SIMILAR = 5
 SHOWN_DIAGNOSES = 12
+SHOWN_RUNS = 5
 
 
 @member_page
@@ -60,7 +64,7 @@ def incident(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
         "artifacts": found.artifacts.all(),
         "can_change": actor.can_write and found.team_id == team.pk,
         "page": page,
-    }
+    } | (_runs(found) if found.team_id == team.pk else {})
     # Leads need the whole run, so those of a long one are fetched once the page is there.
     return TemplateResponse(
         request, "web/incident.html", context | (_leads(actor, seen) if found.step_count <= STEPS_PER_PAGE else {})
@@ -88,6 +92,22 @@ def bundle(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     found = visible_incident(actor, id)
     download = {"Content-Disposition": f'attachment; filename="bundle_{found.uid}.json"'}
     return JsonResponse(export.bundle(found, actor.team), headers=download)
+
+
+def _runs(found: Incident) -> dict[str, Any]:
+    """For its own team only, since runs never leave theirs."""
+    latest = found.runs.order_by("-happened_at", "-pk")
+    runs = overviews(list(latest[: SHOWN_RUNS + 1]))
+    filed = [seen for seen in runs if seen.run.is_filed] or overviews(list(latest.exclude(occurrence_id=None)[:1]))
+    telling = filed or runs
+    return {
+        "runs": runs[:SHOWN_RUNS],
+        "has_more_runs": len(runs) > SHOWN_RUNS,
+        "judged": min(telling, key=lambda seen: not (seen.marks and seen.marks[0].reason), default=None),
+        "expecting": next((seen for seen in [*telling, *runs] if seen.remarks.expected is not None), None),
+        "scores": run_story.scores_in(found.metadata),
+        "has_persons_word": any(Source.PERSON in seen.run.marks for seen in runs),
+    }
 
 
 def _leads(actor: Actor, seen: Overview) -> dict[str, Any]:

@@ -7,9 +7,13 @@ from django.utils import timezone
 from apps.fixes.models import Fix, Verdict
 from apps.incidents.groups import Problem
 from apps.retrieval.query.filters import Filters
+from apps.runs.rates import Rate, Rates
+from apps.runs.selection import Selection
 from apps.taxonomy import problems, trends
 from apps.teams.access import Actor
-from apps.web.access import member_page
+from apps.teams.models import Project, Team
+from apps.web import run_filters
+from apps.web.access import by_latest_run, member_page
 from apps.web.views.taxonomy import to_review
 
 NEW_DAYS = 7
@@ -36,6 +40,13 @@ def overview(request: HttpRequest, actor: Actor) -> HttpResponse:
         "regressed": regressed[:SHOWN],
         "growing": [trend for trend in found if trend.is_growing],
         "largest": found[:SHOWN],
+        "traffic": _traffic(team),
         "to_review": len(to_review(actor)),
     }
     return TemplateResponse(request, "web/overview.html", context)
+
+
+def _traffic(team: Team) -> list[tuple[Project, Rate]]:
+    week = Selection(since=run_filters.start_of(f"{NEW_DAYS}d"))
+    active = by_latest_run(team).filter(latest_day__gte=week.since)[:SHOWN]  # type: ignore[misc]
+    return [(project, rate) for project in active if (rate := Rates(project, week).total).runs]

@@ -11,6 +11,8 @@ from apps.fixes.overview import overviews
 from apps.history import log
 from apps.incidents.groups import Problem
 from apps.incidents.models import Incident
+from apps.runs.rates import Rates
+from apps.runs.selection import Selection
 from apps.taxonomy import problems
 from apps.taxonomy.models import Resolution
 from apps.teams.access import Actor
@@ -48,6 +50,7 @@ def problem(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     visible = Fix.objects.visible_to(actor.team)
     context = {
         "problem": found,
+        "rate": Rates(found.project, Selection(problem=found.uid)).total,
         "resolving_fix": visible.filter(pk__in=Resolution.objects.filter(problem=found).values("fix")).first(),
         "page": page,
         "timeline": log.entries(actor.team, list(found.events.order_by("-pk")[:EVENTS_SHOWN])),

@@ -7,14 +7,16 @@ from django.template.response import TemplateResponse
 from django.urls import reverse
 
 from apps.core.errors import Gone
+from apps.core.text import counted
 from apps.ingest import export
 from apps.runs.outcomes import Outcome, Source
 from apps.runs.shapes import Feedback
 from apps.teams.access import Actor
 from apps.usecases import outcomes, redaction
+from apps.usecases.incident_outcomes import judge_incident
 from apps.usecases.run_retention import delete_run
 from apps.web import posts, run_story
-from apps.web.access import member_form, member_page, own_run
+from apps.web.access import member_form, member_page, own_run, visible_incident
 from apps.web.views.sharing import tell_of_project
 
 
@@ -39,6 +41,16 @@ def set_outcome(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
         else:
             messages.success(request, f"The run has passed{', and has left its incident' * found.is_filed}.")
     return posts.back(request, found.get_absolute_url())
+
+
+@member_form
+def set_incident_outcome(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
+    incident, given = visible_incident(actor, id), posts.form(request.POST, Feedback, source=Source.PERSON)
+    if left := judge_incident(actor, incident, outcomes.word_of(given)):
+        messages.info(request, f"Some are done. Press the button again for the other {counted(left, 'run')}.")
+    else:
+        messages.success(request, "The word is taken back." if given.outcome is Outcome.UNKNOWN else "It is recorded.")
+    return redirect(incident)
 
 
 @member_page

@@ -17,6 +17,7 @@ from apps.incidents.shapes import Trajectory
 from apps.ingest.formats import detect
 from apps.retrieval import search as retrieval
 from apps.retrieval.query.filters import Filters
+from apps.runs.models import Tally
 from apps.teams.access import Actor
 from apps.web import facets, marking, posts
 from apps.web.access import member_form, member_page
@@ -52,6 +53,8 @@ def _search(request: HttpRequest, actor: Actor, sent: QueryDict) -> HttpResponse
         "marks": marking.of_query(query),
         "is_empty": not Incident.objects.listed_for(actor.team).exists(),
     }
+    if context["is_empty"]:
+        context["has_runs"] = Tally.objects.filter(project__in=actor.team.projects.all()).exists()
     return TemplateResponse(request, "web/search.html", context)
 
 

@@ -1,3 +1,4 @@
+from collections import Counter
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
@@ -12,6 +13,9 @@ from apps.ingest import progress
 from apps.ingest.formats import detect
 from apps.ingest.models import Piece
 from apps.ingest.progress import Status
+from apps.runs import tags
+from apps.runs.models import Run
+from apps.runs.outcomes import Outcome
 from apps.teams import projects
 from apps.teams.access import Actor
 from apps.teams.models import Visibility
@@ -26,6 +30,8 @@ class Options(BaseModel):
     project: str = FIRST_PROJECT
     confirmed: bool = False
     shared: bool = False  # as the page showed it, whatever the project's default has become since
+    outcome: Outcome | None = None
+    tag: tags.TagList | None = None
 
 
 @member_page
@@ -56,7 +62,15 @@ def receive(request: HttpRequest, actor: Actor) -> HttpResponse:
         refusal.detail = refusal.detail.replace(bodies.BODY, "The file")
         raise
     visibility = Visibility.HUB if options.shared else Visibility.TEAM
-    accept_upload(actor, project, reading, visibility=visibility, confirmed=options.confirmed)
+    accept_upload(
+        actor,
+        project,
+        reading,
+        visibility=visibility,
+        confirmed=options.confirmed,
+        outcome=options.outcome,
+        tags=tags.in_list(options.tag),
+    )
     return HttpResponse(status=202)
 
 
@@ -73,7 +87,16 @@ def _listed(actor: Actor) -> dict[str, Any]:
     found = progress.of_uploads(list(dict.fromkeys([*held[:RECENT], *mine[:RECENT]])))
     firsts = [upload.incidents[0] for upload in found if upload.incidents]
     titles = dict(Incident.objects.filter(uid__in=firsts).values_list("uid", "title"))
+    unfiled = Piece.objects.filter(upload__in=[each.upload for each in found], is_skipped=True).values("run_uid")
+    outcomes = dict(Run.objects.filter(uid__in=unfiled, occurrence_id=None).values_list("uid", "outcome"))
     return {
-        "uploads": [(upload, titles.get(next(iter(upload.incidents), ""))) for upload in found],
+        "uploads": [
+            (
+                upload,
+                titles.get(next(iter(upload.incidents), "")),
+                sorted(Counter(outcomes[uid] for uid in upload.run_ids if uid in outcomes).items()),
+            )
+            for upload in found
+        ],
         "is_busy": any(upload.status in (Status.QUEUED, Status.RUNNING) for upload in found),
     }

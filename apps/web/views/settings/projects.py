@@ -15,7 +15,7 @@ from apps.teams.projects import SLUG, ProjectDeleted, find
 from apps.teams.rights import Right
 from apps.usecases import projects, redaction
 from apps.usecases.projects import change_project, create_project, delete_project
-from apps.web import posts
+from apps.web import posts, run_settings
 from apps.web.access import member_page
 
 
@@ -47,7 +47,7 @@ def project(request: HttpRequest, actor: Actor, slug: str) -> HttpResponse:
         "profiles": list(Profile),
         "allow": "\n".join(policy.allow),
         "denied": len(policy.deny),
-    }
+    } | run_settings.shown(found)
     return TemplateResponse(request, "web/settings/project.html", context)
 
 
@@ -58,6 +58,11 @@ def _change_settings(sent: QueryDict, actor: Actor, project: Project) -> str:
     if changed.slug != project.slug:
         return f"It is {changed} now. Its tokens work as before, and your team's scripts may still use the old name."
     return "It is saved." if fields else posts.NOTHING_CHANGED
+
+
+def _change_judging(sent: QueryDict, actor: Actor, project: Project) -> str:
+    change_project(actor, project, asked := run_settings.read(sent))
+    return "It applies to the runs that arrive from now on." if asked.model_fields_set else posts.NOTHING_CHANGED
 
 
 @transaction.atomic
@@ -103,6 +108,7 @@ def _terms(sent: QueryDict, name: str) -> list[str]:
 
 
 FORMS = {
+    "judging": _change_judging,
     "redaction": _change_policy,
     "again": _change_policy,
     "remove_term": _remove_deny_terms,
