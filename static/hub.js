@@ -39,6 +39,7 @@ document.addEventListener("keydown", (event) => {
 
 // A button or link with `aria-keyshortcuts` is pressed by that key. Holding the key presses it once.
 document.addEventListener("keydown", (event) => {
+  if (event.key === "Escape" && event.target.matches(".verdict textarea")) event.target.blur();
   if (event.repeat || event.ctrlKey || event.metaKey || event.altKey || event.target.closest("input, textarea, select")) return;
   const controls = [...document.querySelectorAll("[aria-keyshortcuts]")];
   if (document.querySelector("form[aria-busy]")) return;

@@ -110,7 +110,7 @@ def over_time(cells: Sequence[Cell], old_releases: set[str], *, hourly: bool) ->
         bands=[_band(stretch, top) for stretch in stretches],
         lines=[_points((column.middle, column.y or 0) for column in stretch) for stretch in stretches],
         releases=_release_marks([column for column in columns.values() if column.releases]),
-        ticks=[(round(100 * (n + 0.5) / count, 2), first + n * step) for n in sorted({0, (count - 1) // 2, count - 1})],
+        ticks=_ticks(first, step, count),
     )
 
 
@@ -127,9 +127,18 @@ def by_value(rates: Sequence[Rate]) -> tuple[list[Row], float]:
 
 
 def _scale(rates: Iterable[Rate]) -> float:
-    """It fits every rate, but not the widest intervals: one quiet day would flatten all the others."""
-    known = [(rate.rate or 0, rate.interval[1]) for rate in rates if rate.interval]
-    return _round_up(max(1.15 * max(rate for rate, _ in known), median(high for _, high in known))) if known else 1
+    """It fits every rate, but not the interval of a quiet day, which would flatten all the others."""
+    known = [(rate.rate or 0, rate.interval[1], rate.runs) for rate in rates if rate.interval]
+    quiet = median(runs for *_, runs in known) / 2 if known else 0
+    return _round_up(max((high if runs >= quiet else rate for rate, high, runs in known), default=1))
+
+
+def _ticks(first: datetime, step: timedelta, count: int) -> list[tuple[float, datetime]]:
+    """No more than fit on a phone."""
+    if count <= 3:
+        return [(round(100 * (n + 0.5) / count, 2), first + n * step) for n in range(count)]
+    middle = [(round(100 * (count // 2 + 0.5) / count, 2), first + count // 2 * step)] * (count > 8)
+    return [(0, first), *middle, (100, first + (count - 1) * step)]
 
 
 def _round_up(share: float) -> float:

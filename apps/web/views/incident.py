@@ -106,6 +106,7 @@ def _runs(found: Incident) -> dict[str, Any]:
         "judged": min(telling, key=lambda seen: not (seen.marks and seen.marks[0].reason), default=None),
         "expecting": next((seen for seen in [*telling, *runs] if seen.remarks.expected is not None), None),
         "scores": run_story.scores_in(found.metadata),
+        "has_unfiled_runs": any(not seen.run.is_filed for seen in runs),
         "has_persons_word": any(Source.PERSON in seen.run.marks for seen in runs),
     }
 

@@ -32,7 +32,7 @@ class Place(BaseModel):
 
     @property
     def left_behind(self) -> list[str]:
-        """The runs that were passed, failed or skipped, in that order of time."""
+        """The runs that were passed, failed or skipped, the latest last."""
         return self.behind.split(".") if self.behind else []
 
     @property
@@ -71,7 +71,7 @@ def queue(request: HttpRequest, actor: Actor) -> HttpResponse:
 def _next(project: Project, place: Place) -> str | None:
     behind = list(project.runs.filter(uid__in=place.left_behind).values_list("pk", flat=True))
     drawn = [pk for pk in review.drawn(project) if pk not in behind] if place.is_random_turn else []
-    likeliest = review.waiting(project).exclude(pk__in=behind).order_by("-probability", "-pk")
+    likeliest = review.waiting(project).exclude(pk__in=behind).order_by("-probability")  # breaking ties would sort them
     chosen = drawn[:1] or list(likeliest.values_list("pk", flat=True)[:1])
     return project.runs.filter(pk__in=chosen).values_list("uid", flat=True).first()
 

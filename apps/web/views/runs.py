@@ -98,7 +98,8 @@ def _chart(project: Project, rates: Rates) -> charts.TimeChart:
     starts = [cell.start for cell in rates.cells]
     first, day = min(starts), min(starts).replace(hour=0)
     earlier = Q(grain=Tally.Grain.DAY, start__lt=day) | Q(grain=Tally.Grain.HOUR, start__gte=day, start__lt=first)
-    old = project.tag_sets.filter(pk__in=project.tallies.filter(earlier).values("tags"))
+    counted = project.tallies.filter(earlier).exclude(passed=0, failed=0, unknown=0)
+    old = project.tag_sets.filter(pk__in=counted.values("tags"))
     releases = {values.get("release") for values in old.values_list("values", flat=True)}
     if rates.grain == Tally.Grain.HOUR and max(starts) - first >= SHORT:
         days = [cell._replace(start=cell.start.replace(hour=0)) for cell in rates.cells]
