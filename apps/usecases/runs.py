@@ -55,7 +55,8 @@ class OpenRun:
             marks = {source: mark for source, mark in self.run.marks.items() if source != word.source}
             if word.outcome is not Outcome.UNKNOWN:
                 marks[word.source] = Mark(outcome=word.outcome, by=author, at=timezone.now()).model_dump(mode="json")
-            is_repeat = self.run.marks.get(word.source, {}).get("outcome") == word.outcome
+            last = self.run.marks.get(word.source, {})
+            is_repeat = (last.get("outcome"), last.get("by")) == (word.outcome, author)
             if word.reason or not is_repeat:
                 self.remarks.explain(word.source, None if word.outcome is Outcome.UNKNOWN else word.reason)
             self.run.marks = marks
