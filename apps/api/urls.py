@@ -4,6 +4,7 @@ from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSpli
 
 from apps.api.endpoints import (
     categories,
+    checks,
     detect,
     diagnoses,
     experiments,
@@ -35,6 +36,12 @@ v1 = [
     path("outcomes", runs.Outcomes.as_view()),
     path("review", runs.Review.as_view()),
     path("detect", detect.Detect.as_view()),
+    path("checks", checks.Checks.as_view()),
+    path("checks/trial", checks.RuleTrial.as_view()),
+    path("checks/<slug:id>", checks.OneCheck.as_view()),
+    path("checks/<slug:id>/trial", checks.CheckTrial.as_view()),
+    path("tools", checks.Tools.as_view()),
+    path("rubric", checks.OwnRubric.as_view()),
     path("rates", rates.Rates.as_view()),
     path("rates/comparison", rates.RateComparison.as_view()),
     path("incidents", incidents.Incidents.as_view()),

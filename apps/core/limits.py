@@ -43,6 +43,12 @@ class Limits(Variables):
     MAX_TAGS: PositiveInt = 20
     MAX_TAG_SETS: PositiveInt = 10_000
 
+    # Of a project. Each reads every run that comes with no outcome.
+    MAX_CHECKS: PositiveInt = 50
+
+    # A project's runs that wait for its rubric. While a slow model has this many before it, no more are drawn.
+    MAX_RUBRIC_BACKLOG: PositiveInt = 100
+
     # Everything that walks JSON is recursive. Real traces stay under 20.
     MAX_NESTING: PositiveInt = 100
 

@@ -10,6 +10,7 @@ from pydantic import Field
 
 from apps.core.text import one_line
 from apps.core.types import JsonObject
+from apps.detection.models import Check
 from apps.fixes.models import Fix
 from apps.incidents.drafts import Strict
 from apps.incidents.groups import Category
@@ -28,7 +29,7 @@ ID_DETAILS = ("token", "fix", "category", "new")
 LAYERS = ((Diagnosis, "explanation", "diagnoses"), (Fix, "summary", "fixes"), (Note, "text", "notes"))
 
 Subject = Literal[
-    "incident", "run", "diagnosis", "fix", "note", "problem", "category", "project", "member", "token", "team"
+    "incident", "run", "diagnosis", "fix", "note", "problem", "category", "check", "project", "member", "token", "team"
 ]
 SUBJECTS = get_args(Subject)
 
@@ -42,6 +43,10 @@ PHRASES = {
     "incident.restored": "gave an outcome that brought back the incident",
     "run.text_hidden": "hid text in the run",
     "project.runs": "changed how runs are kept or judged in",
+    "project.rubric": "changed the rubric of",
+    "check.turned_on": "turned on the check",
+    "check.turned_off": "turned off the check",
+    "check.text_hidden": "hid text in, and so turned off, the check",
     "incident.categorised": "set the category of the incident",
     "diagnosis.proposed": "took back the review of the diagnosis",
     "diagnosis.visibility": "changed who sees the diagnosis",
@@ -143,5 +148,7 @@ def _named(team: Team, ids: set[str]) -> Iterator[tuple[str, str, str]]:
         yield uid, title, reverse("problem", args=[uid])
     for category in Category.objects.visible_to(team).filter(key__in=ids):
         yield category.key, category.title, reverse("category", args=[category.key])
+    for check in Check.objects.filter(project__team=team, uid__in=ids).select_related("project"):
+        yield check.uid, check.rule.sentence, f"{reverse('checks', args=[check.project.slug])}#check-{check.uid}"
     for uid, name in Token.objects.filter(project__team=team, uid__in=ids).values_list("uid", "name"):
         yield uid, name, ""

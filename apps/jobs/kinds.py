@@ -29,6 +29,10 @@ TRAIN_DETECTOR = JobKind("train_detector", "apps.detection.training.train", back
 SCORE_AGAIN = JobKind("score_again", "apps.usecases.judging.score_again", background=True)
 THIN_RUNS = JobKind("thin_runs", "apps.usecases.run_retention.thin", background=True)
 REDACT_RUNS_AGAIN = JobKind("redact_runs_again", "apps.usecases.reredaction.redact_runs_again", background=True)
+ASK_RUBRIC = JobKind(
+    "ask_rubric", "apps.usecases.rubrics.ask_model", "apps.usecases.rubrics.fail", background=True, lane=Lane.LLM
+)
+STORE_JUDGEMENT = JobKind("store_judgement", "apps.usecases.rubrics.store_answer", "apps.usecases.rubrics.fail")
 EMBED = JobKind("embed", "apps.retrieval.index.spaces.embed_stored", background=True)
 
 BY_NAME = {kind.name: kind for kind in list(globals().values()) if isinstance(kind, JobKind)}
@@ -41,6 +45,7 @@ HOURLY = [
     "apps.usecases.uploads.purge_without_incidents",
     "apps.usecases.traces.purge_closed",
     "apps.usecases.outcomes.purge_waiting",
+    "apps.usecases.rubrics.purge_judgements",
     "apps.usecases.run_retention.queue_projects",
     "apps.runs.tallies.purge_hours",
     "apps.runs.partitions.add_coming",

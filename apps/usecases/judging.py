@@ -1,6 +1,6 @@
 """The hub's own reading of a run that came without an outcome."""
 
-from apps.detection import errors, training
+from apps.detection import checks, errors, training
 from apps.detection.detector import Model
 from apps.incidents.shapes import Trajectory
 from apps.runs import review, texts
@@ -8,6 +8,7 @@ from apps.runs.models import RunText
 from apps.runs.outcomes import Outcome, Source
 from apps.runs.shapes import Reason, Remarks, Word
 from apps.teams.models import Project
+from apps.usecases import rubrics
 from apps.usecases.runs import OpenRun
 
 HUB = "the hub"
@@ -18,7 +19,9 @@ SCORED_AGAIN = 200
 
 def may_fail(project: Project, trajectory: Trajectory) -> bool:
     """Whether `judge` could file the run. It stores nothing, so the run need not be redacted."""
-    return project.file_above is not None or errors.unrecovered(trajectory) is not None
+    if project.file_above is not None:
+        return True
+    return errors.unrecovered(trajectory) is not None or checks.may_break(project, trajectory)
 
 
 def judge(opened: OpenRun, redacted: Trajectory) -> None:
@@ -26,11 +29,20 @@ def judge(opened: OpenRun, redacted: Trajectory) -> None:
     probability = _score(training.model_of(project), redacted, opened.text, opened.remarks)
     is_likely = project.file_above is not None and probability >= project.file_above
     suspicion = Reason(text=f"Its probability of failure, {probability:.0%}, reaches the project's threshold.")
-    reasons = {Source.ERRORS: errors.unrecovered(redacted), Source.DETECTOR: suspicion if is_likely else None}
+    reasons = {
+        Source.CHECK: checks.broken(project, redacted),
+        Source.ERRORS: errors.unrecovered(redacted),
+        Source.DETECTOR: suspicion if is_likely else None,
+    }
     opened.mark(
         (Word(source=source, outcome=Outcome.FAILED if reason else Outcome.UNKNOWN, reason=reason), HUB)
         for source, reason in reasons.items()
     )
+    if opened.before is None:
+        rubrics.draw(opened.run)
+    elif opened.before.digest != opened.run.digest:
+        rubrics.take_back(opened)
+        rubrics.draw(opened.run)
 
 
 def score_again(project_id: int) -> None:

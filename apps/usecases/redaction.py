@@ -6,7 +6,8 @@ from django.db import transaction
 from django.db.models import QuerySet
 from pydantic import Field
 
-from apps.incidents import policies
+from apps.detection import wording
+from apps.incidents import policies, privacy
 from apps.incidents.drafts import Strict
 from apps.incidents.models import Incident
 from apps.incidents.policies import PolicyChange
@@ -18,7 +19,7 @@ from apps.teams import projects
 from apps.teams.access import Actor
 from apps.teams.models import Project
 from apps.teams.rights import Right
-from apps.usecases import reredaction
+from apps.usecases import reredaction, rubrics
 from apps.usecases.locking import lock_to_change
 from apps.usecases.projects import hide_in_name
 from apps.usecases.runs import lock_run
@@ -79,6 +80,7 @@ def hide_text_in_run(actor: Actor, run: Run, asked: Hide) -> Hidden:
 def _hide_in_project(actor: Actor, project: Project, asked: Hide) -> Project | None:
     """Returns the project if its name held the text."""
     was_renamed = hide_in_name(actor, project, [asked.text])
+    reredaction.redact_checks_and_rubric(actor, project, lambda texts: privacy.hide_texts(texts, [asked.text]))
     if asked.everywhere:
         _change_policy(actor, project, PolicyChange(add_deny=[asked.text], remove_allow=[asked.text]))
         _queue_project(actor, project)
@@ -96,6 +98,8 @@ def _change_policy(actor: Actor, project: Project, asked: PolicyChange) -> Polic
     if policy != old:
         policies.store(project, policy)
         hide_in_name(actor, project, [term for term in policy.deny if term not in old.deny])
+        reredaction.redact_checks_and_rubric(actor, project, wording.redactor_of(project))
+        rubrics.drop_waiting(project)
         counts = {"allow": len(policy.allow), "deny": len(policy.deny)}
         actor.record("policy.changed", project.slug, profile=policy.profile, **counts)
     return policy

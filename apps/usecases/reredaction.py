@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from apps.core.errors import Conflict
 from apps.detection import training as detection
+from apps.detection import wording
 from apps.fixes.drafts import Certificate, FixDraft
 from apps.fixes.models import Experiment, Fix
 from apps.incidents import policies, privacy, storage
@@ -23,6 +24,7 @@ from apps.runs import tags, texts
 from apps.runs.models import DUE, RunText
 from apps.teams.access import Actor
 from apps.teams.models import Project, Team
+from apps.usecases import checks, rubrics
 from apps.usecases.diagnoses import propagate
 from apps.usecases.incidents import store_run
 from apps.usecases.locking import lock_incident
@@ -119,10 +121,16 @@ def redact_outside_incidents(project_id: int) -> None:
     policies.lock_team_terms(team, shared=False)
     labels.redact_again(project)
     tags.redact_again(project)
+    redact_checks_and_rubric(Actor.operator(team), project, wording.redactor_of(project))
     if project.run_texts.filter(run__incident=None).update(rules_version=DUE):
         kinds.REDACT_RUNS_AGAIN.debounce(team.pk, project.pk, 0)
     if policies.policy_of(project).deny:
         kinds.REDACT_GUEST_LAYERS.enqueue(team.pk, guest_incidents(team))
+
+
+def redact_checks_and_rubric(actor: Actor, project: Project, redact: wording.Redact) -> None:
+    checks.redact_checks(actor, project, redact)
+    rubrics.redact_rubric(project, redact)
 
 
 def redact_guest_layers(incident_id: int) -> None:

@@ -17,7 +17,7 @@ from apps.web.views import (
     taxonomy,
     uploading,
 )
-from apps.web.views.settings import audit, members, projects, tokens
+from apps.web.views.settings import audit, checks, members, projects, tokens
 
 urlpatterns = [
     path("", search.search, name="search"),
@@ -67,6 +67,7 @@ urlpatterns = [
     path("settings/members/<int:id>/remove", members.removal, name="remove_member"),
     path("settings/projects", projects.listing, name="projects"),
     path("settings/projects/<slug:slug>", projects.project, name="project"),
+    path("settings/projects/<slug:slug>/checks", checks.page, name="checks"),
     path("settings/tokens", tokens.listing, name="tokens"),
     path("settings/audit", audit.listing, name="audit"),
     path("join/<slug:code>", joining.join, name="join"),

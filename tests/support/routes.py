@@ -52,6 +52,7 @@ def filled_paths(ours):
         **dict.fromkeys(["incidents", "compare"], incident["id"]),
         "uploads": upload["id"],
         "runs": upload["run_ids"][0],
+        "checks": ours.post("checks", {"rule": {"kind": "answer_lacks", "text": PRIVATE}})["id"],
         "diagnoses": incident["diagnosis"]["id"],
         "fixes": incident["fixes"][0]["id"],
         "notes": ours.post(f"incidents/{incident['id']}/notes", {"text": PRIVATE})["id"],

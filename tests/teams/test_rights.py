@@ -53,14 +53,17 @@ def requests(ours, paths):
     pages = """(home) overview incidents/{} incidents/{}/leads incidents/{}/similar incidents/{}/bundle
         incidents/{}/compare/{} incidents/{}/share analyses/{} problems problems/{} taxonomy inductions/{} categories/{}
         runs runs/{} runs/{}/bundle review
-        uploads uploads/list settings/members settings/projects settings/projects/{} settings/tokens"""
+        uploads uploads/list settings/members settings/projects settings/projects/{} settings/tokens
+        settings/projects/{}/checks"""
     api = """uploads uploads/{} incidents incidents/{} incidents/{}/steps incidents/{}/bundle incidents/{}/diagnoses
         incidents/{}/comparison incidents/{}/suspects incidents/{}/fixes incidents/{}/category incidents/{}/notes
         incidents/{}/compare/{} diagnoses/{} fixes/{} fixes/{}/experiments fixes/{}/replications categories
         categories/{} inductions/{} trends problems problems/{} redaction/policy status project tokens events
-        runs runs/{} runs/{}/bundle review detect rates rates/comparison"""
+        runs runs/{} runs/{}/bundle review detect rates rates/comparison
+        checks checks/{} checks/{}/trial tools rubric"""
     gateway = "hf/api/datasets/{}/{}/revision/{} hf/api/datasets/{}/{}/tree/{} hf/datasets/{}/{}/resolve/{}/{}"
     reads = [*pages.split(), *(f"api/v1/{route}" for route in api.split()), *gateway.split()]
+    rule = {"kind": "max_calls", "limit": 3}
     through_api = [
         ("convert", "POST", trace, READ),
         ("retrieve", "POST", {"text": "valve"}, READ),
@@ -69,6 +72,11 @@ def requests(ours, paths):
         ("outcomes", "POST", {"trace_id": "trace_1", "outcome": "passed"}, "write"),
         ("runs/{}", "DELETE", None, "write"),
         ("runs/{}/hide", "POST", {"text": "valve"}, "write"),
+        ("checks", "POST", {"rule": rule}, "write"),
+        ("checks/trial", "POST", {"rule": rule}, "write"),
+        ("checks/{}", "PATCH", {"on": False}, "write"),
+        ("checks/{}", "DELETE", None, "write"),
+        ("rubric", "PATCH", {"text": "Be brief."}, "change_project"),
         ("uploads", "POST", trace, "write"),
         ("uploads/{}/retry", "POST", None, "write"),
         ("incidents/{}", "PATCH", {"visibility": "hub"}, "write"),
@@ -121,6 +129,9 @@ def requests(ours, paths):
         ("problems/{}/change", {}, "write"),
         ("inductions", {}, "write"),
         ("categories/{}/review", {"state": "accepted"}, "write"),
+        ("settings/projects/{}/checks", rule, "write"),
+        ("settings/projects/{}/checks", rule | {"action": "try"}, "write"),
+        ("settings/projects/{}/checks", {"action": "rubric", "text": "Be brief."}, "change_project"),
         ("settings/tokens", {"project": "runs"}, "make_own_tokens"),
         ("notes/{}/delete", {}, "delete_any_note"),
         ("settings/projects/{}", {"action": "redaction", "profile": "secrets"}, "change_redaction"),

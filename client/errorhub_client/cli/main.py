@@ -6,6 +6,7 @@ import click
 
 from errorhub_client.cli import (
     access,
+    checks,
     detecting,
     diagnosing,
     exporting,
@@ -56,6 +57,7 @@ for command in (
     *(transfer.push, transfer.convert, transfer.pull, exporting.export),
     *(finding.search, finding.similar, finding.show, diagnosing.diagnose),
     *(runs.runs, runs.outcome, rates.rates, detecting.detect, detecting.review),
+    *(checks.checks, checks.rubric),
     *(verifying.propose, verifying.verify),
     *(privacy.hide, privacy.redaction, settings.project, privacy.tokens, privacy.audit),
 ):
