@@ -1,6 +1,7 @@
 """The real OpenTelemetry SDK, the real MCP client and AgentDebugX's real analyser."""
 
 import asyncio
+import json
 
 import mcp
 from agentdebug.diagnose.profiles.deepdebug import DeepDebugAnalyzer
@@ -61,6 +62,24 @@ def test_an_mcp_client_reports_a_failure_finds_it_and_reads_it(ehub):
             tried = await call("record_experiment", fix=found["fixes"][0]["fix"], idempotency_key="a", **WORKS)
             assert tried["verdict"] == "verified"
             assert "nothing with this id" in await call("get_incident", incident="missing")
+
+            said = {"trace_id": "live", "outcome": "failed", "reason": "Wrong sum."}
+            assert (await call("record_outcome", **said))["status"] == "waiting"
+            for release, trace_id in {"1": "fine", "2": "live"}.items():
+                ehub(
+                    "push",
+                    "-",
+                    "--outcome=unknown",
+                    f"--tag=release={release}",
+                    stdin=json.dumps(trajectory(trace_id, trace_id=trace_id)),
+                )
+            rates = (await call("failure_rates"))["results"]
+            assert [(rate["value"], rate["failed"]) for rate in rates] == [("2", 1), ("1", 0), (None, 1)]
+            assert (await call("failure_rates", baseline="1", candidate="2"))["difference"] == 1
+            assert "needs both" in await call("failure_rates", baseline="1")
+            taken_back = await call("record_outcome", trace_id="live", outcome="passed")
+            assert (taken_back["outcome"], taken_back["incident"]) == ("passed", None)
+            assert 0 < (await call("detect_failure", run=[exports.tau_bench(reward=1.0)]))["probability"] < 1
 
     asyncio.run(session())
 
