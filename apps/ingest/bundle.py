@@ -16,7 +16,7 @@ from apps.runs.tags import Tags
 PARTS = ("manifest", "trajectory", "report", "diagnoses", "fixes")
 
 # Keys of a JSON bundle that are about the run, and not about its incident.
-OF_THE_RUN = ("outcome", "tags", "expected")
+OF_THE_RUN = ("outcome", "tags", "expected", "exported_run")
 
 # Where `agentdebug hub` keeps bundles unless told otherwise.
 DEFAULT_FOLDER = "bundles"
@@ -51,6 +51,9 @@ class Bundle(Lenient):
     outcome: Annotated[Outcome | None, BeforeValidator(_known_outcome)] = Field(None, description="By default, failed.")
     tags: Tags | None = Field(None, description="Such as `model`, `release`, `environment` and `user`.")
     expected: Any = Field(None, description="What should have happened: a reference answer, a failing test.")
+    exported_run: str | None = Field(
+        None, pattern=r"^[a-z2-7]{16}$", description="An export's id of its run, by which its own project knows it."
+    )
 
     def as_json(self) -> JsonObject:
         """Without nulls, except in the fixes, where a null outcome says that a trial crashed."""

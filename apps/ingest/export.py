@@ -10,7 +10,7 @@ from apps.incidents.drafts import State
 from apps.incidents.models import Incident
 from apps.incidents.shapes import Report, Trajectory
 from apps.ingest import reports
-from apps.ingest.bundle import BundledExperiment, BundledFix
+from apps.ingest.bundle import Bundle, BundledExperiment, BundledFix
 from apps.runs import texts
 from apps.runs.models import Run
 from apps.runs.overview import overviews
@@ -47,9 +47,25 @@ def run_bundle(run: Run) -> JsonObject | None:
     whole = (
         bundle(run.incident, run.project.team) if run.incident else contents.model_dump(mode="json", exclude_none=True)
     )
-    own = {"trace_id": seen.remarks.trace_id, "started_at": run.happened_at.isoformat()}
-    whole["trajectory"] |= {name: value for name, value in own.items() if value}
-    return whole | {"outcome": run.outcome, "tags": seen.tags, "expected": seen.remarks.expected}
+    # Runs of one incident share their steps, so each needs an id of its own to count elsewhere.
+    trace_id = seen.remarks.trace_id or f"run_{run.uid}"
+    whole["trajectory"] |= {"trace_id": trace_id, "started_at": run.happened_at.isoformat()}
+    return whole | {
+        "outcome": run.outcome,
+        "tags": seen.tags,
+        "expected": seen.remarks.expected,
+        "exported_run": run.uid,
+    }
+
+
+def drop_what_it_repeats(returned: Bundle, run: Run) -> None:
+    """For a run's export that comes back. Its outcome may have been anyone's word, and must not become the file's."""
+    [seen] = overviews([run])
+    returned.trajectory.trace_id = seen.remarks.trace_id
+    if returned.outcome == run.outcome:
+        returned.outcome = None
+    if returned.tags == seen.tags:
+        returned.tags = None
 
 
 def layers(seen: Overview, team: Team) -> JsonObject:

@@ -11,7 +11,7 @@ from apps.incidents import privacy, storage
 from apps.incidents.models import Incident
 from apps.incidents.policies import policy_of
 from apps.incidents.shapes import Event, Manifest, Trajectory
-from apps.ingest import bundle_names, duplicates, late_steps
+from apps.ingest import bundle_names, duplicates, export, late_steps
 from apps.ingest.bundle import Bundle, SentRun
 from apps.redaction.placeholders import count_placeholders
 from apps.runs import identity, tags, texts, usage
@@ -71,9 +71,13 @@ class Arrival:
         trajectory = sent.bundle.trajectory
         self.digest = duplicates.digest(trajectory, project)
         key = identity.key_of(project.pk, trajectory.trace_id or f"{self.digest} {trajectory.started_at}")
+        exported = project.runs.filter(uid=uid) if (uid := sent.bundle.exported_run) else project.runs.none()
+        key = exported.values_list("key", flat=True).first() or key  # its trace id may be hidden, or made up
         identity.lock(key)
         twin = duplicates.find_and_lock(self.digest, project)
-        earlier = _earlier(project, key, self.digest, twin, sent)
+        if returned := exported.first():
+            export.drop_what_it_repeats(sent.bundle, returned)
+        earlier = returned or _earlier(project, key, self.digest, twin, sent)
         self.opened = OpenRun(earlier or _new(project, key, self.digest), twin)
         self.words = [(word_of_file(sent), actor.name), *_waiting_words(key)]
 
@@ -95,6 +99,7 @@ class Arrival:
         if describes:
             _measure(opened.run, bundle.trajectory, stated.get("model"), user)
         bundle.tags = bundle.expected = self.sent.reason = None  # they are in `free` and `words` now
+        bundle.exported_run = None
 
         if _needs_steps(opened, self.words, bundle.trajectory):
             if self.repeated:
@@ -180,7 +185,9 @@ def _measure(run: Run, trajectory: Trajectory, model: str | None, user: str | No
     """A sender's clock can be wrong, but no run happens after it arrives."""
     run.happened_at = min(trajectory.started_at or run.created_at, run.created_at)
     run.duration_ms, run.input_tokens, run.output_tokens, run.cost = usage.of_run(trajectory, model)
-    run.step_count, run.user = len(trajectory.events), user and identity.user_of(run.project_id, user)
+    run.step_count = len(trajectory.events)
+    if user != run.user:  # an export holds the digest
+        run.user = user and identity.user_of(run.project_id, user)
 
 
 def word_of_file(sent: SentRun) -> Word:

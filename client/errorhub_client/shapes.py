@@ -251,6 +251,7 @@ class RunBundle(TypedDict):
     outcome: Outcome
     tags: dict[str, str]
     expected: Json
+    exported_run: str
 
 
 class Judged(TypedDict):
