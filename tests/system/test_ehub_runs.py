@@ -9,8 +9,10 @@ import termios
 import pytest
 
 from errorhub_client import Client
-from tests.support.hub import BIN, PATIENCE_SECONDS, eventually
+from tests.support import exports
+from tests.support.hub import BIN, PATIENCE_SECONDS, Ehub, Hub, eventually
 from tests.support.runs import fake_key, run, trajectory
+from tests.system.test_upgrade import RELEASES, checked_out
 
 
 @pytest.fixture
@@ -186,3 +188,21 @@ def test_the_settings_of_runs_are_changed_by_an_owner_or_the_operator(hub, ehub,
     [uid] = client.push(answers(1), outcome="passed")["run_ids"]
     assert "Its steps are not kept." in ehub("runs", uid).stdout
     assert "no incident, and no run with steps" in ehub("export", "all.jsonl", "--runs", code=3).stderr
+
+
+@pytest.mark.parametrize("commit", RELEASES[:1])
+def test_a_hub_that_has_no_runs_still_serves_what_it_offered(postgres, tmp_path, commit):
+    with Hub() as hub:
+        today = hub.environment
+        (tmp_path / "release").mkdir()
+        hub.environment = today | {"PYTHONPATH": checked_out(commit, tmp_path / "release")}
+        token = hub.start().output("token", "acme/runs")
+        hub.environment = today  # for the client
+        ehub = Ehub(hub, token, tmp_path)
+        ehub.write("a.json", [exports.tau_bench(reward=0.0), exports.tau_bench(reward=1.0)])
+        link, summary = ehub("push", "a.json").stdout.splitlines()
+        assert summary == "Pushed 1 run from 1 file; 1 skipped as passed."
+        assert "Exported 1 incident of" in ehub("export", "all.jsonl").stderr
+        assert "older than this client" in ehub("rates", code=1).stderr
+        assert "outcome" in ehub("push", "a.json", "--outcome", "passed", code=1).stderr
+        assert ehub("show", link).stdout

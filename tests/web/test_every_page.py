@@ -120,3 +120,11 @@ def test_the_demo_is_labelled_has_only_earned_verdicts_and_loads_once(ours):
     ]
     assert (tried[0], tried[1][0] != "verified", len(tried)) == (("verified", 1), True, 2)
     assert len(ours.listed("problems?state=regressed")) == 1
+
+    shop = "project=acme/synthetic-shop"
+    assert ours.get(f"rates/comparison?{shop}&baseline=1.4.0&candidate=1.5.0")["verdict"] == "worse"
+    by_model = ours.get(f"rates?{shop}&by=model")
+    assert (by_model["total"]["runs"], len(by_model["results"])) == (120, 2)
+    assert all(rate["passed"] and rate["unknown"] and rate["tokens"] for rate in by_model["results"])
+    assert all(run["expected"] for run in ours.listed(f"runs?{shop}&outcome=failed"))
+    assert ours.get(f"review?{shop}")["results"]
