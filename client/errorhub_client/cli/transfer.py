@@ -79,21 +79,21 @@ def _report(url: str, sent: Sequence[Sent], outcome: Outcome | None) -> None:
     if len(incidents) <= LINKS_SHOWN:
         for incident in incidents:
             output.show(output.text(f"{url}/incidents/{incident}"))
-    runs, others = (sum(upload[kind] for upload in uploads) for kind in ("runs", "skipped_runs"))
+    runs, not_failed = (sum(upload[kind] for upload in uploads) for kind in ("runs", "skipped_runs"))
     counts_all = all("run_ids" in upload for upload in uploads)  # an older hub drops the runs that passed
     kind = outcome if outcome in ("passed", "unknown") else "passed or unknown"
     tallies = {
-        "failed": sum(len(upload["incidents"]) for upload in uploads) if counts_all and (others or outcome) else 0,
-        kind if counts_all else "skipped as passed": others,
+        "failed": sum(len(upload["incidents"]) for upload in uploads) if counts_all and (not_failed or outcome) else 0,
+        kind if counts_all else "skipped as passed": not_failed,
         "left out as bad": sum(upload["refused_records"] for upload in uploads),
         "held": sum(_held(upload) for upload in uploads if upload["status"] == "held"),
         "of the files refused": len(sent) - len(uploads),
         "of the files sent earlier": sum(item.resumed for item in sent),
     }
-    runs += others if counts_all else 0
+    runs += not_failed if counts_all else 0
     rest = "".join(f"; {number:,} {what}" for what, number in tallies.items() if number)
     output.show(f"Pushed {counted(runs, 'run')} from {counted(len(uploads), 'file')}{rest}.")
-    if counts_all and others:
+    if counts_all and not_failed:
         output.note("A run that did not fail makes no incident. It counts in `ehub rates`, and `ehub runs` lists it.")
     if any(upload["runs"] and upload.get("visibility") == "hub" for upload in uploads):
         output.note("New incidents among them are shared with every team on this hub.", "yellow")
