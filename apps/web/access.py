@@ -2,14 +2,16 @@
 
 import functools
 from collections.abc import Callable
+from datetime import timedelta
 from typing import Any, cast
 
 from django.contrib import messages
 from django.contrib.auth.views import redirect_to_login
-from django.db.models import F, OuterRef, QuerySet, Subquery
+from django.db.models import Exists, F, OuterRef, QuerySet, Subquery
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import get_object_or_404, render
 from django.template.response import TemplateResponse
+from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
@@ -77,10 +79,11 @@ def own_run(actor: Actor, uid: str) -> Run:
 
 
 def by_latest_run(team: Team) -> QuerySet[Project]:
-    """The team's projects, each with the `latest_day` on which it had runs."""
+    """The team's projects, each with the `latest_day` on which it had runs. Those with a recent rate come first."""
     days = Tally.objects.filter(project=OuterRef("pk"), grain=Tally.Grain.DAY).order_by("-start")
     dated = projects.live(team).select_related("team").annotate(latest_day=Subquery(days.values("start")[:1]))
-    return dated.order_by(F("latest_day").desc(nulls_last=True), "slug")
+    traffic = days.filter(start__gte=timezone.now() - timedelta(7)).exclude(passed=0, unknown=0)
+    return dated.order_by(Exists(traffic).desc(), F("latest_day").desc(nulls_last=True), "slug")
 
 
 def viewed_project(actor: Actor, name: str) -> Project | None:

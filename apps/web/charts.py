@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from itertools import groupby
 from statistics import median
 
+from apps.core.text import one_line
 from apps.runs.rates import Cell, Rate
 
 HOUR, DAY, WEEK = timedelta(hours=1), timedelta(1), timedelta(7)
@@ -16,8 +17,9 @@ MAX_COLUMNS = 120
 # Each halves to a round number.
 SCALES = (0.001, 0.002, 0.004, 0.01, 0.02, 0.04, 0.06, 0.1, 0.2, 0.3, 0.4, 0.6, 0.8, 1.0)
 
-# What a release's name needs on a phone, and the rows that names may take.
-LABEL_WIDTH, LABEL_ROWS = 30, 2
+# The names of releases are laid out twice, and the stylesheet shows one layout.
+CHARACTER_WIDTHS = {"on-a-phone": 2.9, "on-a-desktop": 1.1}
+LABEL_LENGTH, LABEL_ROWS = 16, 2
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class Column:
     left: float
     width: float
     y: float | None  # of the rate, from the top
-    volume: float  # its runs, of the most in any column
+    volume: float  # its runs, or its failures in a chart with no rate, of the most in any column
 
     @property
     def middle(self) -> float:
@@ -46,9 +48,10 @@ class Column:
 
 
 @dataclass(frozen=True)
-class ReleaseMark:
-    column: Column
-    row: int | None  # None where its name has no room
+class Label:
+    text: str
+    x: float
+    row: int
     faces_left: bool
 
 
@@ -60,7 +63,7 @@ class TimeChart:
     most_runs: int
     bands: list[str]  # the points of polygons
     lines: list[str]
-    releases: list[ReleaseMark]
+    labels: dict[str, list[Label]]  # by layout
     ticks: list[tuple[float, datetime]]
 
     @property
@@ -93,23 +96,25 @@ def over_time(cells: Sequence[Cell], old_releases: set[str], *, hourly: bool) ->
     for cell in sorted(cells, key=lambda cell: cell.start):
         grouped[(cell.start - first) // step].append(cell)
     rates = {number: Rate(None, own) for number, own in grouped.items()}
-    count, most = max(rates) + 1, max(rate.runs for rate in rates.values())
+    has_rate = any(rate.interval for rate in rates.values())
+    sizes = {number: rate.runs if has_rate else rate.failed for number, rate in rates.items()}
+    count, most = max(rates) + 1, max(1, *sizes.values())
     top, seen, columns = _scale(rates.values()), set(old_releases), {}
     for number, rate in rates.items():
         new = sorted({cell.tags["release"] for cell in rate.cells if "release" in cell.tags} - seen)
         seen.update(new)
         y = None if rate.rate is None else _from_top(rate.rate, top)
-        left, width, volume = (round(100 * share, 2) for share in (number / count, 1 / count, rate.runs / most))
+        left, width, volume = (round(100 * share, 2) for share in (number / count, 1 / count, sizes[number] / most))
         columns[number] = Column(first + number * step, first + (number + 1) * step, rate, new, left, width, y, volume)
-    stretches = _stretches(columns)
+    stretches, marked = _stretches(columns), [column for column in columns.values() if column.releases]
     return TimeChart(
         step,
         list(columns.values()),
-        top if stretches else None,
+        top if has_rate else None,
         most,
         bands=[_band(stretch, top) for stretch in stretches],
         lines=[_points((column.middle, column.y or 0) for column in stretch) for stretch in stretches],
-        releases=_release_marks([column for column in columns.values() if column.releases]),
+        labels={layout: _labels(marked, width) for layout, width in CHARACTER_WIDTHS.items() if marked},
         ticks=_ticks(first, step, count),
     )
 
@@ -166,14 +171,15 @@ def _points(places: Iterable[tuple[float, float]]) -> str:
     return " ".join(f"{x:g},{y:g}" for x, y in places)
 
 
-def _release_marks(columns: list[Column]) -> list[ReleaseMark]:
-    """The newest names get their room first."""
-    marks, free_until = [], [100.0] * LABEL_ROWS
+def _labels(columns: list[Column], character_width: float) -> list[Label]:
+    """The newest releases get their room first, and one that finds none has only its line."""
+    labels, free_until = [], [100.0] * LABEL_ROWS
     for column in reversed(columns):
-        faces_left = column.left > 100 - LABEL_WIDTH
-        begins = column.left - LABEL_WIDTH * faces_left
-        row = next((row for row, limit in enumerate(free_until) if begins + LABEL_WIDTH <= limit), None)
-        if row is not None:
+        text = one_line(column.release_names, LABEL_LENGTH)
+        width = (len(text) + 1) * character_width
+        faces_left = column.left + width > 100
+        begins = column.left - width * faces_left
+        if (row := next((row for row, limit in enumerate(free_until) if begins + width <= limit), None)) is not None:
             free_until[row] = begins
-        marks.append(ReleaseMark(column, row, faces_left))
-    return marks
+            labels.append(Label(text, column.left, row, faces_left))
+    return labels

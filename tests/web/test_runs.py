@@ -26,11 +26,15 @@ def listed(page):
     return re.findall(r'<a href="/runs/(\w+)"', page.text)
 
 
+def marked(page):
+    return set(re.findall(r'class="release-name".*>(.*)</text>', page.text))
+
+
 def test_the_rate_is_given_over_time_by_any_tag_and_for_two_releases(member, two_releases):
     page = member.get("/runs")
     assert "Runs 32 Failed 7 Failure rate 21.9% 11% to 38.8% Unknown 2 6.2%" in said(page)
     assert "v2 fails more often than v1: 50% against 5%" in said(page)
-    assert re.findall(r'class="release-name".*>(.*)</text>', page.text) == ["v2", "v1"]
+    assert marked(page) == {"v1", "v2"}
     assert (page.text.count('class="band"'), "6 of 12, 17% unknown" in said(page)) == (2, True)  # none across the gap
     assert "v1 fails less often than v2" in said(member.get("/runs?by=release&candidate=v1&baseline=v2"))
 
@@ -54,7 +58,7 @@ def test_each_filter_narrows_the_list_and_a_release_is_marked_only_where_it_bega
         "tag=tier:silver": 0,
     }.items():
         assert len(listed(member.get(f"/runs?{query}"))) == count, query
-    assert re.findall(r'class="release-name".*>(.*)</text>', member.get("/runs?period=7d").text) == ["v2"]
+    assert marked(member.get("/runs?period=7d")) == {"v2"}
     assert member.get("/runs?period=7d&model=&since=2020-01-01T00:00").url == "/runs?period=7d"
 
 
@@ -83,9 +87,10 @@ def test_failures_alone_give_counts_and_no_rate(member, ours):
     assert ("Only failed runs were sent" in page, "Failed runs by hour" in page, "%" in page) == (True, True, False)
 
 
-def test_it_opens_on_the_project_that_had_runs_last(member, ours, theirs):
+def test_it_opens_on_the_project_that_had_traffic_last(member, ours, theirs):
     send_runs(ours, "passed", 1, days_ago=5)
-    send_runs(Api("acme/support"), "passed", 2)
+    send_runs(Api("acme/support"), "passed", 2, days_ago=1)
+    send_runs(Api("acme/failures"), "failed", 3)
     assert len(listed(page := member.get("/runs"))) == 2
     assert len(listed(member.get(link(page, "runs")))) == 1
     assert member.get("/runs?project=globex/runs").status_code == 404

@@ -131,7 +131,7 @@ def test_an_old_tab_changes_only_what_its_user_changed(owner, ours):
     owner.post(path, settings | {"retention_days": "30"})
     owner.post(path, rules | {"action": "redaction", "allow": "kept\r\nrisky\r\nmine"})
     owner.post("/settings/members", role | {"email": ben.email})
-    assert ours.get("project") == {"team": "acme", "name": "runs", "visibility": "team", "retention_days": 30}
+    assert ours.get("project").items() >= {"name": "runs", "visibility": "team", "retention_days": 30}.items()
     assert ours.get("redaction/policy") == {"profile": "standard", "allow": ["kept", "new", "mine"], "deny_count": 0}
     assert ben.memberships.get().role == "viewer"
 

@@ -39,7 +39,14 @@ def span(interval: tuple[float, float]) -> str:
 
 @register.filter
 def points(difference: float) -> str:
-    return f"{100 * difference:+.{2 if abs(difference) < 0.001 else 1}f}".replace("-", "−")
+    return f"{100 * difference:+.{2 if abs(difference) < 0.01 else 1}f}".replace("-", "−")
+
+
+@register.filter
+def roughly(number: int) -> str:
+    return (
+        f"{number / 10**9:,.1f}B" if number >= 10**9 else f"{number / 10**6:.1f}M" if number >= 10**6 else f"{number:,}"
+    )
 
 
 @register.filter

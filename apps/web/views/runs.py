@@ -65,7 +65,10 @@ def _found(actor: Actor, project: Project, sent: QueryDict) -> dict[str, Any]:
     if asked.problem and problem is None:
         raise Invalid("The project has no such problem. It may have been merged into another.")
     rates = _rates(project, asked)
-    page = keyset.page_of(asked.runs(project), posts.text(sent, "older"), posts.text(sent, "newer"))
+    rows = asked.runs(project)
+    if asked.wanted_tags and rates.cells:  # or finding an old release's runs would pass over all the newer ones
+        rows = rows.filter(happened_at__lt=max(cell.start for cell in rates.cells) + charts.DAY)
+    page = keyset.page_of(rows, posts.text(sent, "older"), posts.text(sent, "newer"))
     return {
         "asked": asked,
         "periods": run_filters.PERIODS,
