@@ -73,7 +73,7 @@ def test_a_review_by_keys(hub, page, token, project):
 
     page.get_by_label("Reason").press_sequentially("pfsu")  # typing presses nothing
     page.get_by_label("Reason").press("Escape")
-    press("f", f"You failed {first}")
+    press("f", f"You failed: {first}")
     accessible(page)
     fits_a_phone(page)
     press("s", "You skipped")

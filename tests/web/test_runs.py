@@ -93,6 +93,7 @@ def test_it_opens_on_the_project_that_had_traffic_last(member, ours, theirs):
     send_runs(Api("acme/failures"), "failed", 3)
     assert len(listed(page := member.get("/runs"))) == 2
     assert len(listed(member.get(link(page, "runs")))) == 1
+    assert member.get(link(page, "Checks")).status_code == 200
     assert member.get("/runs?project=globex/runs").status_code == 404
 
 
