@@ -14,7 +14,8 @@ from apps.incidents.shapes import Event, EventType, Trajectory
 from apps.retrieval.features.behaviour import tool_name
 from apps.runs import usage
 
-ANSWER_AMONG_LAST_STEPS = 50
+# The answer is sought from the end, so many steps at a time.
+STRETCH = 20
 
 
 class Value(NamedTuple):
@@ -60,11 +61,14 @@ class CheckedRun:
     @cached_property
     def answer(self) -> Value | None:
         """The last thing that the agent said, or gave to a tool for answering."""
-        ending = self.trajectory.events[-ANSWER_AMONG_LAST_STEPS:]
-        if not (replies := outline(Trajectory.model_construct(events=ending)).replies):
+        events = self.trajectory.events
+        for end in range(len(events), 0, -STRETCH):
+            start = max(0, end - STRETCH)
+            if replies := outline(Trajectory.model_construct(events=events[start:end])).replies:
+                break
+        else:
             return None
-        position = len(self.trajectory.events) - len(ending) + replies[-1].position
-        event = self.trajectory.events[position]  # whole, since the outline shortens it
+        event = events[position := start + replies[-1].position]  # whole, since the outline shortens it
         value = _arguments(event.input) if event.event_type == EventType.TOOL_CALL else event.output
         if isinstance(fields := embedded(value), dict):
             value = next((fields[key] for key in ANSWER_KEYS if fields.get(key) is not None), value)
@@ -86,17 +90,17 @@ class CheckedRun:
 
 def values_at(value: Json, path: Sequence[str]) -> Iterator[Json]:
     """A list stands for each of its items, unless the path has an index there. JSON in a string is read too."""
-    value = embedded(value)
-    if isinstance(value, list):
-        if path and path[0].isdecimal():
-            value, path = value[int(path[0]) :][:1], path[1:]
-        for item in value:
-            yield from values_at(item, path)
-    elif not path:
-        if value is not None:
+    stack = [(value, path)]
+    while stack:
+        value, path = stack.pop()
+        if isinstance(value := embedded(value), list):
+            if path and path[0].isdecimal():
+                value, path = value[int(path[0]) :][:1], path[1:]
+            stack += [(item, path) for item in reversed(value)]
+        elif path and isinstance(value, dict):
+            stack.append((value.get(path[0]), path[1:]))
+        elif not path and value is not None:
             yield value
-    elif isinstance(value, dict):
-        yield from values_at(value.get(path[0]), path[1:])
 
 
 def _arguments(sent: Json) -> Json:

@@ -49,7 +49,7 @@ class Share:
 class Trial:
     """A run counts as passed or failed only on the word of a person, an evaluator or its file."""
 
-    sentence: str
+    rule: AnyRule
     applies_to: int = 0
     by_outcome: dict[Outcome, Share] = field(default_factory=lambda: {outcome: Share() for outcome in OUTCOMES})
     examples: list[Example] = field(default_factory=list)
@@ -68,7 +68,7 @@ class Trial:
             return "The project has no runs with steps to try it on."
         latest = f"the latest {counted(self.runs, 'run')}" if self.runs > 1 else "the one run"
         if not self.applies_to:
-            return f"It finds nothing to check in {latest}. Is each name spelt as in the runs?"
+            return f"It finds nothing to check in {latest}. {self.rule.if_it_never_applies}"
         if not self.would_fail:
             return f"It would fail none of {latest}. It applies to {self.applies_to:,} of them."
         passed, failed, unknown = (self.by_outcome[outcome].would_fail for outcome in OUTCOMES)
@@ -87,7 +87,7 @@ class Tool:
 
 def trial(project: Project, rule: AnyRule) -> Trial:
     """It changes nothing."""
-    found = Trial(rule.sentence)
+    found = Trial(rule)
     for run, checked in _latest(project, TRIAL_RUNS, TRIAL_SECONDS):
         outcome = Outcome(run.outcome) if run.source in TEACHERS else Outcome.UNKNOWN
         share = found.by_outcome[outcome]
@@ -134,10 +134,9 @@ def _latest(project: Project, most: int, seconds: float) -> Iterator[tuple[Run, 
 
 def _paths(value: Json, path: tuple[str, ...] = ()) -> Iterator[str]:
     value = embedded(value)
-    if isinstance(value, list):
-        for item in value[:1]:
-            yield from _paths(item, path)
-    elif isinstance(value, dict):
+    while isinstance(value, list) and value:
+        value = embedded(value[0])
+    if isinstance(value, dict):
         for key in [key for key in value if key.isidentifier()][: MAX_FIELDS if len(path) < MAX_DEPTH else 0]:
             yield from _paths(value[key], (*path, key))
     elif path:

@@ -51,13 +51,14 @@ class BaseRule(Strict):
     """It is stored in this form, so a later release must still read it."""
 
     label: ClassVar[str]
+    if_it_never_applies: ClassVar[str] = "Is each name spelt as in the runs?"
 
     @property
     def sentence(self) -> str:
         raise NotImplementedError
 
     def applies_to(self, run: CheckedRun) -> bool:
-        """Whether the run has what the rule is about. If no run does, a name is probably misspelt."""
+        """Whether the run has what the rule is about."""
         return True
 
     def breach(self, run: CheckedRun) -> Breach | None:
@@ -113,7 +114,7 @@ class NotBefore(OrderRule):
     def breach(self, run: CheckedRun) -> Breach | None:
         first, second = run.calls_of(self.tool), run.calls_of(self.other)
         later = next((call for call in second if first and call.position > first[0].position), None)
-        return later and Breach(first[0].position, f"{self.other} followed at step {later.position}.")
+        return Breach(first[0].position, f"{self.other} followed at step {later.position}.") if later else None
 
 
 class FieldRule(BaseRule):
@@ -210,9 +211,9 @@ class InRange(FieldRule):
         least = -math.inf if self.at_least is None else self.at_least
         most = math.inf if self.at_most is None else self.at_most
         for position, value in self.values(run):
-            if amount := AMOUNT.fullmatch(text := as_text(value)[:1000]):
+            if len(text := as_text(value)) <= QUOTED_LENGTH and (amount := AMOUNT.fullmatch(text)):
                 if not least <= float(amount[1].replace(",", "")) <= most:
-                    return Breach(position, f"It was {one_line(text, QUOTED_LENGTH)}.")
+                    return Breach(position, f"It was {text.strip()}.")
             elif not PLACEHOLDER.search(text):
                 return Breach(position, f"It was {_quoted(text)}, which is no number.")
         return None
@@ -245,6 +246,7 @@ class MaxTokens(BaseRule):
 
     kind: Literal["max_tokens"]
     label = "At most so many tokens"
+    if_it_never_applies = "No run states its tokens."
     limit: Limit
 
     @property
@@ -289,6 +291,7 @@ class AnswerHolds(AnswerRule):
 class AnswerLacks(AnswerRule):
     kind: Literal["answer_lacks"]
     label = "The answer must not hold some text"
+    if_it_never_applies = "No run has an answer."
 
     @property
     def sentence(self) -> str:

@@ -75,6 +75,10 @@ def test_the_middle_of_a_long_run_is_checked():
     assert step(AMOUNT, chat(*[LOOK] * 500, call("refund", amount=-1), *[LOOK] * 500)) == 1001
 
 
+def test_the_answer_may_lie_far_from_the_end():
+    assert step(LACKS, chat([{"output": "It is on its way."}], *[LOOK] * 100, answer=None)) == 1
+
+
 def test_parallel_calls_get_their_own_results():
     look, refund = call("look_up", {"items": [{"price": -1}]}), call("refund", {"items": [{"price": -2}]})
     assert step(PRICES, chat([refund[0], look[0], look[1], refund[1]])) == 4

@@ -19,6 +19,7 @@ def test_a_check_from_the_command_line(ehub):
     assert "amount" in ehub("checks", "tools").stdout
     assert "Step 1: It was 900." in ehub("checks", "try", *rule).stdout
     assert "other is required" in ehub("checks", "add", "before", "--tool", "refund", code=1).stderr
+    assert "not_before" in ehub("checks", "try", "befor", code=2).stderr
     check = ehub.json("checks", "add", *rule, "--off")["id"]
     assert "at least 0 and at most 100." in ehub("checks", "edit", check, "--at-least", "0").stdout
     assert ehub.json("checks", "try", check)["would_fail"] == 1

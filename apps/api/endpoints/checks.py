@@ -43,7 +43,7 @@ class TriedShareSerializer(serializers.Serializer[Any]):
 
 
 class CheckTrialSerializer(TriedShareSerializer):
-    sentence = serializers.CharField()
+    sentence = serializers.CharField(source="rule.sentence")
     summary = serializers.CharField()
     applies_to = serializers.IntegerField(help_text="The runs that have what the rule is about.")
     by_outcome = serializers.DictField(

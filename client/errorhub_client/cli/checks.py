@@ -21,7 +21,7 @@ KINDS = {
     "answer_lacks": "--text T",
 }
 USAGE = "\b\nEach KIND, with its options:\n" + "\n".join(f"  {kind:13} {options}" for kind, options in KINDS.items())
-PAGE = 500
+PAGE, ID_LENGTH = 500, 16
 
 RULE_OPTIONS = (
     click.option("--tool", help="As `ehub checks tools` lists it."),
@@ -80,8 +80,8 @@ def try_(what: str, as_json: bool, **fields: Json) -> None:
     """Show which of the latest runs a rule, or a stored check, would fail. Nothing changes."""
     if what in KINDS:
         trial = _request("POST", "checks/trial", {"rule": _given(fields) | {"kind": what}})
-    elif _given(fields):
-        raise click.UsageError(f"A rule's options go with its kind, which is one of {', '.join(KINDS)}.")
+    elif _given(fields) or len(what) != ID_LENGTH:
+        raise click.UsageError(f"Give a check's id alone, or a kind with its options: {', '.join(KINDS)}.")
     else:
         trial = _request("GET", f"checks/{what}/trial")
     if as_json:
