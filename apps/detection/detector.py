@@ -15,10 +15,10 @@ from apps.detection.evidence import Evidence, Weighed
 from apps.detection.learned import Learned, Training
 from apps.detection.outline import outline
 from apps.incidents.shapes import Trajectory
-from apps.runs.shapes import Reason
+from apps.runs.outcomes import Reason
 
 # Raise it with any change to the features or to what is stored. Models of another version are trained again.
-VERSION = 2
+VERSION = 1
 
 MAX_RUNS = 1000  # training is cubic in it
 # Of the rarer outcome: learning starts at the first count, and has its full say from the second.

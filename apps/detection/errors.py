@@ -8,7 +8,7 @@ from apps.detection.outline import Call, Outline, Turn, kept_positions, outline,
 from apps.incidents.shapes import EventType, Trajectory
 from apps.retrieval.features.error_lines import STACK_FRAME
 from apps.retrieval.features.words import IDENTIFIER_PART
-from apps.runs.shapes import Reason
+from apps.runs.outcomes import Reason
 
 MESSAGE_CHARACTERS = 2000
 

@@ -8,8 +8,8 @@ from apps.core.text import counted
 from apps.detection import features, learning, results, signs
 from apps.detection.learned import Learned
 from apps.detection.learning import AGREEMENT_AT, SCORE_AT, WORD_SLOTS, Likeness
-from apps.detection.outline import Outline, Turn
-from apps.runs.shapes import Reason
+from apps.detection.outline import Call, Outline, Turn
+from apps.runs.outcomes import Reason
 
 QUOTED_WORDS = 3
 SHORTEST_WORD = 5  # shorter ones are mostly "the" and "with"
@@ -32,7 +32,7 @@ class Evidence:
         self.log_odds = float((learning.inputs(scores, self.agreement, self.features.signs[None]) @ learned.weights)[0])
 
     def reasons(self) -> Iterator[Weighed]:
-        for search in (self._result, self._task, self._size, self._wording):
+        for search in (self._result, self._task, self._tool, self._size, self._wording):
             yield from search()
 
     def _result(self) -> Iterator[Weighed]:
@@ -52,6 +52,16 @@ class Evidence:
             text = f"Of {counted(len(alike), 'earlier run')} of like tasks, {alike.sum():,} failed."
             position = next((turn.position for turn in (*self.run.requests, *self.run.replies)), None)
             yield self._added(learning.TASK * task**2 @ self.learned.pulls), Reason(position=position, text=text)
+
+    def _tool(self) -> Iterator[Weighed]:
+        weights = dict(zip(self.words.terms.tolist(), self.by_word.tolist(), strict=True))
+
+        def weight(call: Call) -> float:
+            return float(weights[features.term(call.tool) % learning.TOOL_SLOTS + learning.FIRST_TOOL_SLOT])
+
+        if (call := max(self.run.calls, key=weight, default=None)) and weight(call) > 0:
+            text = f"It called {call.tool}, and runs that do so fail more often than others."
+            yield self._added(weight(call)), Reason(position=call.position, text=text)
 
     def _size(self) -> Iterator[Weighed]:
         sizes, failed, scales = self.learned.runs.sizes, self.learned.failed, self.learned.scales
@@ -76,7 +86,9 @@ class Evidence:
 
     def _wording(self) -> Iterator[Weighed]:
         """Of the last turns, the one whose words weigh most."""
-        weights = dict(zip((self.words.terms % WORD_SLOTS).tolist(), self.by_word.tolist(), strict=True))
+        is_word = self.words.terms < learning.FIRST_TOOL_SLOT
+        terms, added_by = self.words.terms[is_word] % WORD_SLOTS, self.by_word[is_word]
+        weights = dict(zip(terms.tolist(), added_by.tolist(), strict=True))
 
         def telling(turn: Turn) -> tuple[float, list[str], int]:
             long = (word for word in features.words(turn.text[-2000:]) if len(word) >= SHORTEST_WORD and word.isalpha())
@@ -84,7 +96,7 @@ class Evidence:
             best = [(weight, word) for weight, word in weighed[:QUOTED_WORDS] if weight > 0]
             return sum(weight for weight, _ in best), [word[:40] for _, word in best], turn.position
 
-        if (added := self._added(self.by_word.sum())) > 0:
+        if (added := self._added(added_by.sum())) > 0:
             _, chosen, position = max(map(telling, features.last_turns(self.run)), default=(0, [], 0))
             if len(chosen) > 1:
                 listed = ", ".join(f"“{word}”" for word in chosen)

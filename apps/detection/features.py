@@ -65,6 +65,7 @@ class Features:
     measures: Floats
     wording: Bag  # all that the agent wrote
     ending: Bag  # the last words of each side, and the last result
+    tools: Bag
     task: Bag
     result: int  # 0 for none
     parts: Bag
@@ -78,6 +79,7 @@ def of_run(run: Outline, found: Iterable[signs.Sign], result: Result | None) -> 
         measures=np.array(_measures(run, sum(written[word] for word in DOUBT)), np.float32),
         wording=_bag(_without_numbers(written)),
         ending=_bag(_without_numbers(words(" ".join(turn.text for turn in last_turns(run))))),
+        tools=_bag(dict.fromkeys((call.tool for call in run.calls), 1)),
         task=_bag(_task(run)),
         result=term(result.whole) | 1 if result else 0,
         parts=_bag(dict.fromkeys(sorted(result.parts) if result else (), 1)),

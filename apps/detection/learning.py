@@ -37,6 +37,9 @@ SIGN_PRIORS = {
 SIGN_WEIGHTS = np.array([SIGN_PRIORS[kind] for kind in Kind])
 
 WORD_SLOTS = 2**15
+TOOL_SLOTS = 2**12
+FIRST_TOOL_SLOT = 2 * WORD_SLOTS
+SLOTS = FIRST_TOOL_SLOT + TOOL_SLOTS
 TASK_SLOTS = 2**16
 TASK_WIDTH, PARTS_WIDTH = 1024, 128  # of the sketches that are kept of each run
 LEVELS = 127  # each number of a sketch is stored in a byte
@@ -47,6 +50,7 @@ LINK = 0.3  # from here on, two runs are left out together
 
 # The variance of each kind of likeness, against noise of 1.
 SIZES, WORDING, ENDING, TASK, RESULT, TASK_AND_PARTS = 0.5, 0.7, 1.5, 0.5, 1.0, 1.0
+TOOLS = 0.3
 SIZE_TREND = 0.05 * np.array(list(MEASURES.values()))
 
 # The second stage: the weight that each input starts from, and the variance that it may move by.
@@ -81,13 +85,15 @@ class Scales:
         )
 
     def words(self, run: Features) -> Bag:
-        """The wording and then the ending, in slots of their own. The dot product of two is their likeness."""
+        """The wording, the ending and the tools, each in its own slots. The dot product of two is their likeness."""
         wording, ending = run.wording.terms % WORD_SLOTS, run.ending.terms % WORD_SLOTS
         weights = [
             WORDING**0.5 * _unit(run.wording.weights),
             ENDING**0.5 * _unit(run.ending.weights * self.ending_rarity[ending]),
+            TOOLS**0.5 * _unit(run.tools.weights),
         ]
-        return Bag(np.concatenate([wording, ending + WORD_SLOTS]), np.concatenate(weights))
+        tools = run.tools.terms % TOOL_SLOTS + FIRST_TOOL_SLOT
+        return Bag(np.concatenate([wording, ending + WORD_SLOTS, tools]), np.concatenate(weights))
 
     def sketch(self, runs: Sequence[Features]) -> "Sketches":
         rare = (Bag(run.task.terms, run.task.weights * self.task_rarity[run.task.terms % TASK_SLOTS]) for run in runs)
@@ -198,12 +204,12 @@ def word_kernel(bags: Sequence[Bag]) -> Array:
 
     starts = np.cumsum([0, *(len(bag.terms) for bag in bags)])
     weights, terms = np.concatenate([bag.weights for bag in bags]), np.concatenate([bag.terms for bag in bags])
-    matrix = csr_array((weights, terms, starts), shape=(len(bags), 2 * WORD_SLOTS))
+    matrix = csr_array((weights, terms, starts), shape=(len(bags), SLOTS))
     return np.asarray((matrix @ matrix.T).toarray())
 
 
 def word_weights(bags: Sequence[Bag], pulls: Array) -> Floats:
-    weights = np.zeros(2 * WORD_SLOTS, np.float32)
+    weights = np.zeros(SLOTS, np.float32)
     for bag, pull in zip(bags, pulls, strict=True):
         np.add.at(weights, bag.terms, np.float32(pull) * bag.weights)
     return weights

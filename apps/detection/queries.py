@@ -11,7 +11,7 @@ from apps.incidents import privacy
 from apps.incidents.policies import policy_of
 from apps.incidents.shapes import Trajectory
 from apps.redaction.policy import Profile
-from apps.runs.shapes import Reason
+from apps.runs.outcomes import Reason
 from apps.teams.access import Actor
 from apps.teams.models import Project
 

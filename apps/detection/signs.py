@@ -12,7 +12,7 @@ from apps.detection.outline import GAP, Outline, outline, quote
 from apps.incidents.shapes import Trajectory
 from apps.redaction.placeholders import PLACEHOLDER
 from apps.retrieval.features.behaviour import LOOP_REPEATS
-from apps.runs.shapes import Reason
+from apps.runs.outcomes import Reason
 
 MAX_OF_A_KIND = 5
 MAX_LOOK_UPS = 200  # each searches the run's text

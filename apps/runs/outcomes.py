@@ -30,6 +30,11 @@ class Source(StrEnum):
 TEACHERS = (Source.PERSON, Source.EVALUATOR, Source.FILE)
 
 
+class Reason(BaseModel):
+    position: int | None = None  # of a step, unless it is about the whole run
+    text: str
+
+
 class Mark(BaseModel):
     """One source's latest word on a run. Its reason is text, so that is kept with the run's other text."""
 

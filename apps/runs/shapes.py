@@ -6,12 +6,7 @@ from pydantic import BaseModel, Field, StringConstraints, model_validator
 
 from apps.incidents.drafts import Strict
 from apps.incidents.shapes import Manifest, Trajectory
-from apps.runs.outcomes import Outcome, Source
-
-
-class Reason(BaseModel):
-    position: int | None = None
-    text: str
+from apps.runs.outcomes import Outcome, Reason, Source
 
 
 class Explanation(Reason):

@@ -16,8 +16,8 @@ from apps.ingest.bundle import Bundle, SentRun
 from apps.redaction.placeholders import count_placeholders
 from apps.runs import identity, tags, texts, usage
 from apps.runs.models import Run, RunText, WaitingOutcome
-from apps.runs.outcomes import Outcome, Source
-from apps.runs.shapes import Contents, Reason, Word
+from apps.runs.outcomes import Outcome, Reason, Source
+from apps.runs.shapes import Contents, Word
 from apps.teams import projects
 from apps.teams.access import Actor
 from apps.teams.models import Project, Visibility

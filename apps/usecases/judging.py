@@ -5,8 +5,8 @@ from apps.detection.detector import Model
 from apps.incidents.shapes import Trajectory
 from apps.runs import review, texts
 from apps.runs.models import RunText
-from apps.runs.outcomes import Outcome, Source
-from apps.runs.shapes import Reason, Remarks, Word
+from apps.runs.outcomes import Outcome, Reason, Source
+from apps.runs.shapes import Remarks, Word
 from apps.teams.models import Project
 from apps.usecases import rubrics
 from apps.usecases.runs import OpenRun

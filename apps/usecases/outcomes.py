@@ -10,8 +10,8 @@ from apps.core.errors import TooMany
 from apps.incidents import privacy
 from apps.runs import identity, review
 from apps.runs.models import Run, WaitingOutcome
-from apps.runs.outcomes import Outcome, Source
-from apps.runs.shapes import Feedback, Reason, Word
+from apps.runs.outcomes import Outcome, Reason, Source
+from apps.runs.shapes import Feedback, Word
 from apps.teams import projects
 from apps.teams.access import Actor
 from apps.teams.models import Project

@@ -1,0 +1,131 @@
+"""What a passed run costs beside an incident at the released commit, and the Runs page as it grows. Linux only."""
+
+import os
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+
+import tests.benchmarks.retrieval  # noqa: F401 (sets Django up)
+
+# isort: split
+import httpx
+
+from errorhub_client import Client
+from tests.benchmarks import corpora
+from tests.benchmarks.load import seconds
+from tests.benchmarks.retrieval.common import arguments, print_row
+from tests.support.hub import Hub
+from tests.support.people import PASSWORD
+from tests.system.test_upgrade import RELEASES, checked_out
+
+WARM_UP = 6
+
+# Over 90 days, in six releases of two models. One run in ten fails, and one in ten is unknown.
+FILL = """
+from django.db import connection
+connection.cursor().execute('''
+    INSERT INTO runs_tagset (team_id, project_id, digest, "values")
+    SELECT team_id, id, n, jsonb_build_object('release', '1.' || n / 2, 'model', 'm' || mod(n, 2))
+    FROM teams_project, generate_series(0, 11) n ON CONFLICT DO NOTHING;
+    INSERT INTO runs_run
+        (uid, team_id, project_id, created_at, happened_at, key, digest, tags_id, step_count, marks, outcome)
+    SELECT left(md5(n::text), 16), team_id, project_id, now(), now() - mod(n * 7919::bigint, 7776000) * interval '1s',
+        md5(n::text), md5(n::text), id, 20, '{{}}', (ARRAY['failed', 'unknown', 'passed'])[1 + least(2, mod(n, 10))]
+    FROM generate_series({first}, {last}) n
+    JOIN runs_tagset ON digest = (2 * (5 - mod(n * 7919::bigint, 7776000) / 1296000) + mod(n / 10, 2))::text;
+    INSERT INTO runs_runtext (run_id, team_id, project_id, created_at, remarks, size, shape, salt, agents, known_values,
+        rules_version, outcome, teaches, was_drawn, probability)
+    SELECT id, team_id, project_id, created_at, '{{"title": "Refund an order."}}', 0, 0, uid, '{{}}', '[]', 1, outcome,
+        false, false, CASE WHEN outcome = 'unknown' THEN random() END
+    FROM runs_run ON CONFLICT DO NOTHING;
+    DELETE FROM runs_tally;
+    INSERT INTO runs_tally
+        (team_id, project_id, grain, start, tags_id, passed, failed, unknown, input_tokens, output_tokens, cost)
+    SELECT team_id, project_id, grain, date_trunc(grain, happened_at, 'UTC'), tags_id,
+        sum((outcome = 'passed')::int), sum((outcome = 'failed')::int), sum((outcome = 'unknown')::int), 0, 0, 0
+    FROM runs_run, unnest(ARRAY['hour', 'day']) grain
+    WHERE grain = 'day' OR happened_at > now() - interval '31 days' GROUP BY 1, 2, 3, 4, 5;
+    ANALYZE''')
+"""
+
+
+def cpu_seconds(hub):
+    """Of the hub's processes and its Postgres, with those that have ended."""
+    postmaster = int(next(hub.data_dir.rglob("postmaster.pid")).read_text().split()[0])
+    backends = Path(f"/proc/{postmaster}/task/{postmaster}/children").read_text().split()
+    ticks = 0
+    for pid in {hub.process.pid, postmaster, *hub.descendants(), *map(int, backends)}:
+        if (stat := Path(f"/proc/{pid}/stat")).exists():
+            ticks += sum(map(int, stat.read_text().rpartition(")")[2].split()[11:15]))
+    return ticks / os.sysconf("SC_CLK_TCK")
+
+
+def cost(hub, project, runs, **options):
+    """CPU seconds a run, with a request for each, and with all the background work that they cause."""
+    client = Client(hub.url, hub.output("token", project))
+
+    def send(some):
+        for run in some:
+            client.request("POST", "uploads", {"trajectory": run}, **options)
+        while client.status()["pending_jobs"]:
+            time.sleep(1)
+
+    send(runs[:WARM_UP])
+    before = cpu_seconds(hub)
+    send(runs[WARM_UP:])
+    return (cpu_seconds(hub) - before) / len(runs[WARM_UP:])
+
+
+def print_costs(data, every):
+    sets = {name: [case.trajectory for case in corpora.runs(data, name)[::every]] for name in ("tau2", "swe_bench")}
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Hub(PYTHONPATH=checked_out(RELEASES[-1], folder)) as old,
+        Hub() as new,
+    ):
+        old.start()
+        new.start()
+        print_row("Runs", "Released incident, CPU ms", "Passed", "Its share", "Unknown", "Its share")
+        for name, runs in sets.items():
+            incident = cost(old, f"{name}/runs", runs)
+            others = [cost(new, f"{name}/{outcome}", runs, outcome=outcome) for outcome in ("passed", "unknown")]
+            figures = [figure for spent in others for figure in (round(1000 * spent), spent / incident)]
+            print_row(f"{len(runs)} of {name}", round(1000 * incident), *figures)
+
+
+def print_pages():
+    paths = ["/runs", "/runs?period=90d&outcome=failed&release=1.2", "/review"]
+    with Hub() as hub:
+        hub.start().output("token", "acme/runs")
+        browser, link = httpx.Client(base_url=hub.url, trust_env=False), hub.output("invite", "acme")
+        browser.get(link)
+        form = {"email": "a@example.com", "password": PASSWORD, "csrfmiddlewaretoken": browser.cookies["csrftoken"]}
+        browser.post(link, data=form)
+        times = []
+        for first, last in ((1, 10_000), (10_001, 1_000_000)):
+            hub.output("manage", "shell", "-c", FILL.format(first=first, last=last))
+            assert all(browser.get(path).status_code == 200 for path in paths)
+            # Each is timed beside a page that reads no runs, since the machine's speed drifts.
+            pairs = [
+                [(seconds(browser.get, p), seconds(browser.get, "/settings/members")) for _ in range(41)] for p in paths
+            ]
+            times.append([[median(column) for column in zip(*own, strict=True)] for own in pairs])
+        print_row("Page", "10,000 runs, ms", "1,000,000 runs, ms", "Ratio", "Ratio of the page beside it")
+        for path, (small, small_other), (large, large_other) in zip(paths, *times, strict=True):
+            print_row(path, round(1000 * small), round(1000 * large), large / small, large_other / small_other)
+
+
+def main():
+    parser = arguments(__doc__)
+    parser.add_argument("--every", type=int, default=4, help="take every nth run")
+    parser.add_argument("--only", choices=["costs", "pages"])
+    asked = parser.parse_args()
+    if asked.only != "pages":
+        print_costs(asked.data, asked.every)
+    if asked.only != "costs":
+        print_pages()
+
+
+if __name__ == "__main__":
+    main()
