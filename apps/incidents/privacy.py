@@ -49,7 +49,8 @@ def redact(shapes: Sequence[BaseModel], memory: Memory, actor: Actor) -> None:
     """
     is_owner = actor.team.pk == memory.team_id
     policy = policy_of(memory.project) if is_owner else policy_outside_projects(actor.team, actor.only_project)
-    _apply(partial(redactor.redact, policy=policy), shapes, memory, actor.team)
+    team_key = keys.derive("findings", actor.team.pk)
+    _apply(partial(redactor.redact, policy=policy, team_key=team_key), shapes, memory, actor.team)
 
 
 def redact_layers(drafts: Sequence[BaseModel], memory: Memory, actor: Actor) -> None:

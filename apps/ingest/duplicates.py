@@ -33,8 +33,8 @@ def lock(run_digest: str) -> None:
 
 def find_and_lock(run_digest: str, project: Project) -> Incident | None:
     lock(run_digest)
-    same = Incident.objects.filter(digests__project=project, digests__digest=run_digest)
-    return same.select_for_update(of=["self"]).first()
+    same = RunDigest.objects.filter(project=project, digest=run_digest).values_list("incident", flat=True)
+    return next((Incident.objects.select_for_update().filter(pk=pk).first() for pk in same), None)
 
 
 def remember(incident: Incident, *run_digests: str) -> None:

@@ -1,11 +1,11 @@
 """Placeholders such as `<PERSON_3fa2c1>`: a type, and a keyed hash that is the same for the same value."""
 
 import hmac
+import json
 import re
 from collections import Counter
 
 from apps.core.types import Json
-from apps.redaction.extract.walk import Field, Walker
 from apps.redaction.normalize.words import fold
 from apps.redaction.spans import Entity
 
@@ -26,6 +26,5 @@ def placeholder(entity: Entity, value: str, key: bytes) -> str:
 
 def count_placeholders(value: Json) -> dict[str, int]:
     """How many distinct placeholders of each type the value holds, at any depth."""
-    texts = {leaf.text for leaf in Walker().leaves(Field("", value))}
-    found = {match for text in texts for match in PLACEHOLDER.findall(text)}
+    found = set(PLACEHOLDER.findall(value if isinstance(value, str) else json.dumps(value)))
     return dict(sorted(Counter(kind for kind, _ in found).items()))

@@ -31,18 +31,23 @@ class Redacted:
 
 
 def redact(
-    fields: Sequence[Field], *, key: bytes, policy: Policy = _DEFAULT_POLICY, known: frozenset[str] = frozenset()
+    fields: Sequence[Field],
+    *,
+    key: bytes,
+    policy: Policy = _DEFAULT_POLICY,
+    known: frozenset[str] = frozenset(),
+    team_key: bytes | None = None,
 ) -> Redacted:
     """Replace credentials and personal data with placeholders. A value found in one field is hidden in all.
 
     A field with nothing to hide comes back as the same object. Raises `RedactionFailed` rather than return
-    anything that was not fully read.
+    anything that was not fully read. With a `team_key`, a text that the team sent lately is not read again.
     """
 
     def work() -> Redacted:
         memory = Known(key, known)
         passes = Passes(key, memory, deny=policy.deny, allow=policy.allow)
-        redacted = passes.run(fields, Detector(policy.profile, fields))
+        redacted = passes.run(fields, Detector(policy.profile, fields, team_key))
         return Redacted([field.value for field in redacted], memory.including(passes.found))
 
     return fail_closed(work)

@@ -1,5 +1,6 @@
 """What a passed run costs beside an incident at the released commit, and the Runs page as it grows. Linux only."""
 
+import itertools
 import os
 import tempfile
 import time
@@ -61,13 +62,13 @@ def cpu_seconds(hub):
     return ticks / os.sysconf("SC_CLK_TCK")
 
 
-def cost(hub, project, runs, **options):
-    """CPU seconds a run, with a request for each, and with all the background work that they cause."""
+def cost(hub, project, runs, batch, **options):
+    """CPU seconds a run, with `batch` of them in each request, and with all the background work that they cause."""
     client = Client(hub.url, hub.output("token", project))
 
     def send(some):
-        for run in some:
-            client.request("POST", "uploads", {"trajectory": run}, **options)
+        for start in range(0, len(some), batch):
+            client.request("POST", "uploads", [{"trajectory": run} for run in some[start : start + batch]], **options)
         while client.status()["pending_jobs"]:
             time.sleep(1)
 
@@ -86,12 +87,12 @@ def print_costs(data, every):
     ):
         old.start()
         new.start()
-        print_row("Runs", "Released incident, CPU ms", "Passed", "Its share", "Unknown", "Its share")
-        for name, runs in sets.items():
-            incident = cost(old, f"{name}/runs", runs)
-            others = [cost(new, f"{name}/{outcome}", runs, outcome=outcome) for outcome in ("passed", "unknown")]
+        print_row("Runs", "In a request", "Released incident, CPU ms", "Passed", "Its share", "Unknown", "Its share")
+        for (name, runs), batch in itertools.product(sets.items(), (20, 1)):
+            incident = cost(old, f"{name}-{batch}/runs", runs, batch)
+            others = [cost(new, f"{name}-{batch}-{o}/runs", runs, batch, outcome=o) for o in ("passed", "unknown")]
             figures = [figure for spent in others for figure in (round(1000 * spent), spent / incident)]
-            print_row(f"{len(runs)} of {name}", round(1000 * incident), *figures)
+            print_row(f"{len(runs)} of {name}", batch, round(1000 * incident), *figures)
 
 
 def print_pages():

@@ -1,9 +1,12 @@
 """Decide what to hide in each piece of text, from the recognisers' findings and the keys above it."""
 
+import hmac
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from apps.redaction.detect.batches import find_in_each
+from django.conf import settings
+
+from apps.redaction.detect import recent_findings
 from apps.redaction.detect.credential_checks import is_wording
 from apps.redaction.detect.labels import Label, label_of
 from apps.redaction.extract.walk import Field, Leaf
@@ -27,12 +30,13 @@ _OTHER_THINGS = {
 class Detector:
     """Lives for one redaction, so what it remembers of the text goes with it."""
 
-    def __init__(self, profile: Profile, fields: Sequence[Field]) -> None:
+    def __init__(self, profile: Profile, fields: Sequence[Field], team_key: bytes | None = None) -> None:
         from apps.redaction.detect import presidio  # importing Presidio takes seconds and 400 MB
 
         self._analyze = presidio.analyzer(profile)
         self._configured = presidio.configured_recognizers(profile)
         self._secrets_only = profile is Profile.SECRETS
+        self._key = team_key and hmac.digest(team_key, f"{profile} {settings.RECOGNIZERS}".encode(), "sha256")
         self._found: dict[str, list[Span]] = {}
         self._labels: dict[tuple[str, ...], Label | None] = {}
         agents = {value for name, value in fields if name == "agent_name" and isinstance(value, str)}
@@ -40,8 +44,8 @@ class Detector:
 
     def detect(self, readings: Mapping[Leaf, Reading]) -> Iterator[tuple[Leaf, list[Span]]]:
         """Each leaf that holds something to hide, with spans into its reading."""
-        new: dict[str, list[Span]] = {r.text: [] for r in readings.values() if r.text not in self._found}
-        self._found |= new | find_in_each(new, self._analyze)
+        new = dict.fromkeys(r.text for r in readings.values() if r.text not in self._found)
+        self._found |= recent_findings.find(new, self._analyze, self._key)
         for leaf, reading in readings.items():
             found = self._found[reading.text]
             if found and leaf.path.keys:

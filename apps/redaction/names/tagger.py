@@ -21,6 +21,7 @@ DILATIONS = (1, 1, 2, 4, 8)
 RADIUS = sum(DILATIONS)
 WINDOW = 2048  # tokens at a time, which keeps the matrices in the processor's cache
 FEATURES = 11  # for each token
+COMMON, LONGEST_COMMON = 50_000, 40  # tokens that are described once a process
 UNKNOWN = 0  # the row of zeros, for a feature that training never saw
 
 # A token carries the spaces before it, so the tokens of a text add up to the text.
@@ -61,6 +62,8 @@ class Tagger:
             names = file["features"].tobytes().decode().split("\0")
             self._weights = {name: file[name].astype(np.float32) for name in file if name != "features"}
         self._rows = {name: row for row, name in enumerate(names)}
+        # It outlives a redaction, so it takes only the words and signs that the model was trained on.
+        self._common: dict[str, list[int]] = {}
 
     def probabilities(self, tokens: list[str], described: dict[str, list[int]]) -> Floats:
         """For each token, how likely it is OTHER, PERSON or ADDRESS. Nothing is read across a SEPARATOR.
@@ -75,8 +78,18 @@ class Tagger:
         return np.concatenate(list(self._windows(rows, ids, is_break)))
 
     def _feature_rows(self, token: str) -> list[int]:
+        if rows := self._common.get(token):
+            return rows
         rows = [self._rows.get(name, UNKNOWN) for name in features(token)]
-        return rows + [UNKNOWN] * (FEATURES - len(rows))
+        rows += [UNKNOWN] * (FEATURES - len(rows))
+        if (
+            rows[0] != UNKNOWN
+            and not token[-1].isdigit()
+            and len(token) < LONGEST_COMMON
+            and len(self._common) < COMMON
+        ):
+            self._common[token] = rows
+        return rows
 
     def _windows(self, rows: NDArray[np.intp], ids: NDArray[np.intp], is_break: NDArray[np.bool_]) -> Iterator[Floats]:
         texts = np.cumsum(is_break) * 2 - is_break
@@ -90,10 +103,13 @@ class Tagger:
     def _classify(self, state: Floats, texts: NDArray[np.int_]) -> Floats:
         for layer, step in enumerate(DILATIONS):
             left, centre, right = self._weights[f"kernel{layer}"]
-            same_text = (texts[step:] == texts[:-step])[:, None]
-            mixed = state @ centre + self._weights[f"bias{layer}"]
-            mixed[step:] += (state[:-step] @ left) * same_text
-            mixed[:-step] += (state[step:] @ right) * same_text
+            across = np.flatnonzero(texts[step:] != texts[:-step])
+            mixed = state @ centre
+            mixed += self._weights[f"bias{layer}"]
+            from_left, from_right = state[:-step] @ left, state[step:] @ right
+            from_left[across] = from_right[across] = 0
+            mixed[step:] += from_left
+            mixed[:-step] += from_right
             state += np.maximum(mixed, 0, out=mixed)
         scores = state @ self._weights["output"] + self._weights["output_bias"]
         odds: Floats = np.exp(scores - scores.max(axis=1, keepdims=True))

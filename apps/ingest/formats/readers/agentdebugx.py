@@ -74,12 +74,14 @@ def read_folder(folder: PurePosixPath, files: Iterable[File], reading: Reading, 
 
 def _read(document: JsonObject, name: str, reading: Reading, attachments: Iterable[Attachment] = ()) -> SentRun:
     events = loose.first(document.get("trajectory"), "events")
-    said = [loose.without(event, "metadata") for event in loose.listed(events) if isinstance(event, dict)]
+    steps = [event for event in loose.listed(events) if isinstance(event, dict)]
+    has_unknown_fields = any(step.keys() - Event.model_fields.keys() for step in steps)  # only those can lose text
+    said = [loose.without(step, "metadata") for step in steps if has_unknown_fields]
     run = bundles.add(document, said, name, reading, attachments)
     reading.warn("A key that is no part of a bundle was left out.", len(document.keys() - {*PARTS, *OF_THE_RUN, TAPE}))
     if document.get("outcome") is not None and run.bundle.outcome is None:
         reading.warn("A bundle's outcome is not passed, failed or unknown, so it was not read.")
-    if any(event.keys() - Event.model_fields.keys() for event in events):
+    if has_unknown_fields:
         reading.warn("A run's steps have fields outside AgentDebugX's schema; they were kept in each step's metadata.")
     return run
 
