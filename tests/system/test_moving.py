@@ -76,6 +76,7 @@ def test_an_export_of_runs_gives_the_same_rates_elsewhere_and_adds_nothing_at_ho
     assert "and 17 runs" in ehub("export", "folder", "--runs").stderr
     assert len(ehub.json("export", "all.jsonl", "--runs")["runs"]) == 17
     ehub("export", "later.jsonl", "--runs", "--since", "2999-01-01", code=3)
+    assert "own team's" in ehub("export", "theirs.jsonl", "--runs", "--project", "acme/runs", code=1).stderr
     for number, source in enumerate(["folder", "all.jsonl"]):
         new_token = hub.output("token", f"other{number}{project}")
         for _ in range(2):

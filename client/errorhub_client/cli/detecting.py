@@ -77,7 +77,10 @@ def _trajectories(hub: Client, path: Path, trace_id: str | None) -> list[JsonObj
 @project_option
 @output.json_option
 def review(only_list: bool, project: str | None, as_json: bool) -> None:
-    """Go through the unknown runs that most likely failed, and a few drawn at random, with one key for each."""
+    """Pass or fail unknown runs, with one key for each.
+
+    The likeliest failures come first, with a few runs drawn at random among them.
+    """
     with Client() as hub:
         queue = hub.review_queue(project=project)
         has_keys = sys.stdin.isatty() and sys.stdout.isatty() and not only_list

@@ -17,6 +17,7 @@ from errorhub_client.cli import output
 from errorhub_client.cli.options import project_option
 from errorhub_client.cli.output import counted
 from errorhub_client.client import Client
+from errorhub_client.errors import HubError
 from errorhub_client.shapes import Run, RunBundle
 
 
@@ -30,6 +31,8 @@ def export(target: Path, project: str | None, since: str | None, with_runs: bool
     """Download a whole project into a folder, a .jsonl file or - (standard output). `ehub push` takes it back."""
     with Client() as hub, output.progress() as progress:
         project = project or hub.status()["project"]
+        if with_runs and project.partition("/")[0].lower() != hub.status()["project"].partition("/")[0]:
+            raise HubError("Runs never leave their team, so --runs needs one of your own team's projects.")
         ids = [incident["id"] for incident in hub.incidents(project=project, since=since)][::-1]
         runs = _runs(hub, project, since) if with_runs else []
         with_steps = [run for run in runs if run["has_steps"]]
