@@ -49,6 +49,11 @@ def runs_of(hub):
     return sorted(rows, key=str), hub.rates(), sorted(i["occurrences"] for i in hub.incidents(project=project_of(hub)))
 
 
+def unscored(hub):
+    """The detector trains in the background, and then scores unknown runs again."""
+    return [run | {"probability": None, "reasons": []} for run in hub.runs()]
+
+
 def project_of(hub):
     return hub.status()["project"]
 
@@ -71,7 +76,7 @@ def test_an_export_of_runs_gives_the_same_rates_elsewhere_and_adds_nothing_at_ho
     here.add_diagnosis(incident, "It guessed.")
     here.add_outcome("passed", trace_id="first")
     here.add_outcome("failed", trace_id="passed", source="person", reason="Wrong after all.")
-    before = list(here.runs())
+    before = unscored(here)
 
     assert "and 17 runs" in ehub("export", "folder", "--runs").stderr
     assert len(ehub.json("export", "all.jsonl", "--runs")["runs"]) == 17
@@ -86,7 +91,7 @@ def test_an_export_of_runs_gives_the_same_rates_elsewhere_and_adds_nothing_at_ho
             "It guessed."
         ) == 1
         ehub("push", source)
-        assert list(here.runs()) == before
+        assert unscored(here) == before
 
     ehub("export", "incidents.jsonl")
     ehub("push", "incidents.jsonl")
