@@ -166,12 +166,14 @@ def _cells(project: Project, selection: Selection, grain: str) -> list[Cell]:
     others = project.tallies.filter(grain=Tally.Grain.DAY).exclude(passed=0, unknown=0)
     traffic_since = others.order_by("start").values_list("start", flat=True).first()
     return [
-        Cell(
-            start,
-            values[tag_set],
-            *amounts,
-            amounts[1] if of_problem is None else of_problem[start, tag_set],
-            traffic_since is not None and start >= traffic_since,
+        Cell._make(
+            (
+                start,
+                values[tag_set],
+                *amounts,
+                amounts[1] if of_problem is None else of_problem[start, tag_set],
+                traffic_since is not None and start >= traffic_since,
+            )
         )
         for start, tag_set, *amounts in found
     ]

@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from django.db import connection
 from django.utils import timezone
 
+from apps.core.types import Json
 from apps.runs.models import Run, Tally
 from apps.runs.outcomes import Outcome
 
@@ -32,8 +33,8 @@ def move(out: Iterable[Run], into: Iterable[Run]) -> None:
             for grain in Tally.Grain if timezone.now() - run.happened_at < HOURS_KEPT else [Tally.Grain.DAY]:
                 row = changes[run.project_id, grain.value, floor(run.happened_at, grain), run.tags_id, run.team_id]
                 row[:] = (total + sign * (amount or 0) for total, amount in zip(row, amounts, strict=True))
-    rows = sorted((*place, *amounts) for place, amounts in changes.items() if any(amounts))  # one order of locks
-    if rows:
+    rows: list[tuple[Json, ...]] = sorted((*place, *amounts) for place, amounts in changes.items() if any(amounts))
+    if rows:  # sorted, so that locks are taken in one order
         with connection.cursor() as cursor:
             cursor.execute(ADD.format(rows=", ".join([ROW] * len(rows))), [value for row in rows for value in row])
 
