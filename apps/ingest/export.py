@@ -1,5 +1,7 @@
 """An incident, or a run, as a bundle that AgentDebugX opens and that any hub takes back."""
 
+from datetime import timedelta
+
 from apps.core.text import one_line
 from apps.core.types import JsonObject
 from apps.fixes import experiments
@@ -18,6 +20,7 @@ from apps.teams.models import Team
 
 SCHEMA_VERSION = "1.0.0"
 GOAL_SUMMARY_LENGTH = 200
+LONGEST = timedelta(days=36_500)  # a wrong clock must not carry the end of a run past the year 9999
 
 # AgentDebugX fills these in when they are absent, but refuses null.
 NEVER_NULL = ("started_at", "timestamp", "finding_id")
@@ -49,7 +52,11 @@ def run_bundle(run: Run) -> JsonObject | None:
     )
     # Runs of one incident share their steps, so each needs an id of its own to count elsewhere.
     trace_id = seen.remarks.trace_id or f"run_{run.uid}"
-    whole["trajectory"] |= {"trace_id": trace_id, "started_at": run.happened_at.isoformat()}
+    ended_at = (
+        None if run.duration_ms is None else run.happened_at + min(timedelta(milliseconds=run.duration_ms), LONGEST)
+    )
+    times = {"started_at": run.happened_at.isoformat(), "ended_at": ended_at and ended_at.isoformat()}
+    whole["trajectory"] |= {"trace_id": trace_id, **times}
     return whole | {
         "outcome": run.outcome,
         "tags": seen.tags,

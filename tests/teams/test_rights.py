@@ -17,7 +17,7 @@ from apps.usecases import members
 from tests.support import exports
 from tests.support.api import Api
 from tests.support.people import join, signed_in
-from tests.support.routes import everything, filled_paths, name_of, routes
+from tests.support.routes import PRIVATE, everything, filled_paths, name_of, routes
 from tests.support.runs import run
 from tests.support.trials import WORKS
 
@@ -195,7 +195,9 @@ def send(client, method, path, body, takes_a_token):
 def paths(ours, theirs, monkeypatch):
     monkeypatch.setattr("apps.gateways.hf.views.COMMIT_WAIT_SECONDS", 0)  # no worker runs here
     fix = theirs.post(f"incidents/{theirs.upload(run('Theirs.'), '?visibility=hub')}/fixes", {"summary": "Wait."})
-    return filled_paths(ours) | {"api/v1/fixes/{}/replications": f"/api/v1/fixes/{fix['id']}/replications"}
+    paths = filled_paths(ours)
+    paths["api/v1/rates/comparison"] += f"?by=framework&baseline={PRIVATE}&candidate={PRIVATE}"
+    return paths | {"api/v1/fixes/{}/replications": f"/api/v1/fixes/{fix['id']}/replications"}
 
 
 def test_the_manual_has_every_right_of_a_team():
