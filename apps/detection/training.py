@@ -73,7 +73,9 @@ def train(project_id: int) -> None:
         return
     taught = RunText.objects.filter(project=project_id, teaches=True).order_by("-pk").values_list("pk", flat=True)
     passed, failed = (list(taught.filter(outcome=o)[:MAX_RUNS_OF_AN_OUTCOME]) for o in (Outcome.PASSED, Outcome.FAILED))
-    model = detector.train(_examples(passed + failed), _failure_rate(taught, len(passed), len(failed)))
+    model = detector.Model(len(passed), len(failed))
+    if min(len(passed), len(failed)) >= detector.FEWEST:  # or reading the runs would be wasted
+        model = detector.train(_examples(passed + failed), _failure_rate(taught, len(passed), len(failed)))
     fields = {"version": detector.VERSION, "trained_at": timezone.now(), "outcomes_at_training": row.outcomes}
     Detector.objects.filter(project=project_id).update(stored=model.to_bytes(), **fields)
     if review.waiting(row.project).exists():
