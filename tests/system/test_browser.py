@@ -132,6 +132,7 @@ def test_a_taxonomy_review(hub, page, token, project):
     expect(page.locator(".proposal")).to_have_count(3, timeout=120_000)
     accessible(page)
     page.get_by_role("button", name="Reject").first.click()
+    expect(page.locator(".proposal")).to_have_count(2)  # or its reload could overtake the next click
     page.get_by_role("link", name="Rename or merge").first.click()
     page.get_by_label("Name", exact=True).fill("Tall tales")
     page.get_by_role("button", name="Save and accept").click()
