@@ -26,6 +26,9 @@ class Source(StrEnum):
     DETECTOR = "detector"  # only where the project has set a threshold
 
 
+# Their word comes apart from the run.
+GIVEN = (Source.PERSON, Source.EVALUATOR)
+
 # The rest are the hub's own opinions, and it would learn nothing from them.
 TEACHERS = (Source.PERSON, Source.EVALUATOR, Source.FILE)
 

@@ -8,7 +8,6 @@ from typing import Annotated
 from pydantic import AfterValidator, BeforeValidator
 
 from apps.core import keys, limits
-from apps.core.text import one_line
 from apps.core.types import Json
 from apps.incidents import policies
 from apps.incidents.shapes import Trajectory
@@ -44,13 +43,17 @@ def pairs(given: Json) -> dict[str, str]:
         given = {name: value or True for name, _, value in split}
     items = given.items() if isinstance(given, dict) else ()
     spelled = ((name, json.dumps(value) if isinstance(value, int | float) else value) for name, value in items)
-    short = ((one_line(n, NAME_LENGTH), one_line(v, VALUE_LENGTH)) for n, v in spelled if isinstance(v, str))
-    return {name: value for name, value in short if name and value}
+    # Not cut short, since the redactor would not know half a secret.
+    short = ((n, v) for n, v in spelled if isinstance(v, str) and len(n) <= NAME_LENGTH and len(v) <= VALUE_LENGTH)
+    lines = ((" ".join(name.split()), " ".join(value.split())) for name, value in short)
+    return {name: value for name, value in lines if name and value}
 
 
 def _listed(text: str) -> str:
     if not all(item.replace("=", ":").strip().strip(":").count(":") for item in text.split(",")):
         raise ValueError("must be NAME:VALUE, or several with commas between them")
+    if not all(pairs([item]) for item in text.split(",")):
+        raise ValueError(f"must have names of 1 to {NAME_LENGTH} characters, and values of 1 to {VALUE_LENGTH}")
     return text
 
 

@@ -13,15 +13,17 @@ from apps.incidents.policies import policy_of
 from apps.incidents.shapes import Event, Manifest, Trajectory
 from apps.ingest import bundle_names, duplicates, export, late_steps
 from apps.ingest.bundle import Bundle, SentRun
+from apps.ingest.models import RunDigest
 from apps.redaction.placeholders import count_placeholders
 from apps.runs import identity, tags, texts, usage
 from apps.runs.models import Run, RunText, WaitingOutcome
-from apps.runs.outcomes import Outcome, Reason, Source
+from apps.runs.outcomes import GIVEN, Outcome, Reason, Source, decide
 from apps.runs.shapes import Contents, Word
 from apps.teams import projects
 from apps.teams.access import Actor
 from apps.teams.models import Project, Visibility
 from apps.usecases import bundled_layers, filing, judging
+from apps.usecases.locking import lock_incident
 from apps.usecases.problems import regroup
 from apps.usecases.runs import OpenRun
 
@@ -74,11 +76,22 @@ class Arrival:
         exported = project.runs.filter(uid=uid) if (uid := sent.bundle.exported_run) else project.runs.none()
         key = exported.values_list("key", flat=True).first() or key  # its trace id may be hidden, or made up
         identity.lock(key)
-        twin = duplicates.find_and_lock(self.digest, project)
-        if returned := exported.first():
-            export.drop_what_it_repeats(sent.bundle, returned)
-        earlier = returned or _earlier(project, key, self.digest, twin, sent)
+        duplicates.lock(self.digest)
+        twin = None
+        if RunDigest.objects.filter(project=project, digest=self.digest).exists():
+            project = projects.lock(project, shared=True)  # before any incident, as hiding does
+            twin = duplicates.find_and_lock(self.digest, project)
+        earlier = exported.first() or _earlier(project, key, self.digest, twin, sent)
+        if earlier and earlier.incident_id and not (twin and twin.pk == earlier.incident_id):
+            project = projects.lock(project, shared=True)
+            lock_incident(earlier.incident_id)  # deleting it deletes the run
+            earlier = project.runs.filter(pk=earlier.pk, created_at=earlier.created_at).first()
+        if earlier:
+            earlier.project = project
+            if earlier.uid == uid:
+                export.drop_what_it_repeats(sent.bundle, earlier)
         self.opened = OpenRun(earlier or _new(project, key, self.digest), twin)
+        self.was_private = bool(earlier and earlier.incident and not earlier.incident.is_shared)
         self.words = [(word_of_file(sent), actor.name), *_waiting_words(key)]
 
         # Its earlier spans are no longer sealed, so these were read alone.
@@ -95,7 +108,7 @@ class Arrival:
         stated = tags.of_run(bundle.trajectory, bundle.tags)
         user = stated.pop(tags.USER, None)
         free = FreeTags(tags={name: stated.pop(name) for name in list(stated) if name not in tags.STANDARD})
-        describes = not opened.before or bool(bundle.tags) or bool(self.sent.spans_since and not self.is_fragment)
+        describes = not opened.before or (bool(bundle.tags or self.sent.spans_since) and not self.is_fragment)
         if describes:
             _measure(opened.run, bundle.trajectory, stated.get("model"), user)
         bundle.tags = bundle.expected = self.sent.reason = None  # they are in `free` and `words` now
@@ -112,10 +125,10 @@ class Arrival:
                 self.opened, describes = OpenRun(same, self.repeated), False
             self.opened.remarks.trace_id = self.opened.remarks.trace_id or bundle.trajectory.trace_id
         else:
-            projects.lock(project, shared=True)
+            opened.text.project = projects.lock(project, shared=True)
             self.words = [(Word(source=word.source, outcome=word.outcome), author) for word, author in self.words]
-        if describes:
-            opened.run.tags, self.warnings = tags.tag_set(project, stated | free.tags)
+        if describes:  # the text's project was read under the lock, so its policy is today's
+            opened.run.tags, self.warnings = tags.tag_set(opened.text.project, stated | free.tags)
 
     def join_earlier_steps(self) -> None:
         opened, run = self.opened, self.opened.run
@@ -132,6 +145,8 @@ class Arrival:
 
     def file(self, visibility: Visibility, confirmed: bool) -> None:
         actor, opened, run, filed = self.actor, self.opened, self.opened.run, None
+        if not (run.incident or opened.twin) and (self.was_private or _fails_only_by_an_outcome(run)):
+            visibility = Visibility.TEAM  # nobody chose to share these steps
         if not run.is_filed and (self.contents or run.incident or opened.twin):
             filed = filing.file(actor, opened, self.contents, visibility, self.sent.bundle.trajectory.started_at)
         if incident := run.incident:
@@ -156,6 +171,10 @@ class Arrival:
             NO_LAYERS: bool(bundle.diagnoses or bundle.fixes),
         }
         self.warnings += [warning for warning, is_seen in signs.items() if is_seen]
+
+
+def _fails_only_by_an_outcome(run: Run) -> bool:
+    return decide({source: mark for source, mark in run.marks.items() if source not in GIVEN})[0] != Outcome.FAILED
 
 
 def _new(project: Project, key: str, digest: str) -> Run:

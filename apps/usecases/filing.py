@@ -53,6 +53,8 @@ def file(
     """`contents` are needed only where no incident has these steps."""
     run, ungrouped = opened.run, None
     incident = run.incident or opened.twin
+    if incident and not run.incident:  # it knows values and hidden texts that the run does not
+        privacy.redact([opened.remarks], incident, actor)
     if incident is None:
         assert contents
         incident = Incident(team=actor.team, project=run.project, visibility=visibility)

@@ -9,7 +9,7 @@ from apps.diagnosis import training
 from apps.incidents import storage
 from apps.incidents.models import Diagnosis, Incident
 from apps.incidents.shapes import Manifest, Trajectory
-from apps.ingest.models import OpenTrace
+from apps.ingest.models import OpenTrace, SpanBatch
 from apps.retrieval.index import indexing
 from apps.runs import tallies
 from apps.runs.models import Run, RunText
@@ -69,9 +69,6 @@ def erase_runs(runs: QuerySet[Run], *, uncount: bool = False) -> None:
     if uncount:
         tallies.move(runs, [])
     _erase_texts(runs)
-    OpenTrace.objects.filter(digest__in=runs.values("key"), project__in=runs.values("project")).exclude(
-        closed_at=None
-    ).delete()
     runs.delete()
 
 
@@ -80,3 +77,7 @@ def _erase_texts(runs: QuerySet[Run]) -> None:
     for team_id, project_id in texts.filter(teaches=True).values_list("team", "project").distinct():
         detection.queue(team_id, project_id)
     texts.delete()
+    # A late span would have the sealed ones read again. An open trace's row may be locked by the job that closes it.
+    traces = OpenTrace.objects.filter(digest__in=runs.values("key"), project__in=runs.values("project"))
+    SpanBatch.objects.filter(trace__in=traces).delete()
+    traces.exclude(closed_at=None).delete()

@@ -12,7 +12,7 @@ from apps.incidents.models import Incident
 from apps.ingest import duplicates
 from apps.runs import identity, tallies, texts
 from apps.runs.models import Run, RunText
-from apps.runs.outcomes import TEACHERS, Mark, Outcome, decide
+from apps.runs.outcomes import GIVEN, TEACHERS, Mark, Outcome, decide
 from apps.runs.shapes import Remarks, Word
 from apps.teams import projects
 from apps.teams.access import Actor
@@ -48,7 +48,8 @@ class OpenRun:
     def mark(self, words: Iterable[tuple[Word, str]]) -> None:
         """Each is redacted, and comes with its author."""
         for word, author in words:
-            if word.expected is not None:
+            is_overruled = word.source not in GIVEN and any(source in self.run.marks for source in GIVEN)
+            if word.expected is not None and (self.remarks.expected is None or not is_overruled):
                 self.remarks.expected = word.expected
             if word.outcome is None:
                 continue

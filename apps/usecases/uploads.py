@@ -83,6 +83,8 @@ def record_upload(
 
 
 def require_size(project: Project, run: SentRun) -> None:
+    if run.bundle.outcome is Outcome.PASSED and not project.keep_runs:  # it is only counted
+        return
     is_strict = policies.policy_of(project).profile == Profile.STRICT
     if is_strict and len(run.model_dump_json(exclude_defaults=True).encode()) > limits.MAX_STRICT_KB * 1024:
         raise TooLarge(f"Under the strict profile, a run is held to a limit of {limits.MAX_STRICT_KB:,} KB.")

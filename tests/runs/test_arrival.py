@@ -5,12 +5,19 @@ from django.db import connection
 from django.utils import timezone
 
 from apps.core import limits
+from apps.incidents import privacy
+from apps.ingest import duplicates
+from apps.jobs import kinds
+from apps.jobs.models import Job
 from apps.runs import partitions
 from apps.runs.models import Run, RunText, TagSet
+from apps.runs.tags import NAME_LENGTH, VALUE_LENGTH
 from apps.teams.models import Project
+from apps.usecases import reredaction
 from tests.runs.traffic import judge, send, totals
 from tests.support import exports
-from tests.support.api import Api
+from tests.support.api import Api, run_jobs
+from tests.support.races import Race
 from tests.support.routes import everything
 from tests.support.runs import fake_key, report, run
 
@@ -164,3 +171,44 @@ def test_a_run_goes_to_its_months_partition_and_none_is_ever_refused(ours, monke
     send(ours, "passed", trace_id="t3")
     assert places() == [f"runs_run_{now:%Y_%m}", "runs_run_other", f"runs_run_{timezone.now():%Y_%m}"]
     assert Run.objects.count() == 3
+
+
+@pytest.mark.parametrize("length", [NAME_LENGTH, VALUE_LENGTH])
+def test_a_long_tag_is_not_cut_inside_a_secret(ours, length):
+    long = "https://app:plum-tree-71".rjust(length - 1, "/") + "@db.internal/shop"
+    send(ours, "passed", tags={long: "1"} if length == NAME_LENGTH else {"source": long})
+    assert ours.send("GET", f"runs?tag={'x' * length}x:{'x' * length}x").status_code == 422
+    assert "plum-tree" not in str(everything())
+
+
+def test_a_passed_run_that_is_only_counted_is_not_held_to_the_strict_profiles_size(ours, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_STRICT_KB", 1)
+    Project.objects.update(keep_runs=False)
+    ours.call("PATCH", "redaction/policy", {"profile": "strict"})
+    assert ours.ingest(run("word " * 400) | {"outcome": "passed"})["skipped_runs"] == 1
+
+
+def test_hiding_in_an_incident_does_not_deadlock_with_a_run_that_has_its_steps(transactional_db):
+    ours = Api("acme/runs")
+    incident = send(ours, "failed")["incident"]
+    ours.post("uploads?outcome=passed", run("The parcel is on its way.", trace_id="t2"))
+    with Race(pause_after=(duplicates, "find_and_lock")) as race:
+        race.start(run_jobs)
+        race.then(lambda: ours.twin().post(f"incidents/{incident}/hide", {"text": "parcel"}))
+    assert (totals(ours), Job.objects.filter(attempts__gt=0).count()) == ((1, 1, 0), 0)
+
+
+def test_a_word_that_is_hidden_everywhere_while_a_run_arrives_is_hidden_in_its_tags(transactional_db):
+    ours = Api("acme/runs")
+    first = send(ours, "passed", "Earlier.")["id"]
+    ours.post("uploads?outcome=passed", run(trace_id="t2") | {"tags": {"release": "bluebird"}})
+
+    def hide():
+        ours.twin().post(f"runs/{first}/hide", {"text": "bluebird", "everywhere": True})
+        reredaction.redact_outside_incidents(ours.project.pk)
+        Job.objects.filter(kind=kinds.REDACT_OUTSIDE.name).delete()
+
+    with Race(pause_after=(privacy, "redact")) as race:
+        race.start(run_jobs)
+        race.then(hide)
+    assert (totals(ours), "bluebird" in str(everything())) == ((2, 0, 0), False)

@@ -4,12 +4,16 @@ import pytest
 from django.db.models import F
 
 from apps.core import limits
+from apps.incidents.models import Occurrence
 from apps.ingest.models import OpenTrace
-from apps.usecases import arrivals
+from apps.runs.models import Run
+from apps.teams.models import Project
+from apps.usecases import arrivals, incidents
 from apps.usecases.traces import purge_closed
-from tests.runs.traffic import judge, totals
-from tests.support.api import after, run_all_jobs
+from tests.runs.traffic import assert_tallies_match_the_runs, judge, totals
+from tests.support.api import Api, after, run_all_jobs
 from tests.support.exports import APOLOGY, ERROR, TRACE, any_value, gen_ai, otlp, otlp_logs, otlp_spans
+from tests.support.races import Race
 
 FIRST, TOOL, LAST, ROOT = otlp_spans(gen_ai())
 
@@ -123,3 +127,48 @@ def test_a_trace_that_cannot_be_stored_at_once_waits_as_an_upload(ours, monkeypa
         assert export(ours, FIRST, ROOT) == []
     run_all_jobs()
     assert [run["outcome"] for run in ours.listed("runs")] == ["unknown"]
+
+
+def test_spans_that_come_much_later_leave_the_runs_tags_and_measures(ours):
+    used = attributes({"gen_ai.request.model": "gpt-4o", "gen_ai.usage.input_tokens": 900})
+    first, root = FIRST | {"attributes": FIRST["attributes"] + used}, ROOT | {"attributes": attributes({"user.id": 7})}
+    [before] = export(ours, first, root, resource={"service.version": "1.4.0"})
+    for _ in range(2):
+        forget_the_spans()
+        [run] = export(ours, TOOL, LAST, resource={"service.version": "1.4.0"})
+        assert (run["tags"], run["input_tokens"], run["step_count"]) == (before["tags"], 900, 5)
+
+
+def test_the_steps_of_a_withdrawn_incident_that_was_deleted_do_not_come_back(ours):
+    [run] = export(ours, FIRST, TOOL, ROOT)
+    judge(ours, "passed", TRACE)
+    ours.call("DELETE", f"incidents/{run['incident']}")
+    assert [(run["outcome"], run["has_steps"]) for run in export(ours, LAST)] == [("passed", False)]
+
+
+def test_a_late_span_does_not_share_again_what_was_unshared(ours):
+    Project.objects.update(default_visibility="hub")
+    [before] = export(ours, FIRST, TOOL, ROOT)
+    export(ours, *(span | {"traceId": "cd" * 16} for span in (FIRST, TOOL, ROOT)))
+    ours.call("PATCH", f"incidents/{before['incident']}", {"visibility": "team"})
+    export(ours, LAST)
+    assert [incident["visibility"] for incident in ours.listed("incidents")] == ["team", "team"]
+
+
+def test_a_late_span_counts_right_when_the_incident_is_deleted_meanwhile(transactional_db):
+    ours = Api("acme/runs")
+    [run] = export(ours, FIRST, TOOL, ROOT)
+    ours.post("/otlp/v1/traces", otlp([LAST]))
+    with Race(pause_after=(incidents, "erase_incidents")) as race:
+        race.start(lambda: ours.twin().call("DELETE", f"incidents/{run['incident']}"))
+        race.then(lambda: after(limits.TRACE_IDLE_SECONDS + 1))
+    assert_tallies_match_the_runs()
+    assert Run.objects.exclude(occurrence_id=None).count() == Occurrence.objects.count()
+
+
+def test_a_run_that_is_deleted_while_a_late_span_waits_does_not_come_back(ours):
+    [run] = export(ours, FIRST, ROOT)
+    ours.post("/otlp/v1/traces", otlp([LAST]))
+    ours.call("DELETE", f"runs/{run['id']}")
+    after(limits.ROOTLESS_TRACE_IDLE_SECONDS + 1)
+    assert ours.listed("runs") == []

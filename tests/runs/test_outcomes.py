@@ -7,6 +7,7 @@ from django.db.models import F
 from apps.core import limits
 from apps.incidents.models import Incident, Occurrence
 from apps.runs.models import Run, WaitingOutcome
+from apps.teams.models import Project
 from apps.usecases import arrivals, filing, outcomes
 from tests.runs.traffic import assert_tallies_match_the_runs, judge, send, totals
 from tests.support.api import Api, run_all_jobs, run_jobs
@@ -152,3 +153,34 @@ def test_after_any_sequence_of_changes_the_counts_the_runs_and_the_incidents_agr
         assert sum(problem["occurrences"] for problem in ours.listed("problems")) == filed.count()
         assert len(ours.listed("incidents")) == filed.values("incident").distinct().count()
     run_all_jobs()
+
+
+@pytest.mark.parametrize(("sent_as", "visibility"), [("unknown", "team"), ("passed", "team"), ("failed", "hub")])
+def test_an_outcome_that_came_first_shares_no_more_than_one_that_comes_later(ours, sent_as, visibility):
+    judge(ours, "failed")
+    ours.ingest(run(*STEPS, trace_id="t1"), f"?outcome={sent_as}&visibility=hub")
+    assert [incident["visibility"] for incident in ours.listed("incidents")] == [visibility]
+
+
+def test_a_file_that_comes_again_does_not_replace_what_a_person_expected(ours):
+    send(ours, "failed", expected="Perth")
+    judge(ours, "failed", source="person", expected="Hobart")
+    assert send(ours, "failed", expected="Perth")["expected"] == "Hobart"
+
+
+def test_a_reason_is_redacted_by_what_the_incident_with_the_same_steps_knows(ours):
+    steps = ["password: plum-tree-71", "The bluebird is 48213 days old."]
+    incident = send(ours, "failed", *steps)["incident"]
+    ours.post(f"incidents/{incident}/hide", {"text": "bluebird"})
+    Project.objects.update(keep_runs=False)
+    send(ours, "unknown", *steps, trace_id="t2")
+    assert judge(ours, "failed", "t2", reason="The bluebird printed plum-tree-71.")["incident"] == incident
+    assert [text for text in ("plum-tree", "bluebird") if text in str(everything())] == []
+
+
+def test_a_run_that_joins_an_incident_brings_no_text_that_was_hidden_there(ours):
+    incident = send(ours, "failed", "The bluebird.")["incident"]
+    send(ours, "unknown", "The bluebird.", trace_id="t2", expected="No bluebird.")
+    ours.post(f"incidents/{incident}/hide", {"text": "bluebird"})
+    assert judge(ours, "failed", "t2")["incident"] == incident
+    assert "bluebird" not in str(everything())
