@@ -53,7 +53,9 @@ def acts_of(message: JsonObject, role: str = "assistant") -> list[Act]:
             act.call_id = act.call_id or label(message, *parts.CALL_ID_KEYS)
         return found
     found = _with_asides(found, message, role)
-    calls = [parts.call(mapping(call), role) for key in CALLS_KEYS for call in listed(embedded(message.get(key)))]
+    asked = [call for key in CALLS_KEYS for call in listed(embedded(message.get(key)))]
+    asked = asked or listed(first(message.get("additional_kwargs"), "tool_calls", "function_call"))  # LangChain's
+    calls = [parts.call(mapping(call), role) for call in asked]
     listed_again = {call.call_id for call in calls if call.call_id}  # LangChain also keeps the provider's blocks
     found = [act for act in found if act.kind is not Kind.CALL or act.call_id not in listed_again]
     found = joined(found + calls) or [Act(Kind.SAY, role)]

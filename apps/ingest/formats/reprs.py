@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from apps.core import limits
 from apps.core.json_text import mend_text
 from apps.core.text import as_text
-from apps.core.types import Json
+from apps.core.types import Json, JsonObject
 
 TOKEN = re.compile(
     r"""[\s,]*+(?:
@@ -25,6 +25,7 @@ TOKEN = re.compile(
     )""",
     re.VERBOSE | re.ASCII,
 )
+CLASS = re.compile(r"\w++\(")
 CLOSERS = {"[": "]", "{": "}", "(": ")"}
 CONSTANTS = {"True": True, "False": False, **dict.fromkeys(("None", "nan", "NaT", "<NA>"))}
 BAD_ESCAPE = re.compile(r"\\[^nrtxuU'\"]")
@@ -46,7 +47,16 @@ def parsed(text: str) -> Json:
         return text
 
 
-def _parse(text: str) -> Json:
+def fields(text: str, class_key: str | None = None) -> JsonObject:
+    """Of `Class(a=1, b=2)`, or of `a=1 b=2` as Pydantic prints it. Each class's name is kept under `class_key`."""
+    try:
+        found = _parse(text if CLASS.match(text) else f"_({text})", class_key)
+    except ValueError:
+        return {}
+    return found if isinstance(found, dict) else {}
+
+
+def _parse(text: str, class_key: str | None = None) -> Json:
     groups, position = [Group("")], 0
     while not groups[0].items:
         if not (token := TOKEN.match(text, position)) or len(groups) > limits.MAX_NESTING // 2:
@@ -57,7 +67,7 @@ def _parse(text: str) -> Json:
                 groups.append(Group(written))
             case "close" if written == CLOSERS[group.opener[-1]]:
                 groups.pop()
-                groups[-1].items.append(_value(group))
+                groups[-1].items.append(_value(group, class_key))
             case "colon" if group.opener == "{":
                 group.colons += 1
             case "keyword" if group.opener.endswith("("):
@@ -87,7 +97,7 @@ def _number(written: str) -> Json:
     return number if math.isfinite(number := float(written)) else written
 
 
-def _value(group: Group) -> Json:
+def _value(group: Group, class_key: str | None) -> Json:
     items = group.items
     if group.opener == "{" and (group.colons or not items):
         if len(items) != 2 * group.colons:
@@ -99,5 +109,6 @@ def _value(group: Group) -> Json:
     if group.opener == "datetime.datetime(":
         return "{}-{:0>2}-{:0>2}T{:0>2}:{:0>2}:{:0>2}.{:0>6}".format(*map(str, [*given, *[0] * 7]))
     if not given:  # a data class
-        return {group.keywords[position]: item for position, item in enumerate(items)}
+        named = {group.keywords[position]: item for position, item in enumerate(items)}
+        return named | {class_key: group.opener[:-1]} if class_key else named
     return given[0] if len(given) == 1 else given  # UUID('…'), Decimal('…'), array([…], dtype=object)

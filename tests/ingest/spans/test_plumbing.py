@@ -157,3 +157,41 @@ def test_a_hand_off_is_not_also_a_tool():
     )
     clerk = span("clerk", kind("AGENT"), chat([USER], "Yes."))
     assert [step[1:] for step in steps_of(triage, clerk)[2:]] == [("handoff", {"to": "clerk"}), ("agent.step", "Yes.")]
+
+
+def test_an_edge_is_plumbing_though_its_state_was_recorded_as_reprs():
+    edge = span("edge", kind("CHAIN", {"messages": ["content='Hello' id='m1'"]}, "tools"))
+    assert steps_of(chat([USER], REPLY), edge) == [ASKED, ANSWERED]
+
+
+def test_asking_a_server_for_its_tools_is_plumbing():
+    assert steps_of(span("mcp_tools", kind("CHAIN", None, ["rota"])), chat([USER], REPLY)) == [ASKED, ANSWERED]
+
+
+@pytest.mark.parametrize(
+    "returned",
+    [
+        {"output": "content='closed until May' name='rota' tool_call_id='c1'"},
+        "content='closed until May' name='rota' tool_call_id='c1'",
+        {"type": "text", "text": "closed until May", "annotations": None},
+    ],
+)
+def test_a_result_loses_its_wrapping(returned):
+    tool = span("rota", kind("TOOL", {"kiln": 4}, returned))
+    assert steps_of(chat([USER], ASKS), tool, chat([USER, ASKS, TOLD], REPLY)) == WHOLE_RUN
+
+
+def test_a_look_up_and_its_private_method_are_one_step():
+    inner = span("Index._retrieve", kind("RETRIEVER", {"query_bundle": "kiln 4"}, "<Node>"))
+    found = steps_of(span("Index.retrieve", kind("RETRIEVER", "kiln 4", "The rota."), inner), chat([USER], REPLY))
+    assert [step for step in found if step[1] == "memory.read"] == [("assistant", "memory.read", "kiln 4")]
+
+
+def test_a_loops_answer_is_kept_when_its_last_call_lacks_it():
+    tool = span("rota", kind("TOOL", {"kiln": 4}, "closed until May"))
+    assert steps_of(chat([USER], REPLY, None, chat([USER], ASKS), tool, chat(None, None))) == WHOLE_RUN
+
+
+def test_a_generation_may_hold_its_calls_only_as_the_provider_gave_them():
+    message = {"type": "ai", "content": "", "additional_kwargs": {"tool_calls": ASKS["tool_calls"]}}
+    assert steps_of(chat([USER], {"generations": [[{"text": "", "message": message}]]})) == [ASKED, CALLED]

@@ -7,7 +7,7 @@ from enum import Enum, auto
 from apps.core.json_text import embedded
 from apps.core.text import as_text
 from apps.core.types import Json, JsonObject
-from apps.ingest.formats import loose, messages, parts, tool_errors
+from apps.ingest.formats import loose, messages, parts, reprs, tool_errors
 from apps.ingest.formats.acts import Act, Kind
 from apps.ingest.formats.loose import label, listed, mapping
 from apps.ingest.formats.spans import dialogue, events, values
@@ -59,6 +59,7 @@ ENVELOPES = {
     "content": {"isError", "is_error", "structuredContent", "_meta", "meta", "tool_call_id", "status"},
     "blocks": {"tool_name", "raw_input", "raw_output", "is_error"},
 }
+TEXT_BLOCK = {"type", "text", "annotations", "meta", "_meta"}  # of MCP
 
 
 @dataclass
@@ -109,7 +110,7 @@ def is_of_an_agent(span: Span) -> bool:
 
 
 def result_of(span: Span, content: Content) -> Act:
-    output = messages.plain(embedded(content.output))
+    output = messages.plain(_without_repr(embedded(content.output)))
     if (wrapped := messages.within(output)) and wrapped[-1].kind is Kind.RESULT:
         output, failed = wrapped[-1].content, wrapped[-1].failed
     else:
@@ -174,7 +175,17 @@ def _messages(attributes: JsonObject, names: tuple[str, ...]) -> Json:
     return None if found == "{}" else found  # Google's ADK leaves these on a tool's span
 
 
+def _without_repr(output: Json) -> Json:
+    """Some instrumentations of LangChain record a tool's message as Python prints it."""
+    text = output["output"] if isinstance(output, dict) and [*output] == ["output"] else output
+    if isinstance(text, str) and text.startswith("content=") and "tool_call_id" in (fields := reprs.fields(text)):
+        return fields | {"role": "tool"}
+    return output
+
+
 def _opened(output: Json) -> Json:
+    if parts.type_of(output) == "text" and "text" in output and output.keys() <= TEXT_BLOCK:
+        return output["text"]
     for key, beside in ENVELOPES.items():
         if isinstance(output, dict) and output.get(key) and output.keys() <= {key, *beside}:
             is_envelope = "status" not in output or "tool_call_id" in output or isinstance(output[key], list)

@@ -110,8 +110,6 @@ def _with_content(message: JsonObject) -> JsonObject:
         return message | {"content": None}
     if calls := _calls_in(content):  # Koog has no other field for them
         return message | {"role": "assistant", "content": None, "tool_calls": calls}
-    if not message.get("tool_calls") and (calls := first(message.get("additional_kwargs"), "tool_calls")):
-        return message | {"tool_calls": calls}
     if message.get("role") == RETOLD_RESULT and isinstance(text := parts.plain(content), str):
         return {"role": "tool", "content": RETOLD_HEADING.sub("", text)}
     if isinstance(pieces := message.get("parts"), list):  # .NET names a part that has no standard type by its class

@@ -9,6 +9,7 @@ from apps.core.json_text import embedded
 from apps.core.text import as_text
 from apps.core.types import Json
 from apps.ingest.formats.acts import Act, Kind
+from apps.ingest.formats.loose import mapping
 from apps.ingest.formats.spans import dialogue, roles, values
 from apps.ingest.formats.spans.content import Role
 from apps.ingest.formats.spans.history import text_key
@@ -21,6 +22,9 @@ SHORTEST_ID = 12  # a shorter one may turn up in other text by chance
 # Where a graph goes next: the name of a node, or LangGraph's own objects.
 NODE_NAME = re.compile(r"[\w:.-]{1,100}")
 LANGGRAPH_ROUTE = re.compile(r"__end__$|(?:Send|Command)(?:\(|$)")
+
+# In this span the OpenAI Agents SDK asks a server which tools it has.
+LISTS_TOOLS = "mcp_tools"
 
 
 class Plumbing:
@@ -46,7 +50,8 @@ class Plumbing:
         """What the span returned, unless the run's other steps hold it, or it is the framework's own business."""
         output = embedded(node.content.output)
         is_inner = node in self._encloses and node.parent and node.content.role is Role.OTHER
-        if is_inner or next(values.leaves(output), None) is None or _is_route(node, output):
+        is_empty = next(values.leaves(output), None) is None
+        if is_inner or is_empty or node.span.name == LISTS_TOOLS or _is_route(node, output):
             return None
         # Without messages no reply holds a text, whatever it quotes.
         if (self._has_messages or not isinstance(output, str)) and self._passes_on(node, output):
@@ -92,4 +97,6 @@ def _is_route(node: Node, output: Json) -> bool:
     inside = roles.graph_node(node.span)
     if isinstance(output, dict) and [*output] != ["output"]:  # JavaScript's handler wraps what is no object
         return False
-    return inside == roles.graph_node(node.parent.span) if inside else bool(dialogue.within(node.content.input))
+    if inside:
+        return inside == roles.graph_node(node.parent.span)
+    return bool(dialogue.within(node.content.input)) or "messages" in mapping(node.content.input)

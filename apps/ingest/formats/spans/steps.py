@@ -27,6 +27,7 @@ class Steps:
         walked = timeline.walk(spans)
         self.nodes = [node for node, opens in walked if opens]
         roles.settle(self.nodes)
+        _hand_down_answers(self.nodes)
         self.transcript = Transcript()
         self.has_messages = any(node.content.prompt or node.content.reply for node in self.nodes)
         self.has_content = any(
@@ -111,7 +112,10 @@ class Steps:
             return
         self._go_on(node)
         said: JsonObject = loose.without({"error": self._errors.get(node)})
-        if held.role in LOOK_UPS:
+        if _repeats_its_look_up(node):
+            if not said:
+                return
+        elif held.role in LOOK_UPS:
             said |= {"input": held.input, "output": embedded(held.output)}
         elif held.role is Role.TRANSPORT and said:
             said["input"] = errors.request_of(span)
@@ -157,6 +161,25 @@ def _goal(nodes: Sequence[Node]) -> str | None:
         if node.content.role in CHAINS and node.content.input and (node.children or len(nodes) == 1):
             return dialogue.request_in(node.content.input)
     return None
+
+
+def _hand_down_answers(nodes: Sequence[Node]) -> None:
+    """A loop of model calls ends on the reply of its last one, whose own span may have been saved before it had any."""
+    for node in nodes:
+        answer = [act for act in node.content.reply[-1:] if act.kind is Kind.SAY and act.content]
+        calls = [child for child in node.children if child.content.role is Role.MODEL]
+        if answer and calls and not (calls[-1].content.reply or calls[-1].span.error):
+            earlier = [text for call in calls for act in call.content.reply for text in (act.content, act.preface)]
+            if earlier and answer[0].content not in earlier:
+                calls[-1].content.reply = answer
+
+
+def _repeats_its_look_up(node: Node) -> bool:
+    """LlamaIndex records `retrieve`, and inside it the `_retrieve` that does the work."""
+    outer = node.parent
+    if not outer or not (node.content.role is outer.content.role is Role.RETRIEVER):
+        return False
+    return node.span.name.replace("._", ".") == outer.span.name != node.span.name
 
 
 def _speaks_after_its_tools(call: Node) -> bool:
