@@ -77,3 +77,18 @@ def test_a_providers_error_is_its_message():
     body = {"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded."}}
     line = {"type": "system", "level": "error", "error": {"status": 529, "headers": {"server": "edge"}, "error": body}}
     assert steps(line) == [failed("system", "overloaded_error: Overloaded.")]
+
+
+@pytest.mark.parametrize(
+    "printed", [user, lambda text: {"type": "system", "subtype": "local_command", "content": text}]
+)
+def test_a_command_that_the_program_answers_is_not_the_goal(printed):
+    command = user("<command-name>/model</command-name>\n<command-args>opus</command-args>")
+    answer = printed("<local-command-stdout>The model is opus.</local-command-stdout>")
+    assert only_run(lines([command, answer, user(ASK)])).goal == ASK
+
+
+def test_qwen_code_is_told_from_claude_code():
+    run = only_run(sample("qwen-code/session.jsonl"))
+    assert (run.framework, facts(run)) == ("qwen-code", ("session-1", "Read the firing log.", "qwen3-coder", (200, 20)))
+    assert [step[1] for step in outline(run)] == ["agent.step", "tool.call", "failed", "agent.step"]

@@ -1,7 +1,11 @@
-"""Claude Code: the transcripts under ~/.claude/projects, and the output of `--output-format stream-json`."""
+"""Claude Code: the transcripts under ~/.claude/projects, and the output of `--output-format stream-json`.
+
+Qwen Code's transcripts have the same lines, with Gemini's messages in them.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from apps.core.errors import Invalid
 from apps.core.text import as_text
@@ -30,6 +34,14 @@ def is_line(value: Json) -> bool:
     return label(value, "type") in ("user", "assistant") and isinstance(value.get("message"), dict)
 
 
+def is_qwens(value: Json) -> bool:
+    return is_line(value) and "parts" in value["message"] and "parentUuid" in value
+
+
+def is_claudes(value: Json) -> bool:
+    return is_line(value) and not is_qwens(value)
+
+
 def read_lines(records: Sequence[Record], name: str, reading: Reading) -> None:
     """One file is one run, though a resumed session changes its id on the way."""
     by_id: dict[str | int, JsonObject] = {}
@@ -45,15 +57,15 @@ def read_lines(records: Sequence[Record], name: str, reading: Reading) -> None:
         about |= {key: line[key] for key in (*SESSION_KEYS, "version", "gitBranch") if line.get(key)}
         agent = _add(transcript, line, agent)
     _spend(transcript, lines)
-    typed = (_text(line) for line in lines if line["type"] == "user" and not _is_injected(line))
-    models = [label(line.get("message"), "model") for line in sorted(lines, key=lambda line: not _is_aside(line))]
+    by_agent = sorted(lines, key=lambda line: not _is_aside(line))
+    models = [label(line.get("message"), "model") or label(line, "model") for line in by_agent if is_line(line)]
     transcript.finish(
         name,
         reading,
         source=[line.get("message") for line in lines],
-        goal=next(filter(None, map(_request, typed)), None),
+        goal=next(filter(None, map(_request, _typed(lines))), None),
         trace_id=label(about, *SESSION_KEYS),
-        framework="claude-code",
+        framework="qwen-code" if any(map(is_qwens, lines)) else "claude-code",
         model=next((model for model in reversed(models) if model not in (None, "<synthetic>")), None),
         metadata=loose.without(about, *SESSION_KEYS),
     )
@@ -84,9 +96,19 @@ def _with_queued(lines: list[JsonObject]) -> Iterator[JsonObject]:
 
 
 def _text(line: JsonObject) -> str:
-    body = first(line.get("message"), "content") or first(line.get("attachment"), "prompt") or line.get("content")
+    body = first(line.get("message"), "content", "parts") or first(line.get("attachment"), "prompt")
+    body = body or line.get("content")
     texts = (block if isinstance(block, str) else label(block, "text") for block in listed(body))
     return "\n".join(filter(None, texts)).strip()
+
+
+def _typed(lines: list[JsonObject]) -> Iterator[str]:
+    """A command that the program answers itself, such as `/model`, asks nothing of the agent."""
+    turns = [line for line in lines if is_line(line) or line.get("subtype") == "local_command"]
+    for line, following in pairwise([*turns, {}]):
+        is_local = COMMAND.search(_text(line)) and _text(following).startswith("<local-command-std")
+        if line["type"] == "user" and not (is_local or _is_injected(line)):
+            yield _text(line)
 
 
 def _request(text: str) -> str:
@@ -132,7 +154,8 @@ def _spend(transcript: Transcript, lines: list[JsonObject]) -> None:
     replies = {
         label(line["message"], "id") or number: (*tokens.counts(usage)[:2], sessions.total(line, "costUSD"))
         for number, line in enumerate(lines)
-        if (usage := tokens.usage_in(line.get("message"))) and isinstance(line["message"], dict)
+        if (usage := tokens.usage_in(line.get("message")) or line.get("usageMetadata"))
+        and isinstance(line.get("message"), dict)
     }
     totals = next((mapping(line["modelUsage"]) for line in reversed(lines) if "modelUsage" in line), {})
     sent = ("inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
@@ -145,4 +168,9 @@ def _spend(transcript: Transcript, lines: list[JsonObject]) -> None:
 
 
 KEYS = ("parentUuid", "sessionId", "isSidechain", "message")
-FORMATS = [LinesFormat(name="Claude Code", keys=KEYS, recognises=is_line, read=read_lines)]
+FORMATS = [
+    LinesFormat(name="Claude Code", keys=KEYS, recognises=is_claudes, read=read_lines),
+    LinesFormat(
+        name="Qwen Code", keys=("parentUuid", "usageMetadata", "systemPayload"), recognises=is_qwens, read=read_lines
+    ),
+]
