@@ -21,6 +21,9 @@ WRAPPERS = ("data", "spans", "traces", "runs", "results")
 # In any of JSON's encodings. A log's "[INFO]" does not count.
 OPENS_JSON = re.compile(rb"[\s\0\xef\xbb\xbf\xfe\xff]*+(?:\{|\[[\s\0]*+(?![A-Za-z]|\d{4}-|\d\d:))")
 
+# `opencode export` prints this first, and a shell may send it to the same file.
+BANNER = re.compile(r"\s*Exporting session: \w+\s*(?=\{)")
+
 Spans = dict[SpanFormat, list[Span]]
 
 
@@ -47,7 +50,9 @@ def read_records(records: Sequence[Record], name: str, reading: Reading) -> None
 
 def _read_text(data: bytes, name: str, reading: Reading) -> None:
     text = json_text.decode(data, name, lambda _: None)
-    if header := tables.header_of(text):
+    if banner := BANNER.match(text):
+        data = json_text.decode(data, name, reading.warn)[banner.end() :].encode()
+    elif header := tables.header_of(text):
         _read_table(tables.of_csv(json_text.decode(data, name, reading.warn), header, name, reading), name, reading)
         return
     try:
@@ -63,7 +68,8 @@ def _documents(data: bytes, name: str, reading: Reading) -> list[Record]:
         if isinstance(document, Refusal):
             reading.refuse(document)
         else:
-            records.append(Record(f"{name}, line {line}" if len(documents) > 1 else name, document))
+            value = json_text.embedded(document)  # people pass a text that is JSON already to `json.dump`
+            records.append(Record(f"{name}, line {line}" if len(documents) > 1 else name, value))
     return records
 
 

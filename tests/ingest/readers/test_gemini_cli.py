@@ -96,3 +96,11 @@ def test_a_stream_is_joined_into_steps():
         failed("system", "The turns ran out."),
     ]
     assert facts(run) == ("session-1", ASK, "gemini-2.5-pro", (200, 20))
+
+
+@pytest.mark.parametrize("request_parts", [ASK, [{"text": ASK}], {"role": "user", "parts": [{"text": ASK}]}])
+def test_an_error_report_ends_on_its_request_and_its_error(request_parts):
+    setup = "This is the Gemini CLI. We are setting up the context for our chat."
+    context = [{"role": "user", "parts": [{"text": setup}]}, request_parts]
+    run = only_run({"error": {"message": "No capacity is left.", "stack": "at send"}, "context": context})
+    assert outline(run) == [said("system", setup), said("user", ASK), failed("system", "No capacity is left.")]

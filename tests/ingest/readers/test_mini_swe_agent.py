@@ -83,3 +83,10 @@ def test_a_chat_that_shows_a_command_is_not_claimed():
 def test_an_interruption_is_the_users_own(turn):
     run = only_run({"trajectory_format": "mini-swe-agent-1", "messages": [*OLD["messages"][:7], turn]})
     assert outline(run)[-1] == ("user", "agent.step", turn["content"])
+
+
+def test_the_earliest_template_gives_results_too():
+    told = "<args>\n['bash', '-c', 'make']\n</args>\n<returncode>\n2\n</returncode>\n<stderr>\nNo rule.\n</stderr>"
+    turns = [("user", "Build it."), ("assistant", "```bash\nmake\n```"), ("user", told)]
+    run = only_run([{"role": role, "content": content} for role, content in turns])
+    assert outline(run)[1:] == [bash("make"), ("bash", "failed", told)]

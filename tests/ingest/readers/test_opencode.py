@@ -78,3 +78,10 @@ def test_files_retries_compaction_and_the_limit_on_output_are_told():
 def test_a_part_of_a_new_kind_is_warned_of():
     document = export({"type": "text", "text": SAY}, {"type": "hologram"})
     assert read_body(lines([document])).warnings == [sessions.UNKNOWN]
+
+
+@pytest.mark.parametrize(("gap", "encoding"), [("\n", "utf-8"), ("", "utf-8"), ("\r\n", "utf-16")])
+def test_what_the_export_prints_first_is_skipped(gap, encoding):
+    export = sample("opencode/export.json")
+    printed = f"Exporting session: ses_1{gap}{export.decode()}".encode(encoding)
+    assert outline(only_run(printed)) == outline(only_run(export))

@@ -1,5 +1,8 @@
+import json
+
 import pytest
 
+from apps.ingest.formats.detect import read_body
 from tests.support.samples import only_run, outline, sample
 
 
@@ -40,3 +43,26 @@ def test_a_prompt_of_several_pieces_is_text():
     content = ["Whose?", {"kind": "cache-point"}, {"kind": "image-url", "url": "https://example.com/a.png"}]
     request = {"kind": "request", "parts": [{"part_kind": "user-prompt", "content": content}]}
     assert only_run([request]).goal == "Whose?\nAttached file: https://example.com/a.png"
+
+
+def test_messages_that_python_printed_are_read_back():
+    run = only_run(sample("pydantic-ai/printed.json"))
+    assert outline(run) == [
+        ("user", "agent.step", "Book the north ferry."),
+        ("assistant", "tool.call", {"tool": "book", "arguments": {"route": "north"}}),
+        ("book", "failed", "The ferry is full."),
+        ("assistant", "agent.step", "It's full."),
+    ]
+    assert (run.metadata["usage"]["input_tokens"], run.events[0].timestamp.second) == (50, 1)
+
+
+def test_a_printed_message_that_is_cut_short_is_named():
+    whole = json.loads(sample("pydantic-ai/printed.json"))
+    reading = read_body(json.dumps({"messages": [*whole[:3], whole[3][:40]]}).encode())
+    assert len(reading.runs[0].bundle.trajectory.events) == 3
+    assert "messages[3] cannot be read back" in reading.left_out[0]
+
+
+def test_a_file_that_was_encoded_twice_gives_the_same_steps():
+    once = sample("pydantic-ai/version-2.json")
+    assert outline(only_run(json.dumps(once.decode()).encode())) == outline(only_run(once))

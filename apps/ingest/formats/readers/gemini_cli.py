@@ -1,4 +1,4 @@
-"""Gemini CLI's saved sessions, as one document or as a log of changes, and its checkpoints."""
+"""Gemini CLI's saved sessions, as one document or as a log of changes, its checkpoints and its error reports."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -15,7 +15,7 @@ from apps.ingest.formats.transcript import Transcript
 NAME = "Gemini CLI"
 
 ROLES = {"user": "user", "gemini": "assistant", "model": "assistant"}
-LIST_KEYS = ("messages", "clientHistory", "history")
+LIST_KEYS = ("messages", "clientHistory", "history", "context")
 
 SETUP = re.compile(r"(?:<session_context>\s*)?This is the Gemini CLI\. We are setting up")
 # What the program says in the name of the user or the model.
@@ -47,7 +47,10 @@ def _is_own_message(value: Json) -> bool:
 
 
 def read_document(document: JsonObject, name: str, reading: Reading) -> None:
-    own = [Record(f"{name}, message {n}", message) for n, message in enumerate(listed(first(document, *LIST_KEYS)))]
+    history = listed(first(document, *LIST_KEYS))
+    if "context" in document and not all(label(turn, "role") for turn in history[-1:]):
+        history = [*history[:-1], {"role": "user", "parts": history[-1]}]  # a report ends on the request's bare parts
+    own = [Record(f"{name}, message {n}", message) for n, message in enumerate(history)]
     read_lines([Record(name, loose.without(document, *LIST_KEYS)), *own], name, reading)
 
 
@@ -65,6 +68,8 @@ def read_lines(records: Sequence[Record], name: str, reading: Reading) -> None:
                 transcript.add(act, timestamp=when)
         model, used = label(message, "model") or model, message.get("tokens")
         transcript.spend(sessions.total(used, "input", "tool"), sessions.total(used, "output", "thoughts"))
+    if error := about.get("error"):  # a report of the request that failed
+        sessions.add_error(transcript, error)
     transcript.finish(
         name,
         reading,

@@ -25,7 +25,8 @@ COMMANDS = (
     ),
     re.compile(r"(?:```bash[ \t\r]*\n|<bash_code>)(.*?)(?:\n```|</bash_code>|\Z)", re.S),
 )
-RETURN_CODE = re.compile(r"<returncode>(-?[0-9]{1,10})</returncode>")
+# Its templates can be changed, and the earliest gave the command first and each value a line of its own.
+RETURN_CODE = re.compile(r"(?:<args>\n[^\n]*+\n</args>\n)?<returncode>\n?(-?[0-9]{1,10})\n?</returncode>")
 # Version 1 tells these from a command's output only by their words.
 NOT_FINISHED = ("The last command <command>", "Command not executed.")
 FROM_THE_USER = ("Interrupted by user:", "The user added a new task:")

@@ -9,6 +9,8 @@ from apps.ingest.formats.acts import Act, Kind
 from apps.ingest.formats.loose import first, label, listed, mapping
 from apps.ingest.formats.transcript import Transcript
 
+NAME = "Pydantic AI"
+
 SPEAKERS = {"user-prompt": "user", "text": "assistant", "file": "assistant"}
 RETRIES = ("retry-prompt", "retry-feedback")
 FAILED = ("failed", "denied", "interrupted", "retried")
@@ -83,5 +85,6 @@ def _text(content: Json) -> str:
     )
 
 
+KEYS = ("parts", "kind", "part_kind")
 LIST_KEYS = ("messages", "all_messages", "new_messages", "message_history", "history")
-FORMATS = message_lists.formats("Pydantic AI", ("parts", "kind", "part_kind"), is_message, LIST_KEYS, add)
+FORMATS = message_lists.formats(NAME, KEYS, is_message, LIST_KEYS, add)
