@@ -12,6 +12,7 @@ from apps.incidents.groups import Problem
 from apps.incidents.models import Incident, Occurrence
 from apps.incidents.shapes import Trajectory
 from apps.ingest import duplicates
+from apps.redaction.policy import RULES_VERSION
 from apps.retrieval.index import indexing
 from apps.runs import texts
 from apps.runs.outcomes import Outcome
@@ -44,6 +45,7 @@ def follow_outcome(actor: Actor, opened: OpenRun) -> None:
     elif not run.is_filed and (opened.twin or run.incident or opened.text.contents):
         if contents := texts.own_contents(opened.text):  # the project may hide more now than when it came
             privacy.redact([contents, opened.remarks], opened.text, actor)
+            opened.text.rules_version = RULES_VERSION
         file(actor, opened, contents, Visibility.TEAM, run.happened_at).count(actor)
 
 

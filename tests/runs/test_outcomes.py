@@ -6,7 +6,8 @@ from django.db.models import F
 
 from apps.core import limits
 from apps.incidents.models import Incident, Occurrence
-from apps.runs.models import Run, WaitingOutcome
+from apps.redaction.policy import RULES_VERSION
+from apps.runs.models import DUE, Run, RunText, WaitingOutcome
 from apps.teams.models import Project
 from apps.usecases import arrivals, filing, outcomes
 from tests.runs.traffic import assert_tallies_match_the_runs, judge, send, totals
@@ -184,3 +185,10 @@ def test_a_run_that_joins_an_incident_brings_no_text_that_was_hidden_there(ours)
     ours.post(f"incidents/{incident}/hide", {"text": "bluebird"})
     assert judge(ours, "failed", "t2")["incident"] == incident
     assert "bluebird" not in str(everything())
+
+
+def test_a_run_that_is_filed_before_its_turn_to_be_redacted_again_has_todays_rules(ours):
+    send(ours, "unknown")
+    RunText.objects.update(rules_version=DUE)
+    judge(ours, "failed")
+    assert Incident.objects.get().rules_version == RULES_VERSION
