@@ -66,3 +66,16 @@ def test_a_langchain_reply_of_2_x_has_its_calls_and_its_usage():
     attributes |= {"mlflow.spanOutputs": json.dumps(output), "mlflow.chat.messages": json.dumps([reply])}
     run = only_run(trace)
     assert (steps(run), run.metadata["usage"]) == (STEPS, {"input_tokens": 9})
+
+
+def test_a_streamed_langchain_call_names_its_model_in_its_metadata():
+    attributes = {
+        "mlflow.traceRequestId": "tr-1",
+        "mlflow.spanType": "CHAT_MODEL",
+        "mlflow.spanInputs": [{"role": "user", "content": "Is kiln 4 free?"}],
+        "mlflow.spanOutputs": {"role": "assistant", "content": "No."},
+        "metadata": {"ls_model_name": "m-1"},
+    }
+    encoded = {key: json.dumps(value) for key, value in attributes.items()}
+    run = only_run({"spans": [{"trace_id": "t1", "span_id": "s1", "name": "Chat", "attributes": encoded}]})
+    assert run.metadata["model"] == "m-1"

@@ -159,9 +159,16 @@ def test_a_hand_off_is_not_also_a_tool():
     assert [step[1:] for step in steps_of(triage, clerk)[2:]] == [("handoff", {"to": "clerk"}), ("agent.step", "Yes.")]
 
 
-def test_an_edge_is_plumbing_though_its_state_was_recorded_as_reprs():
-    edge = span("edge", kind("CHAIN", {"messages": ["content='Hello' id='m1'"]}, "tools"))
-    assert steps_of(chat([USER], REPLY), edge) == [ASKED, ANSWERED]
+def test_an_edge_is_known_where_a_span_names_its_parent_by_a_context():
+    records = trace(graph("desk", model_node([USER], REPLY, "review")))
+    for record in records:
+        record["parent"] = {"span_id": record.pop("parent_id")}
+    assert [step[2] for step in outline(only_run(records))] == [REQUEST, ANSWER]
+
+
+def test_what_a_model_asks_of_another_agent_is_not_the_goal():
+    inner = span("clerk", kind("CHAIN", "Look up kiln 4."), span("rota", kind("TOOL", {"kiln": 4}, "closed until May")))
+    assert run_of(chat([USER], ASKS), inner, chat([USER, ASKS, TOLD], REPLY)).goal == REQUEST
 
 
 def test_asking_a_server_for_its_tools_is_plumbing():

@@ -89,7 +89,7 @@ def _model_call(attributes: JsonObject) -> JsonObject:
     is_reply = "generations" in returned and reply and label(reply[0], "role") == "assistant"
     said = {
         "gen_ai.output.messages": reply if is_reply else None,
-        "llm.model_name": label(summary, "model_name"),
+        "llm.model_name": label(summary, "model_name") or label(mapping(attributes.get("metadata")), "ls_model_name"),
         "llm.token_count.prompt": first(used, "prompt_tokens"),
         "llm.token_count.completion": first(used, "completion_tokens"),
     }

@@ -9,7 +9,6 @@ from apps.core.json_text import embedded
 from apps.core.text import as_text
 from apps.core.types import Json
 from apps.ingest.formats.acts import Act, Kind
-from apps.ingest.formats.loose import mapping
 from apps.ingest.formats.spans import dialogue, roles, values
 from apps.ingest.formats.spans.content import Role
 from apps.ingest.formats.spans.history import text_key
@@ -97,6 +96,4 @@ def _is_route(node: Node, output: Json) -> bool:
     inside = roles.graph_node(node.span)
     if isinstance(output, dict) and [*output] != ["output"]:  # JavaScript's handler wraps what is no object
         return False
-    if inside:
-        return inside == roles.graph_node(node.parent.span)
-    return bool(dialogue.within(node.content.input)) or "messages" in mapping(node.content.input)
+    return inside == roles.graph_node(node.parent.span) if inside else bool(dialogue.within(node.content.input))

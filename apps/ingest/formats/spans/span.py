@@ -75,12 +75,11 @@ def span_of(record: Json, place: str, scope: str | None = None, resource: Json =
         SpanEvent(name=label(event, "name", "event_name", "Name") or "", attributes=_event_attributes(event))
         for event in listed(first(record, "events", "span_events"))
     ]
+    parent = next(iter(listed(first(record, "references", "parent", "parentSpanContext"))), None)
     return Span(
         trace_id=trace_id,
         span_id=span_id,
-        parent_id=_id(
-            label(record, *PARENT_KEYS) or label(next(iter(listed(record.get("references"))), 0), *SPAN_KEYS)
-        ),
+        parent_id=_id(label(record, *PARENT_KEYS) or label(parent, *SPAN_KEYS)),
         name=label(record, "name", "span_name", "operationName") or "",
         start=loose.moment(first(record, *START_KEYS)),
         end=loose.moment(first(record, *END_KEYS)),

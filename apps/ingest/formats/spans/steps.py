@@ -160,6 +160,8 @@ def _goal(nodes: Sequence[Node]) -> str | None:
     for node in nodes:
         if node.content.role in CHAINS and node.content.input and (node.children or len(nodes) == 1):
             return dialogue.request_in(node.content.input)
+        if any(act.kind is Kind.CALL for act in node.content.reply):
+            break  # what follows was asked for by a model
     return None
 
 
