@@ -170,7 +170,8 @@ def test_what_claude_code_wrote_itself_is_not_the_task():
     ]
     assert bundle(lines(transcript)).trajectory.goal == REQUEST
     assert steps(lines(transcript))[2:] == [
-        ("user", "agent.step", f"{opened}\n{REQUEST}"),
+        ("user", "agent.step", REQUEST),
+        ("system", "agent.step", opened),
         ("assistant", "handoff", {"to": "subagent"}),
         ("assistant", "agent.step", "Find the order."),
     ]

@@ -92,3 +92,9 @@ def test_qwen_code_is_told_from_claude_code():
     run = only_run(sample("qwen-code/session.jsonl"))
     assert (run.framework, facts(run)) == ("qwen-code", ("session-1", "Read the firing log.", "qwen3-coder", (200, 20)))
     assert [step[1] for step in outline(run)] == ["agent.step", "tool.call", "failed", "agent.step"]
+
+
+def test_the_editors_context_is_not_the_users_words():
+    opened = "<ide_opened_file>The user opened curve.py.</ide_opened_file>"
+    turn = user([{"type": "text", "text": opened}, {"type": "text", "text": KEEP}])
+    assert steps(turn) == [said("user", KEEP), said("system", opened)]

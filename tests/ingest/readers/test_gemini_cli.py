@@ -104,3 +104,19 @@ def test_an_error_report_ends_on_its_request_and_its_error(request_parts):
     context = [{"role": "user", "parts": [{"text": setup}]}, request_parts]
     run = only_run({"error": {"message": "No capacity is left.", "stack": "at send"}, "context": context})
     assert outline(run) == [said("system", setup), said("user", ASK), failed("system", "No capacity is left.")]
+
+
+@pytest.mark.parametrize(
+    ("output", "kind"),
+    [
+        ("Failed to edit, the text was not found.", "failed"),
+        ("Error: The path must be absolute.", "failed"),
+        ("The file was changed.", "tool.result"),
+    ],
+)
+def test_an_old_checkpoint_tells_an_error_only_by_its_words(output, kind):
+    history = [
+        {"role": "model", "parts": [{"functionCall": {"name": "replace", "args": {}}}]},
+        {"role": "user", "parts": [{"functionResponse": {"name": "replace", "response": {"output": output}}}]},
+    ]
+    assert outline(only_run({"history": history, "authType": "oauth-personal"}))[-1] == ("replace", kind, output)

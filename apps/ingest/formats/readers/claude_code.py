@@ -12,6 +12,7 @@ from apps.core.text import as_text
 from apps.core.types import Json, JsonObject
 from apps.incidents.shapes import EventType
 from apps.ingest.formats import loose, messages, sessions, tokens
+from apps.ingest.formats.acts import Act
 from apps.ingest.formats.format import LinesFormat
 from apps.ingest.formats.loose import first, label, listed, mapping
 from apps.ingest.formats.reading import Reading, Record
@@ -137,7 +138,7 @@ def _add(transcript: Transcript, line: JsonObject, last_agent: str) -> str:
     if agent != last_agent and transcript.events:
         transcript.hand_over(last_agent, agent, timestamp=when)
     is_injected = _is_injected(line)
-    for act in messages.acts_of(line["message"], str(line["type"])):
+    for act in _acts(line["message"], str(line["type"])):
         if line.get("isApiErrorMessage") or line.get("is_api_error_message"):
             transcript.step(agent, EventType.ERROR, error=act.content, timestamp=when)
             continue
@@ -147,6 +148,22 @@ def _add(transcript: Transcript, line: JsonObject, last_agent: str) -> str:
             act.role, act.name = "assistant", MAIN_AGENT  # a subagent's user is the main agent
         transcript.add(act, agent, timestamp=when)
     return agent
+
+
+def _acts(message: JsonObject, role: str) -> list[Act]:
+    """The editor's context and the program's reminders are blocks of their own in the user's turn."""
+    blocks = listed(message.get("content")) if role == "user" else []
+    added = [block for block in blocks if _is_context(block)]
+    if not added:
+        return messages.acts_of(message, role)
+    own = [block for block in blocks if not _is_context(block)]
+    typed = messages.acts_of(message | {"content": own}, role) if own else []
+    return typed + messages.acts_of({"role": "system", "content": added})
+
+
+def _is_context(block: Json) -> bool:
+    text = label(block, "text") or ""
+    return text.startswith(("<ide_", "<system-reminder>")) and not NOT_TYPED.sub("", text).strip()
 
 
 def _spend(transcript: Transcript, lines: list[JsonObject]) -> None:

@@ -24,6 +24,7 @@ INJECTED = re.compile(
     r"|a summary of changes in the user's editor)|Got it\. Thanks for the (?:additional )?context!\Z"
 )
 ATTACHED = "--- Content from referenced files ---"
+FAILED_EDIT = re.compile(r"Failed to edit[,.]")
 # A command that fails is a call that succeeded, and only the end of its output tells.
 SHELL_ENDING = re.compile(
     r"^Exit Code: (\S+)(?:\n(?:Signal|Background PIDs|Process Group PGID): .*){0,3}\Z", re.MULTILINE
@@ -160,8 +161,10 @@ def _result(answer: JsonObject, call: JsonObject) -> Act:
         if call.get("name") == "run_shell_command" and (ending := SHELL_ENDING.search(output[-500:])):
             exited_badly = tool_errors.exit_failed(ending[1])
     failed = bool(error or exited_badly or call.get("status") in ("error", "cancelled"))
+    # A checkpoint has no statuses, and older versions give an error as the output.
+    says = False if "status" in call or exited_badly is False else bool(FAILED_EDIT.match(as_text(output))) or None
     content = acts.with_error(output, error) or (label(call, "status") if failed else output)
-    return acts.result(content, tool=label(call, "name"), call_id=label(call, "id"), flagged=failed)
+    return acts.result(content, tool=label(call, "name"), call_id=label(call, "id"), flagged=failed or says)
 
 
 KEYS = ("sessionId", "projectHash", "startTime", "lastUpdated")
