@@ -14,6 +14,7 @@ from apps.runs.outcomes import Reason
 QUOTED_WORDS = 3
 SHORTEST_WORD = 5  # shorter ones are mostly "the" and "with"
 VAGUE = 0.5  # words tell a reader less than a call does, so they are ranked lower
+TELLING_EXCESS = 0.2  # in the share of runs that call a tool
 UNUSUAL = 1.0  # standard deviations
 
 Weighed = tuple[float, Reason]
@@ -54,14 +55,23 @@ class Evidence:
             yield self._added(learning.TASK * task**2 @ self.learned.pulls), Reason(position=position, text=text)
 
     def _tool(self) -> Iterator[Weighed]:
-        weights = dict(zip(self.words.terms.tolist(), self.by_word.tolist(), strict=True))
+        """The call that failed runs make most often beside passed ones."""
+        totals = np.bincount(self.learned.failed, minlength=2)
 
-        def weight(call: Call) -> float:
-            return float(weights[features.term(call.tool) % learning.TOOL_SLOTS + learning.FIRST_TOOL_SLOT])
+        def slot(call: Call) -> int:
+            return features.term(call.tool) % learning.TOOL_SLOTS
 
-        if (call := max(self.run.calls, key=weight, default=None)) and weight(call) > 0:
-            text = f"It called {call.tool}, and runs that do so fail more often than others."
-            yield self._added(weight(call)), Reason(position=call.position, text=text)
+        def excess(call: Call) -> float:
+            return float(np.diff(self.learned.callers[slot(call)] / totals)[0])
+
+        if (call := max(self.run.calls, key=excess, default=None)) and excess(call) >= TELLING_EXCESS:
+            passed, failed = self.learned.callers[slot(call)]
+            text = (
+                f"It called {call.tool}, as {failed:,} of {totals[1]:,} failed runs did, "
+                f"and {passed:,} of {totals[0]:,} passed runs."
+            )
+            added = self.by_word[self.words.terms == slot(call) + learning.FIRST_TOOL_SLOT].sum()
+            yield self._added(added), Reason(position=call.position, text=text)
 
     def _size(self) -> Iterator[Weighed]:
         sizes, failed, scales = self.learned.runs.sizes, self.learned.failed, self.learned.scales

@@ -21,6 +21,7 @@ class Learned:
     pulls: Array  # each run's weight in the first stage
     word_weights: Array
     weights: Array  # of the second stage
+    callers: Array  # for each tool's slot, how many passed and how many failed runs called it
 
     def to_arrays(self) -> dict[str, Array]:
         arrays = {**vars(self), **vars(self.scales), **vars(self.runs)}
@@ -41,14 +42,16 @@ class Training:
         self.sketches = self.scales.sketch(runs)
         self.signs = np.array([run.signs for run in runs])
         self.words = [self.scales.words(run) for run in runs]
+        self.callers = np.zeros((learning.TOOL_SLOTS, 2), np.int32)
+        for run, has_failed in zip(runs, failed, strict=True):
+            self.callers[run.tools.terms % learning.TOOL_SLOTS, int(has_failed)] += 1
         likeness = Likeness.between(self.sketches, self.sketches)
         self.likeness = replace(likeness, kernel=likeness.kernel + learning.word_kernel(self.words))
 
     def learned(self) -> Learned:
         pulls, weights = learning.fit(self.likeness, self.sketches.trend, self.signs, self.failed)
-        return Learned(
-            self.scales, self.sketches, self.failed, pulls, learning.word_weights(self.words, pulls), weights
-        )
+        word_weights = learning.word_weights(self.words, pulls)
+        return Learned(self.scales, self.sketches, self.failed, pulls, word_weights, weights, self.callers)
 
     def auroc(self, groups: Array) -> float | None:
         """Both stages are fitted without each fold. Pairs are compared within a fold, since base rates differ."""

@@ -49,7 +49,8 @@ def test_it_learns_from_its_own_project_and_scores_the_waiting_runs_again(ours, 
     assert detect(theirs, True)["learned_from"] == 0
     first, second = (entry["run"] for entry in ours.listed("review"))
     assert (first["trace_id"], first["probability"] > 0.8 > second["probability"]) == ("t101", True)
-    assert (bool(first["reasons"]), totals(ours)) == (True, (15, 15, 2))
+    said = "It called cancel_order, as 15 of 15 failed runs did, and 0 of 15 passed runs."
+    assert (first["reasons"], second["reasons"], totals(ours)) == ([{"position": 1, "text": said}], [], (15, 15, 2))
 
 
 def test_a_suspicion_files_nothing_unless_the_project_sets_a_threshold(ours):
