@@ -4,7 +4,7 @@ from apps.core.text import counted
 from apps.detection.checked_run import CheckedRun
 from apps.detection.rules import AnyRule, Breach
 from apps.incidents.shapes import Trajectory
-from apps.runs.shapes import Reason
+from apps.runs.outcomes import Reason
 from apps.teams.models import Project
 
 

@@ -23,6 +23,7 @@ class Cell(NamedTuple):
     """A tally, as it is read."""
 
     start: datetime
+    tag_set: int
     tags: dict[str, str]
     passed: int
     failed: int
@@ -123,9 +124,12 @@ class Rates:
         return [name for name in tags.STANDARD if name in seen] + sorted(seen - set(tags.STANDARD))
 
     def by_tag(self, name: str) -> list[Rate]:
-        """The newest value first. Runs without the tag come last, under no value."""
+        """The newest value first, by its first day and then by its arrival.
+
+        Runs without the tag come last, under no value.
+        """
         found = _grouped(self.cells, lambda cell: cell.tags.get(name))
-        return sorted(found, key=lambda rate: (rate.value is not None, rate.first_seen, rate.value), reverse=True)
+        return sorted(found, key=lambda rate: (rate.value is not None, min(c[:2] for c in rate.cells)), reverse=True)
 
     def over_time(self, grain: str) -> list[Rate]:
         """Oldest first, and only the hours or days that have runs."""
@@ -163,12 +167,12 @@ def _cells(project: Project, selection: Selection, grain: str) -> list[Cell]:
     found = list(rows.values_list("start", "tags", *tallies.AMOUNTS))
     values = dict(project.tag_sets.filter(pk__in={row[1] for row in found}).values_list("pk", "values"))
     of_problem = _of_problem(project, selection, grain) if selection.problem else None
-    others = project.tallies.filter(grain=Tally.Grain.DAY).exclude(passed=0, unknown=0)
-    traffic_since = others.order_by("start").values_list("start", flat=True).first()
+    traffic_since = project.traffic_since
     return [
         Cell._make(
             (
                 start,
+                tag_set,
                 values[tag_set],
                 *amounts,
                 amounts[1] if of_problem is None else of_problem[start, tag_set],

@@ -44,7 +44,7 @@ def drawn(project: Project) -> list[int]:
 
 
 def queue(project: Project) -> list[Entry]:
-    likeliest = waiting(project).order_by("-probability", "-pk").values_list("pk", flat=True)
+    likeliest = waiting(project).order_by("-probability").values_list("pk", flat=True)
     entries = [Entry(pk, at_random=False) for pk in likeliest[: LENGTH - DRAWN]]
     listed = {entry.run_id for entry in entries}
     for number, pk in enumerate((pk for pk in drawn(project) if pk not in listed), 1):

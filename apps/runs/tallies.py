@@ -5,11 +5,14 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 
 from django.db import connection
+from django.db.models import Value
+from django.db.models.functions import Least
 from django.utils import timezone
 
 from apps.core.types import Json
 from apps.runs.models import Run, Tally
 from apps.runs.outcomes import Outcome
+from apps.teams.models import Project
 
 HOURS_KEPT = timedelta(days=31)
 
@@ -37,6 +40,13 @@ def move(out: Iterable[Run], into: Iterable[Run]) -> None:
     if rows:  # sorted, so that locks are taken in one order
         with connection.cursor() as cursor:
             cursor.execute(ADD.format(rows=", ".join([ROW] * len(rows))), [value for row in rows for value in row])
+
+
+def note_traffic(run: Run) -> None:
+    """For a run that was not sent as failed. From its day on, the project's failures are a share of something."""
+    day = floor(run.happened_at, Tally.Grain.DAY)
+    if not run.project.traffic_since or run.project.traffic_since > day:
+        Project.objects.filter(pk=run.project_id).update(traffic_since=Least("traffic_since", Value(day)))
 
 
 def floor(moment: datetime, grain: str) -> datetime:

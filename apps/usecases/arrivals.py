@@ -15,7 +15,7 @@ from apps.ingest import bundle_names, duplicates, export, late_steps
 from apps.ingest.bundle import Bundle, SentRun
 from apps.ingest.models import RunDigest
 from apps.redaction.placeholders import count_placeholders
-from apps.runs import identity, tags, texts, usage
+from apps.runs import identity, tags, tallies, texts, usage
 from apps.runs.models import Run, RunText, WaitingOutcome
 from apps.runs.outcomes import GIVEN, Outcome, Reason, Source, decide
 from apps.runs.shapes import Contents, Word
@@ -60,6 +60,8 @@ def receive_run(actor: Actor, project: Project, sent: SentRun, visibility: Visib
         arrival.file(visibility, confirmed)
     else:
         arrival.keep()
+    if sent.bundle.outcome in (Outcome.PASSED, Outcome.UNKNOWN) and not opened.before:
+        tallies.note_traffic(run)
     opened.save()
     redactions = run.incident.redactions if run.incident else count_placeholders(opened.text.contents)
     return Received(run, arrival.warnings, redactions, was_filed_now=run.is_filed and not was_filed)

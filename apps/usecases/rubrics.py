@@ -23,8 +23,8 @@ from apps.llm import budgets, client, dialogue
 from apps.llm.errors import Failed, OverBudget, PromptTooLong
 from apps.runs import texts
 from apps.runs.models import DUE, Run
-from apps.runs.outcomes import Outcome, Source
-from apps.runs.shapes import Reason, Word
+from apps.runs.outcomes import Outcome, Reason, Source
+from apps.runs.shapes import Word
 from apps.teams import projects
 from apps.teams.access import Actor
 from apps.teams.models import Project, Team

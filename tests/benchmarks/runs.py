@@ -40,6 +40,7 @@ connection.cursor().execute('''
     SELECT id, team_id, project_id, created_at, '{{"title": "Refund an order."}}', 0, 0, uid, '{{}}', '[]', 1, outcome,
         false, false, CASE WHEN outcome = 'unknown' THEN random() END
     FROM runs_run ON CONFLICT DO NOTHING;
+    UPDATE teams_project SET traffic_since = now() - interval '91 days';
     DELETE FROM runs_tally;
     INSERT INTO runs_tally
         (team_id, project_id, grain, start, tags_id, passed, failed, unknown, input_tokens, output_tokens, cost)

@@ -212,3 +212,11 @@ def test_a_word_that_is_hidden_everywhere_while_a_run_arrives_is_hidden_in_its_t
         race.start(run_jobs)
         race.then(hide)
     assert (totals(ours), "bluebird" in str(everything())) == ((2, 0, 0), False)
+
+
+def test_passed_runs_have_a_limit_of_their_own_in_an_upload(ours, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_ARCHIVE_MEMBERS", 1)
+    monkeypatch.setattr(limits, "MAX_BACKLOG_RUNS", 2)
+    results = [exports.tau_bench(reward, task) for task, reward in enumerate([0.0, 1.0, 1.0, 1.0])]
+    assert ours.ingest(results[:3])["skipped_runs"] == 2
+    assert "more passed runs than" in ours.send("POST", "uploads", results).json()["detail"]

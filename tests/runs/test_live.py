@@ -53,7 +53,7 @@ def test_tags_come_from_the_resource_and_the_spans(ours):
         "tier": "gold",
         "user": None,
     }
-    assert ours.listed("runs?user=u-1") == [run]
+    assert (ours.listed("runs?user=u-1"), "u-1" in str(ours.get(f"runs/{run['id']}/bundle"))) == ([run], False)
 
 
 @pytest.mark.parametrize("is_much_later", [False, True])

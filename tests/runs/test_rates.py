@@ -44,11 +44,18 @@ def test_rates_by_a_tag_and_by_day_and_their_comparison(ours):
 def test_where_only_failures_were_sent_there_are_counts_and_no_rate(ours):
     send_many(ours, "1", 5, failed=3)
     assert rows(ours, "by=release", "runs", "failed", "rate", "interval") == [(3, 3, None, None)]
+    judge(ours, "passed", "1 5 failed 0")  # one that was filed by mistake is no traffic
     send_many(ours, "2", 6, passed=3, failed=1)
     send_many(ours, "3", 7, failed=2)
     assert rows(ours, "by=release", "value", "rate") == [("3", 1), ("2", 0.25), ("1", None)]
     total = ours.get("rates")["total"]
     assert (total["runs"], total["unrated"], total["rate"]) == (9, 3, 0.5)
+
+
+def test_releases_of_one_day_are_in_the_order_of_their_arrival(ours):
+    for release in ("1.9", "1.10"):
+        send_many(ours, release, 5, passed=1)
+    assert rows(ours, "by=release", "value") == [("1.10",), ("1.9",)]
 
 
 def test_a_problems_rate_is_its_runs_among_all(ours):

@@ -12,6 +12,7 @@ from apps.core.errors import Refusal, TooLarge
 from apps.core.text import counted
 from apps.core.types import Json
 from apps.ingest.bundle import SentRun
+from apps.runs.outcomes import Outcome
 
 PASSED = "A run that its file marks as passed was skipped."
 
@@ -36,11 +37,15 @@ class Reading:
     keep_passed: bool = False
     formats: Counter[str] = field(default_factory=Counter)  # how many runs were read as each
     budget: Budget = field(default_factory=Budget)  # how far the upload may still inflate
+    _added: Counter[bool] = field(default_factory=Counter)  # by whether they passed
     _warnings: Counter[str] = field(default_factory=Counter)
 
     def add(self, run: SentRun) -> None:
-        if len(self.runs) == limits.MAX_ARCHIVE_MEMBERS:
-            raise WholeUploadTooLarge(f"The upload holds more runs than the limit of {limits.MAX_ARCHIVE_MEMBERS:,}.")
+        is_passed = run.bundle.outcome is Outcome.PASSED
+        limit, what = (limits.MAX_BACKLOG_RUNS, "passed runs") if is_passed else (limits.MAX_ARCHIVE_MEMBERS, "runs")
+        if self._added[is_passed] == limit:
+            raise WholeUploadTooLarge(f"The upload holds more {what} than the limit of {limit:,}.")
+        self._added[is_passed] += 1
         self.runs.append(run)
 
     @contextlib.contextmanager

@@ -32,6 +32,11 @@ class Migration(migrations.Migration):
             name="score_rules",
             field=models.JSONField(default=list),
         ),
+        migrations.AddField(
+            model_name="project",
+            name="traffic_since",
+            field=models.DateTimeField(null=True),
+        ),
         # Keeping more than failures changes what is stored about a project, so those that exist must ask for it.
         migrations.RunSQL("UPDATE teams_project SET keep_runs = false", migrations.RunSQL.noop),
     ]

@@ -10,9 +10,10 @@ from apps.core.types import Json, JsonObject
 from apps.ingest.formats import loose, messages, parts, reprs, tool_errors
 from apps.ingest.formats.acts import Act, Kind
 from apps.ingest.formats.loose import label, listed, mapping
-from apps.ingest.formats.spans import dialogue, events, values
+from apps.ingest.formats.spans import dialogue, events, tags, values
 from apps.ingest.formats.spans.conventions import KEYS
 from apps.ingest.formats.spans.span import NO_MESSAGE, Span
+from apps.runs.tags import USER
 
 
 class Role(Enum):
@@ -53,6 +54,7 @@ DESCRIBES = re.compile(
 MAX_KEPT_LENGTH = 200
 NUMBERED = re.compile(r"\.\d+(?:\.|$)")
 NOT_KEPT = {*KEYS.role, *KEYS.prompt, *KEYS.reply, *KEYS.input, *KEYS.output, *KEYS.instructions, "metadata"}
+NOT_KEPT |= set(tags.USUAL[USER])  # a run keeps only a digest of its user
 
 # What may stand beside a tool's result in an envelope: MCP's, LangChain's and LlamaIndex's.
 ENVELOPES = {
