@@ -1,5 +1,6 @@
 """How often a project's runs fail, by a tag or over time. It reads the tallies, and not the runs."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -23,7 +24,6 @@ class Cell(NamedTuple):
     """A tally, as it is read."""
 
     start: datetime
-    tag_set: int
     tags: dict[str, str]
     passed: int
     failed: int
@@ -124,12 +124,11 @@ class Rates:
         return [name for name in tags.STANDARD if name in seen] + sorted(seen - set(tags.STANDARD))
 
     def by_tag(self, name: str) -> list[Rate]:
-        """The newest value first, by its first day and then by its arrival.
-
-        Runs without the tag come last, under no value.
-        """
+        """The newest value first, and within a day the highest. Runs without the tag come last, under no value."""
         found = _grouped(self.cells, lambda cell: cell.tags.get(name))
-        return sorted(found, key=lambda rate: (rate.value is not None, min(c[:2] for c in rate.cells)), reverse=True)
+        return sorted(
+            found, key=lambda rate: (rate.value is not None, rate.first_seen, _as_version(rate.value)), reverse=True
+        )
 
     def over_time(self, grain: str) -> list[Rate]:
         """Oldest first, and only the hours or days that have runs."""
@@ -147,6 +146,11 @@ class Rates:
         low, high = difference_interval(new.count, old.count)
         verdict = "worse" if low > 0 else "better" if high < 0 else "unclear"
         return Comparison(old, new, new.rate - old.rate, (low, high), verdict)
+
+
+def _as_version(value: str | None) -> str:
+    """So that 1.10 comes after 1.9."""
+    return re.sub("[0-9]+", lambda number: number[0].zfill(20), value or "")
 
 
 def _grouped(cells: Iterable[Cell], value_of: Callable[[Cell], str | None]) -> list[Rate]:
@@ -172,7 +176,6 @@ def _cells(project: Project, selection: Selection, grain: str) -> list[Cell]:
         Cell._make(
             (
                 start,
-                tag_set,
                 values[tag_set],
                 *amounts,
                 amounts[1] if of_problem is None else of_problem[start, tag_set],

@@ -43,7 +43,7 @@ def move(out: Iterable[Run], into: Iterable[Run]) -> None:
 
 
 def note_traffic(run: Run) -> None:
-    """For a run that was not sent as failed. From its day on, the project's failures are a share of something."""
+    """For a run that had not failed when it came. From its day on, the project has rates."""
     day = floor(run.happened_at, Tally.Grain.DAY)
     if not run.project.traffic_since or run.project.traffic_since > day:
         Project.objects.filter(pk=run.project_id).update(traffic_since=Least("traffic_since", Value(day)))

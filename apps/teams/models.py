@@ -69,7 +69,7 @@ class Project(models.Model):
     run_days = models.PositiveIntegerField(default=14)
     run_budget_mb = models.PositiveIntegerField(default=1024)
     score_rules = models.JSONField(default=list)
-    traffic_since = models.DateTimeField(null=True)  # the first day of a run that was not sent as failed
+    traffic_since = models.DateTimeField(null=True)  # the first day of a run that came and had not failed
     file_above = models.FloatField(null=True)  # an unknown run that is this likely to have failed is filed
     created_at = models.DateTimeField(auto_now_add=True)
     deleted_at = models.DateTimeField(null=True)  # the row goes once a job has deleted its incidents

@@ -60,7 +60,7 @@ def receive_run(actor: Actor, project: Project, sent: SentRun, visibility: Visib
         arrival.file(visibility, confirmed)
     else:
         arrival.keep()
-    if sent.bundle.outcome in (Outcome.PASSED, Outcome.UNKNOWN) and not opened.before:
+    if Outcome.FAILED not in (sent.bundle.outcome, run.outcome) and not opened.before:
         tallies.note_traffic(run)
     opened.save()
     redactions = run.incident.redactions if run.incident else count_placeholders(opened.text.contents)

@@ -52,8 +52,8 @@ def test_where_only_failures_were_sent_there_are_counts_and_no_rate(ours):
     assert (total["runs"], total["unrated"], total["rate"]) == (9, 3, 0.5)
 
 
-def test_releases_of_one_day_are_in_the_order_of_their_arrival(ours):
-    for release in ("1.9", "1.10"):
+def test_releases_of_one_day_are_in_the_order_of_their_numbers(ours):
+    for release in ("1.10", "1.9"):
         send_many(ours, release, 5, passed=1)
     assert rows(ours, "by=release", "value") == [("1.10",), ("1.9",)]
 
