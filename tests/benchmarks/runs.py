@@ -1,7 +1,11 @@
 """What a passed run costs beside an incident at the released commit, and the Runs page as it grows. Linux only."""
 
+import copy
+import gzip
 import itertools
+import json
 import os
+import secrets
 import tempfile
 import time
 from pathlib import Path
@@ -63,51 +67,71 @@ def cpu_seconds(hub):
     return ticks / os.sysconf("SC_CLK_TCK")
 
 
-def cost(hub, project, runs, batch, **options):
-    """CPU seconds a run, with `batch` of them in each request, and with all the background work that they cause."""
-    client = Client(hub.url, hub.output("token", project))
+def upload(client, token, runs, outcome):
+    client.request("POST", "uploads", [{"trajectory": run} for run in runs], outcome=outcome)
 
-    def send(some):
+
+def export(client, token, traces, outcome):
+    resources = copy.deepcopy([resource for trace in traces for resource in trace["resourceSpans"]])
+    for resource in resources if outcome != "unknown" else ():
+        mark = {"key": "errorhub.failed", "value": {"boolValue": outcome is None}}
+        resource["scopeSpans"][0]["spans"][0].setdefault("attributes", []).append(mark)
+    bearer = {"Authorization": f"Bearer {token}"}
+    route = f"{client.url}/otlp/v1/traces"
+    httpx.post(route, json={"resourceSpans": resources}, headers=bearer, trust_env=False).raise_for_status()
+
+
+def cost(hub, send, runs, batch, outcome=None):
+    """CPU seconds a run, with `batch` of them in each request, and with all the background work that they cause."""
+    client = Client(hub.url, token := hub.output("token", f"t{secrets.token_hex(4)}/runs"))
+
+    def finish(some):
         for start in range(0, len(some), batch):
-            client.request("POST", "uploads", [{"trajectory": run} for run in some[start : start + batch]], **options)
+            send(client, token, some[start : start + batch], outcome)
         while client.status()["pending_jobs"]:
             time.sleep(1)
 
-    send(runs[:WARM_UP])
+    finish(runs[:WARM_UP])
     before = cpu_seconds(hub)
-    send(runs[WARM_UP:])
+    finish(runs[WARM_UP:])
     return (cpu_seconds(hub) - before) / len(runs[WARM_UP:])
 
 
 def print_costs(data, every):
-    sets = {name: [case.trajectory for case in corpora.runs(data, name)[::every]] for name in ("tau2", "swe_bench")}
+    sets = {name: (upload, [c.trajectory for c in corpora.runs(data, name)[::every]]) for name in ("tau2", "swe_bench")}
+    rows = map(json.loads, gzip.decompress((data / "runs/support.jsonl.gz").read_bytes()).splitlines())
+    sets["support, over OTLP"] = (export, [row["otlp"] for row in rows if row["truth"] in ("ok", "recovered")])
+    quick = {"ERRORHUB_TRACE_IDLE_SECONDS": "1"}
     with (
         tempfile.TemporaryDirectory() as folder,
-        Hub(PYTHONPATH=checked_out(RELEASES[-1], folder)) as old,
-        Hub() as new,
+        Hub(PYTHONPATH=checked_out(RELEASES[-1], folder), **quick) as old,
+        Hub(**quick) as new,
     ):
         old.start()
         new.start()
         print_row("Runs", "In a request", "Released incident, CPU ms", "Passed", "Its share", "Unknown", "Its share")
-        for (name, runs), batch in itertools.product(sets.items(), (20, 1)):
-            incident = cost(old, f"{name}-{batch}/runs", runs, batch)
-            others = [cost(new, f"{name}-{batch}-{o}/runs", runs, batch, outcome=o) for o in ("passed", "unknown")]
+        for (name, (send, runs)), batch in itertools.product(sets.items(), (20, 1)):
+            incident = cost(old, send, runs, batch)
+            others = [cost(new, send, runs, batch, outcome) for outcome in ("passed", "unknown")]
             figures = [figure for spent in others for figure in (round(1000 * spent), spent / incident)]
             print_row(f"{len(runs)} of {name}", batch, round(1000 * incident), *figures)
 
 
 def print_pages():
-    paths = ["/runs", "/runs?period=90d&outcome=failed&release=1.2", "/review"]
+    paths = ["/runs?project=runs", "/runs?project=runs&outcome=failed&release=1.2", "/review?project=runs"]
     with Hub() as hub:
         hub.start().output("token", "acme/runs")
-        browser, link = httpx.Client(base_url=hub.url, trust_env=False), hub.output("invite", "acme")
+        browser, link = (
+            httpx.Client(base_url=hub.url, trust_env=False, follow_redirects=True),
+            hub.output("invite", "acme"),
+        )
         browser.get(link)
         form = {"email": "a@example.com", "password": PASSWORD, "csrfmiddlewaretoken": browser.cookies["csrftoken"]}
         browser.post(link, data=form)
         times = []
         for first, last in ((1, 10_000), (10_001, 1_000_000)):
             hub.output("manage", "shell", "-c", FILL.format(first=first, last=last))
-            assert all(browser.get(path).status_code == 200 for path in paths)
+            assert all("Refund an order." in browser.get(path).text for path in paths)
             # Each is timed beside a page that reads no runs, since the machine's speed drifts.
             pairs = [
                 [(seconds(browser.get, p), seconds(browser.get, "/settings/members")) for _ in range(41)] for p in paths
