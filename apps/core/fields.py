@@ -9,6 +9,8 @@ from django.db import models
 
 from apps.core.types import Json
 
+UID_PATTERN = "[a-z2-7]{16}"
+
 
 def new_uid() -> str:
     return base64.b32encode(secrets.token_bytes(10)).decode().lower()

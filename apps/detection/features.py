@@ -1,6 +1,5 @@
 """A run as numbers and hashed terms. Its ids, tags and scores are not read, since they may hold its outcome."""
 
-import re
 import string
 import zlib
 from collections import Counter
@@ -26,7 +25,6 @@ IDENTIFIER_COUNT = 3
 
 SEPARATORS = str.maketrans(dict.fromkeys(string.punctuation.replace("_", "") + "‘’“”–—…", " "))
 DOUBT = ("wait", "maybe", "perhaps", "might", "however", "actually", "assume", "assuming", "seems", "unsure")
-HAS_DIGIT = re.compile(r"\d")
 
 # Each is a phrase that names a count. Before any outcome says otherwise, more of those marked is worse.
 MEASURES = {

@@ -14,6 +14,7 @@ from apps.detection.checked_run import CheckedRun, Value, values_at
 from apps.incidents.drafts import Strict
 from apps.redaction.placeholders import PLACEHOLDER
 from apps.redaction.spans import Entity
+from apps.runs.shapes import require_bounds
 
 # One check reads this much of a run's values with its pattern, so that the largest run cannot hold up a worker.
 PATTERN_CHARACTERS = 500_000
@@ -195,10 +196,7 @@ class InRange(FieldRule):
 
     @model_validator(mode="after")
     def _has_a_bound(self) -> Self:
-        if self.at_least is None and self.at_most is None:
-            raise ValueError("must have at_least or at_most")
-        if self.at_least is not None and self.at_most is not None and self.at_least > self.at_most:
-            raise ValueError("must not have at_least above at_most")
+        require_bounds(self.at_least, self.at_most)
         return self
 
     @property

@@ -139,7 +139,7 @@ def _named(team: Team, ids: set[str]) -> Iterator[tuple[str, str, str]]:
     for uid, title in Incident.objects.visible_to(team).filter(uid__in=ids).values_list("uid", "title"):
         yield uid, title, reverse("incident", args=[uid])
     for uid in Run.objects.filter(team=team, uid__in=ids).values_list("uid", flat=True):
-        yield uid, uid, f"/runs/{uid}"
+        yield uid, uid, reverse("run", args=[uid])
     for model, text, section in LAYERS:
         layers = model.objects.visible_to(team).filter(uid__in=ids)
         for uid, words, incident in layers.values_list("uid", text, "incident__uid"):

@@ -71,11 +71,7 @@ def redact_texts(texts: Sequence[str], policy: Policy) -> list[str]:
 
 def redact_once(shapes: Sequence[BaseModel], policy: Policy) -> None:
     """Like `redact_texts`, for shapes. It changes them in place."""
-    slots = list(free_fields(shapes))
-    fields = [redactor.Field(name, getattr(shape, name)) for shape, name in slots]
-    values = redactor.redact(fields, key=secrets.token_bytes(32), policy=policy).values
-    for (shape, name), value in zip(slots, values, strict=True):
-        setattr(shape, name, value)
+    _rewrite(partial(redactor.redact, key=secrets.token_bytes(32), policy=policy), shapes)
 
 
 def hide_texts(texts: Sequence[str], terms: Sequence[str]) -> list[str]:
@@ -96,20 +92,26 @@ def _apply(
     operation: Callable[..., redactor.Redacted], shapes: Sequence[BaseModel], memory: Memory, writer: Team
 ) -> None:
     is_owner = writer.pk == memory.team_id
-    slots = list(free_fields(shapes))
     # The redactor tells an agent from a person by the run's agent names, and later text comes without the run.
     agents = [redactor.Field("agent_name", agent) for agent in memory.agents]
-    result = operation(
-        [*(redactor.Field(name, getattr(shape, name)) for shape, name in slots), *agents],
-        key=keys.derive("placeholders", memory.salt, writer.pk),
-        known=frozenset(memory.known_values if is_owner else ()),
-    )
-    for (shape, name), value in zip(slots, result.values[: len(slots)], strict=True):
-        setattr(shape, name, value)
+    key = keys.derive("placeholders", memory.salt, writer.pk)
+    known = frozenset(memory.known_values if is_owner else ())
+    result = _rewrite(partial(operation, key=key, known=known), shapes, agents)
     if is_owner and result.known != frozenset(memory.known_values):
         memory.known_values = sorted(result.known)
         if memory.pk:
             memory.save(update_fields=["known_values"])
+
+
+def _rewrite(
+    operation: Callable[..., redactor.Redacted], shapes: Sequence[BaseModel], context: Sequence[redactor.Field] = ()
+) -> redactor.Redacted:
+    """`context` is read along with the shapes, and is not written back."""
+    slots = list(free_fields(shapes))
+    result = operation([*(redactor.Field(name, getattr(shape, name)) for shape, name in slots), *context])
+    for (shape, name), value in zip(slots, result.values[: len(slots)], strict=True):
+        setattr(shape, name, value)
+    return result
 
 
 def free_fields(shapes: Sequence[BaseModel]) -> Iterator[tuple[BaseModel, str]]:

@@ -126,6 +126,11 @@ class Event(Lenient):
     artifacts: Many[ArtifactLink] = []
 
 
+def event_id_at(position: int) -> str:
+    """For a step that came without an id."""
+    return f"evt_{position}"
+
+
 class Trajectory(Lenient):
     trace_id: str | None = None
     task_id: str | None = None

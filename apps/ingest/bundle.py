@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, Field
 
+from apps.core.fields import UID_PATTERN
 from apps.core.types import Json, JsonObject
 from apps.fixes.drafts import ExperimentDraft, FixDraft
 from apps.incidents.drafts import DiagnosisDraft
@@ -52,7 +53,7 @@ class Bundle(Lenient):
     tags: Tags | None = Field(None, description="Such as `model`, `release`, `environment` and `user`.")
     expected: Any = Field(None, description="What should have happened: a reference answer, a failing test.")
     exported_run: str | None = Field(
-        None, pattern=r"^[a-z2-7]{16}$", description="An export's id of its run, by which its own project knows it."
+        None, pattern=f"^{UID_PATTERN}$", description="An export's id of its run, by which its own project knows it."
     )
 
     def as_json(self) -> JsonObject:

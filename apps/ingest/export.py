@@ -10,7 +10,7 @@ from apps.fixes.overview import Overview, overview
 from apps.incidents import storage
 from apps.incidents.drafts import State
 from apps.incidents.models import Incident
-from apps.incidents.shapes import Report, Trajectory
+from apps.incidents.shapes import Report, Trajectory, event_id_at
 from apps.ingest import reports
 from apps.ingest.bundle import Bundle, BundledExperiment, BundledFix
 from apps.runs import texts
@@ -32,7 +32,7 @@ def bundle(incident: Incident, team: Team, bundle_id: str | None = None) -> Json
     trajectory.trace_id = trajectory.trace_id or storage.stand_in_trace_id(incident)
     for position, event in enumerate(trajectory.events):
         event.trace_id = event.trace_id or trajectory.trace_id
-        event.event_id = event.event_id or f"evt_{position}"
+        event.event_id = event.event_id or event_id_at(position)
     report = _report(seen, trajectory)
     return {
         "manifest": _manifest(incident, trajectory, report, bundle_id),

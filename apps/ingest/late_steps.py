@@ -2,7 +2,7 @@
 
 import json
 
-from apps.incidents.shapes import Event, Trajectory
+from apps.incidents.shapes import Event, Trajectory, event_id_at
 from apps.ingest import duplicates
 
 
@@ -15,8 +15,8 @@ def add(stored: Trajectory, late: Trajectory) -> bool:
             names[step.event_id] = known[same]
             continue
         position = len(stored.events)
-        names[step.event_id] = f"evt_{position}"
-        step.event_id, step.step_index = f"evt_{position}", position
+        names[step.event_id] = event_id_at(position)
+        step.event_id, step.step_index = event_id_at(position), position
         step.parent_event_id = step.parent_event_id and names.get(step.parent_event_id)
         stored.events.append(step)
     return len(stored.events) > length

@@ -55,8 +55,10 @@ def queue(project: Project) -> list[Entry]:
 def estimate(project: Project) -> Estimate | None:
     decided = project.run_texts.filter(was_drawn=True).exclude(outcome=Outcome.UNKNOWN)
     outcomes = list(decided.order_by("-pk").values_list("outcome", flat=True)[:LATEST_FOR_AN_ESTIMATE])
+    if len(outcomes) < FEWEST_FOR_AN_ESTIMATE:
+        return None
     total = Rates(project, Selection()).total
-    if len(outcomes) < FEWEST_FOR_AN_ESTIMATE or not total.count.trials:
+    if not total.count.trials:
         return None
     sample = Count(outcomes.count(Outcome.FAILED), len(outcomes))
     rate, low, high = (

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, Field, StringConstraints, model_validator
 
+from apps.core.fields import UID_PATTERN
 from apps.incidents.drafts import Strict
 from apps.incidents.shapes import Manifest, Trajectory
 from apps.runs.outcomes import Outcome, Reason, Source
@@ -45,7 +46,7 @@ class AddressedFeedback(Feedback):
     trace_id: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)] | None = Field(
         None, coerce_numbers_to_str=True, description="As it was sent, or will be."
     )
-    run: Annotated[str, StringConstraints(pattern=r"^[a-z2-7]{16}$")] | None = Field(None, description="The hub's id.")
+    run: Annotated[str, StringConstraints(pattern=f"^{UID_PATTERN}$")] | None = Field(None, description="The hub's id.")
 
     @model_validator(mode="after")
     def _names_one(self) -> Self:
@@ -63,6 +64,13 @@ class Word(BaseModel):
     expected: Any = None
 
 
+def require_bounds(at_least: float | None, at_most: float | None) -> None:
+    if at_least is None and at_most is None:
+        raise ValueError("must have at_least or at_most")
+    if at_least is not None and at_most is not None and at_least > at_most:
+        raise ValueError("must not have at_least above at_most")
+
+
 class ScoreRule(Strict):
     """How to read one of the scores that runs come with. A run passes if its value is within the bounds."""
 
@@ -72,8 +80,5 @@ class ScoreRule(Strict):
 
     @model_validator(mode="after")
     def _has_a_bound(self) -> Self:
-        if self.at_least is None and self.at_most is None:
-            raise ValueError("must have at_least or at_most")
-        if self.at_least is not None and self.at_most is not None and self.at_least > self.at_most:
-            raise ValueError("must not have at_least above at_most")
+        require_bounds(self.at_least, self.at_most)
         return self

@@ -10,6 +10,7 @@ from django.http import QueryDict
 from django.utils import timezone
 from pydantic import StringConstraints
 
+from apps.core.fields import UID_PATTERN
 from apps.core.json_text import mend_text
 from apps.core.validation import validated
 from apps.ingest.models import Piece
@@ -31,7 +32,7 @@ TAGS_OFFERED, VALUES_OFFERED = 12, 100
 
 
 class PageFilter(RunFilter):
-    incident: Annotated[str, StringConstraints(pattern=r"^[a-z2-7]{16}$")] | None = None
+    incident: Annotated[str, StringConstraints(pattern=f"^{UID_PATTERN}$")] | None = None
     period: Literal["24h", "7d", "30d", "90d"] | None = None
     upload: str | None = None
     free_tags: dict[str, str] = {}

@@ -58,7 +58,7 @@ class RunSerializer(serializers.Serializer[Any]):
 
     @extend_schema_field(str)
     def get_url(self, seen: RunOverview) -> str:
-        return absolute_url(self.context["request"], f"/runs/{seen.run.uid}")
+        return absolute_url(self.context["request"], seen.run.get_absolute_url())
 
 
 class JudgedSerializer(serializers.Serializer[Any]):

@@ -9,7 +9,7 @@ from apps.core import limits
 from apps.core.errors import TooLarge
 from apps.core.text import as_text, one_line
 from apps.core.types import Json, JsonObject
-from apps.incidents.shapes import EventType
+from apps.incidents.shapes import EventType, event_id_at
 from apps.ingest.formats import bundles, loose
 from apps.ingest.formats.acts import Act, Kind
 from apps.ingest.formats.reading import Reading
@@ -80,7 +80,7 @@ class Transcript:
     def answer(self, call: Call | None, result: Act, **fields: Json) -> None:
         if call:
             call.answered = True
-            fields["parent_event_id"] = _event_id(call.position)
+            fields["parent_event_id"] = event_id_at(call.position)
             if call in self._open:
                 self._open.remove(call)
         outcome = {"error": as_text(result.content) or NO_MESSAGE} if result.failed else {"output": result.content}
@@ -93,7 +93,7 @@ class Transcript:
         position = len(self.events)
         if position == limits.MAX_STEPS:
             raise TooLarge(f"A run has more steps than the limit of {limits.MAX_STEPS:,}.")
-        own = {"event_id": _event_id(position), "step_index": position, "agent_name": agent, "event_type": event_type}
+        own = {"event_id": event_id_at(position), "step_index": position, "agent_name": agent, "event_type": event_type}
         self.events.append(own | {name: value for name, value in fields.items() if value is not None})
 
     def spend(self, input_tokens: Json = None, output_tokens: Json = None, cost: Json = None) -> None:
@@ -140,7 +140,3 @@ class Transcript:
                 fields |= {"event_type": EventType.HANDOFF, "input": {"to": decorated["target"]}}
         fields["metadata"] = loose.without(act.metadata | (fields.get("metadata") or {}))
         self.step(speaker, **fields)
-
-
-def _event_id(position: int) -> str:
-    return f"evt_{position}"

@@ -8,6 +8,7 @@ from django.template.response import TemplateResponse
 from django.urls import reverse
 from pydantic import BaseModel, Field, StringConstraints
 
+from apps.core.fields import UID_PATTERN
 from apps.core.validation import validated
 from apps.detection import queries, training
 from apps.runs import review
@@ -28,7 +29,7 @@ COUNTED = 1000
 class Place(BaseModel):
     run: str | None = None
     turn: int = Field(0, ge=0)
-    behind: Annotated[str, StringConstraints(pattern=rf"^([a-z2-7]{{16}}\.?){{0,{REMEMBERED}}}$")] = ""
+    behind: Annotated[str, StringConstraints(pattern=rf"^({UID_PATTERN}\.?){{0,{REMEMBERED}}}$")] = ""
 
     @property
     def left_behind(self) -> list[str]:
