@@ -2,7 +2,7 @@
 
 from apps.core.text import counted
 from apps.detection.checked_run import CheckedRun
-from apps.detection.rules import AnyRule, Breach
+from apps.detection.models import Check
 from apps.incidents.shapes import Trajectory
 from apps.runs.outcomes import Reason
 from apps.teams.models import Project
@@ -10,23 +10,28 @@ from apps.teams.models import Project
 
 def broken(project: Project, redacted: Trajectory) -> Reason | None:
     """The check that the run broke first."""
-    run = CheckedRun(redacted)
-    found = [(breach, rule) for rule in _rules(project) if (breach := rule.breach(run))]
-    if not found:
+    if not (found := all_broken(project, redacted)):
         return None
-    breach, rule = min(found, key=lambda pair: pair[0].position)
+    _, first = found[0]
     others = f" It also broke {counted(len(found) - 1, 'other check')}." if len(found) > 1 else ""
-    return Reason(position=breach.position, text=_explained(rule, breach) + others)
+    return Reason(position=first.position, text=first.text + others)
+
+
+def all_broken(project: Project, redacted: Trajectory) -> list[tuple[Check, Reason]]:
+    """In the order of the steps."""
+    run = CheckedRun(redacted)
+    found = [(breach, check) for check in _active(project) if (breach := check.rule.breach(run))]
+    return [
+        (check, Reason(position=breach.position, text=f"It broke a check: {check.rule.sentence} {breach.how}"))
+        for breach, check in sorted(found, key=lambda pair: pair[0].position)
+    ]
 
 
 def may_break(project: Project, unredacted: Trajectory) -> bool:
     run = CheckedRun(unredacted)
-    return any(rule.breach(run) or (rule.seeks_placeholders and rule.applies_to(run)) for rule in _rules(project))
+    rules = (check.rule for check in _active(project))
+    return any(rule.breach(run) or (rule.seeks_placeholders and rule.applies_to(run)) for rule in rules)
 
 
-def _rules(project: Project) -> list[AnyRule]:
-    return [check.rule for check in project.checks.filter(is_on=True).order_by("pk")]
-
-
-def _explained(rule: AnyRule, breach: Breach) -> str:
-    return f"It broke a check: {rule.sentence} {breach.how}"
+def _active(project: Project) -> list[Check]:
+    return list(project.checks.filter(is_on=True).order_by("pk"))

@@ -5,7 +5,7 @@ import functools
 from apps.core.text import as_text, one_line, quoted
 from apps.core.types import Json, JsonObject
 from apps.detection.models import Judgement
-from apps.diagnosis import truncation
+from apps.incidents import truncation
 from apps.incidents.shapes import Trajectory
 from apps.llm.dialogue import BadAnswer, Question
 

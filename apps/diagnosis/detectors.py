@@ -67,7 +67,7 @@ def _loops(seen: Sequence[Glance]) -> Iterator[Evidence]:
     repeats: Counter[tuple[str, str]] = Counter()
     for position in steps.decisions([step.event for step in seen]):
         event = seen[position].event
-        said = as_text(event.input) if event.event_type == EventType.TOOL_CALL else steps.text_of(event)
+        said = as_text(event.input) if event.event_type == EventType.TOOL_CALL else event.text
         # A few words, such as whose turn it is, repeat in a healthy run.
         if event.event_type == EventType.TOOL_CALL or (len(said.split()) > 4 and event.event_type != EventType.HANDOFF):
             repeats[event.agent_name, said] += 1

@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 
 from apps.core.text import as_text
-from apps.diagnosis import steps
 from apps.incidents.shapes import Event, EventType
 from apps.redaction.placeholders import PLACEHOLDER
 
@@ -26,7 +25,7 @@ def are_alike(one: Event, other: Event) -> bool:
         return False
     if one.event_type == EventType.TOOL_CALL:
         return _words(as_text(one.input)) == _words(as_text(other.input))
-    ours, theirs = (set(_words(steps.text_of(event))) for event in (one, other))
+    ours, theirs = (set(_words(event.text)) for event in (one, other))
     return len(ours & theirs) >= SAME_SPEECH * len(ours | theirs)
 
 

@@ -106,7 +106,7 @@ def _turns(events: Sequence[Event]) -> list[range]:
 
 
 def _finding(brief: Brief, position: int, answer: JsonObject) -> Finding:
-    quote = _as_in_step(answer["quote"], steps.text_of(brief.trajectory.events[position]))
+    quote = _as_in_step(answer["quote"], brief.trajectory.events[position].text)
     mode = answer["failure_mode"] if answer["failure_mode"] in seeds.MODES else None
     return Finding(position, answer["explanation"], quote, mode, answer["fix"])
 

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 from apps.core.text import one_line, quoted
 from apps.core.types import Json, JsonObject
-from apps.diagnosis import truncation
-from apps.incidents import seeds
+from apps.incidents import seeds, truncation
 from apps.incidents.shapes import Trajectory
 from apps.llm.dialogue import BadAnswer, Question
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from apps.core.text import as_text
 from apps.incidents.roles import PROMPTERS
 from apps.incidents.shapes import Event, EventType
 from apps.retrieval.features import error_lines
@@ -33,16 +32,12 @@ def glances(events: Sequence[Event]) -> list[Glance]:
     allowed, seen = max(least, min(most, RUN_CHARACTERS // len(events))), []
     task_ends = next((position for position, event in enumerate(events) if _is_decision(event)), 0)
     for position, event in enumerate(events):
-        whole = text_of(event)
+        whole = event.text
         text = whole if len(whole) <= allowed else f"{whole[: allowed * 2 // 3]}\n{whole[-(allowed // 3) :]}"
         stated = error_lines.in_error(event.error[-most:]) or [event.error[:most]] if event.error else []
         sets_the_task = position < task_ends and is_prompt(event)  # an error that it quotes is not this run's
         seen.append(Glance(event, text, len(whole), stated or ([] if sets_the_task else error_lines.in_text(text))))
     return seen
-
-
-def text_of(event: Event) -> str:
-    return "\n".join(filter(None, map(as_text, (event.input, event.output, event.error))))
 
 
 def is_prompt(event: Event) -> bool:

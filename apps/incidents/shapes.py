@@ -125,6 +125,10 @@ class Event(Lenient):
     metadata: JsonObject = {}
     artifacts: Many[ArtifactLink] = []
 
+    @property
+    def text(self) -> str:
+        return "\n".join(filter(None, map(as_text, (self.input, self.output, self.error))))
+
 
 def event_id_at(position: int) -> str:
     """For a step that came without an id."""

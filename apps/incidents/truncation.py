@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from apps.core.text import counted, quoted
-from apps.diagnosis import steps
 from apps.incidents.shapes import Event
 
 # Steps are shortened down to the last of these before any is left out. Those in focus stay a few times as long.
@@ -22,7 +21,7 @@ class Window:
 
 def fit(events: Sequence[Event], stretch: range, focus: Sequence[int], room: int) -> Window:
     """`room` is in bytes. When steps must go, those near the focus and the two ends stay."""
-    texts = {position: steps.text_of(events[position]) for position in stretch}
+    texts = {position: events[position].text for position in stretch}
 
     longest = room
 
