@@ -30,12 +30,29 @@ class SuspectSerializer(serializers.Serializer[Any]):
     agent = serializers.CharField()
     probability = serializers.FloatField()
     reasons = serializers.ListField(child=serializers.CharField())
+    kind = serializers.CharField(source="finding.kind", allow_null=True, help_text="Of the fault found here, if any.")
+    is_omission = serializers.BooleanField(
+        source="finding.is_omission", default=False, help_text="Something that was due at this step was left undone."
+    )
+
+
+class CauseSerializer(serializers.Serializer[Any]):
+    kind = serializers.CharField()
+    position = serializers.IntegerField()
+    probability = serializers.FloatField(help_text="That this is the guilty step, by this evidence alone.")
+    text = serializers.CharField(help_text="What went wrong in this run, with the evidence quoted.")
+    title = serializers.CharField(help_text="The same for every run with this fault.")
+    is_omission = serializers.BooleanField()
 
 
 class LocatedSerializer(serializers.Serializer[Any]):
-    suspects = SuspectSerializer(many=True)
+    suspects = SuspectSerializer(many=True, help_text="Never empty. Doubt shows as a low probability.")
+    is_unsure = serializers.BooleanField(help_text="The suspects are only guesses.")
+    cause = CauseSerializer(allow_null=True)
+    like_runs = serializers.IntegerField(source="explanation.like_runs", help_text="Passed runs of similar requests.")
+    nearest_passed_run = serializers.CharField(allow_null=True, help_text="A run's id.")
     symptoms = QuoteSerializer(many=True, help_text="What rules marked. The cause usually lies before them.")
-    learned_from = serializers.IntegerField(help_text="Confirmed diagnoses. With 0, the suspects follow the prior.")
+    learned_from = serializers.IntegerField(help_text="Confirmed diagnoses.")
     basis = serializers.CharField()
 
 

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+from pydantic import BaseModel
+
 from apps.core import limits
 from apps.core.errors import TooLarge
 from apps.core.text import counted
@@ -50,13 +52,18 @@ def standing(model: Model) -> Standing:
 
 
 def detect(actor: Actor, project: Project, trajectory: Trajectory) -> Detection:
-    """The detector learned from redacted runs, so this one is redacted too."""
+    redact_query(actor, project, trajectory)
+    model = training.model_of(project)
+    return Detection(**vars(standing(model)), **dict(model.judge(trajectory)))
+
+
+def redact_query(actor: Actor, project: Project, trajectory: Trajectory, *beside: BaseModel) -> None:
+    """In place. What the project has learned, it learned from redacted runs, so this one is redacted too."""
     if len(trajectory.model_dump_json(exclude_defaults=True)) > limits.MAX_PREVIEW_KB * 1024:
         raise TooLarge(f"A run is judged while you wait, so it is held to a limit of {limits.MAX_PREVIEW_KB:,} KB.")
     policy = policy_of(project)
     # The strict profile is too slow to wait for, and a reader who may not write must not learn the deny terms.
     profile = Profile.STANDARD if policy.profile == Profile.STRICT else policy.profile
-    privacy.stub_binary([trajectory])
-    privacy.redact_once([trajectory], replace(policy, profile=profile, deny=policy.deny if actor.can_write else ()))
-    model = training.model_of(project)
-    return Detection(**vars(standing(model)), **dict(model.judge(trajectory)))
+    parts = [trajectory, *beside]
+    privacy.stub_binary(parts)
+    privacy.redact_once(parts, replace(policy, profile=profile, deny=policy.deny if actor.can_write else ()))

@@ -7,42 +7,109 @@ from datetime import datetime
 import numpy as np
 from django.db.models import F, Q
 
+from apps.contrast import baselines, explaining
+from apps.contrast.findings import Explanation, Finding, Kind
+from apps.core.errors import TooLarge
 from apps.core.text import counted
+from apps.core.types import Json
+from apps.detection import queries
 from apps.diagnosis import detectors, features, locator
 from apps.diagnosis.models import Locator
 from apps.incidents.drafts import Evidence
+from apps.incidents.models import Incident
 from apps.incidents.shapes import Trajectory
-from apps.teams.models import Team
+from apps.runs.models import Run
+from apps.runs.shapes import Remarks
+from apps.teams.access import Actor
+from apps.teams.models import Project, Team
 
 DEFAULT_SUSPECTS = 3
 CACHED_MODELS = 64
 
-ON_THE_PRIOR = (
-    f"With fewer than {locator.MIN_CASES} confirmed diagnoses to learn from, this is only the prior: an agent's early "
-    "decisions, its first change, and its last decision before the first error."
-)
+# Below this, the first suspect is wrong at least twice as often as it is right.
+UNSURE_BELOW = 1 / 3
 
 
 @dataclass(frozen=True)
 class Located:
-    suspects: list[locator.Suspect]
+    suspects: list[locator.Suspect]  # never empty
     symptoms: list[Evidence]
+    explanation: Explanation
     learned_from: int
     is_private: bool  # the model has learned from what other teams cannot see
 
     @property
+    def cause(self) -> Finding | None:
+        first = self.explanation.findings[0]
+        return None if first.kind == Kind.UNKNOWN else first
+
+    @property
+    def is_unsure(self) -> bool:
+        return self.suspects[0].probability < UNSURE_BELOW
+
+    @functools.cached_property
+    def nearest_passed_run(self) -> str | None:
+        """Its uid."""
+        pk = self.explanation.nearest_run
+        return None if pk is None else Run.objects.filter(pk=pk).values_list("uid", flat=True).first()
+
+    @property
     def basis(self) -> str:
-        cases = self.learned_from
-        return f"Learned from {counted(cases, 'confirmed incident')}." if cases else ON_THE_PRIOR
+        like, cases = self.explanation.like_runs, self.learned_from
+        sentences = ["The hub does not know which step is guilty, so these are guesses."] if self.is_unsure else []
+        if like:
+            sentences.append(f"Compared with {counted(like, 'passed run')} of similar requests.")
+        if cases:
+            sentences.append(f"Learned from {counted(cases, 'confirmed incident')}.")
+        if not (like or cases):
+            sentences.append("This rests on the run alone, with no passed run like it and no confirmed diagnoses.")
+        return " ".join(sentences)
 
 
-def locate(team: Team, trajectory: Trajectory, k: int = DEFAULT_SUSPECTS) -> Located:
+def of_incident(team: Team, incident: Incident, trajectory: Trajectory) -> Located:
+    """As `team` may see it. `trajectory` is the incident's."""
+    return locate(team, trajectory, explain(team, incident, trajectory))
+
+
+def of_query(
+    actor: Actor, project: Project | None, trajectory: Trajectory, expected: Json = None, k: int = DEFAULT_SUSPECTS
+) -> Located:
+    """For a run that is not stored. `project` is one of the actor's team."""
+    if project is None:
+        return locate(actor.team, trajectory, explaining.alone(trajectory), k)
+    seen, remarks = trajectory, Remarks(expected=expected)
+    # Passed runs and checks know only redacted text. Where there are none, that slow step is saved.
+    if baselines.of_project(project.pk).passed or project.checks.filter(is_on=True).exists():
+        seen = trajectory.model_copy(deep=True)
+        try:
+            queries.redact_query(actor, project, seen, remarks)
+        except TooLarge:
+            return of_query(actor, None, trajectory, k=k)
+    return locate(actor.team, trajectory, explaining.in_project(project, seen, remarks), k)
+
+
+def explain(team: Team | None, incident: Incident, trajectory: Trajectory) -> Explanation:
+    """Runs, checks and outcomes never leave their team, so any other reader gets what the steps alone show."""
+    if team is None or team.pk != incident.team_id:
+        return explaining.alone(trajectory)
+    return explaining.in_project(incident.project, trajectory, explaining.remarks_of(incident))
+
+
+def draws_on_runs(located: Located, trajectory: Trajectory) -> bool:
+    """Whether the project's runs, checks or outcomes made any difference to it."""
+    return located.explanation != explaining.alone(trajectory)
+
+
+def locate(team: Team, trajectory: Trajectory, explanation: Explanation, k: int = DEFAULT_SUSPECTS) -> Located:
     usable = Locator.objects.filter(Q(team=team) | Q(team=None), version=features.VERSION)
     row = usable.order_by(F("team").asc(nulls_last=True)).only("team", "trained_at").first()
     model = _model(row.pk, row.trained_at) if row else locator.Model()
-    suspects = locator.suspects(model, trajectory, k)
     return Located(
-        suspects, detectors.symptoms(trajectory.events), model.cases, bool(row and row.team_id and model.cases)
+        suspects=locator.suspects(model, trajectory, explanation.findings, k),
+        symptoms=detectors.symptoms(trajectory.events),
+        explanation=explanation,
+        learned_from=model.cases,
+        is_private=bool(row and row.team_id and model.cases),
     )
 
 

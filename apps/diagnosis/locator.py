@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import optimize, sparse, special
 
+from apps.contrast.findings import Finding, Kind
 from apps.diagnosis import features, heuristics
 from apps.diagnosis.features import Features, Terms
 from apps.incidents.shapes import Trajectory
@@ -59,6 +60,7 @@ class Suspect:
     agent: str
     probability: float
     reasons: list[str]
+    finding: Finding | None  # its sentence is the first reason
 
 
 def train(cases: Iterable[tuple[Trajectory, int]]) -> Model:
@@ -82,18 +84,26 @@ def train(cases: Iterable[tuple[Trajectory, int]]) -> Model:
     return Model(len(runs), known[strongest], weights[strongest].astype(np.float32))
 
 
-def suspects(model: Model, trajectory: Trajectory, k: int) -> list[Suspect]:
+def suspects(model: Model, trajectory: Trajectory, findings: Sequence[Finding], k: int) -> list[Suspect]:
     """The likeliest first. Over all steps, the probabilities sum to one."""
     run = features.of_run(trajectory)
     parts = [model.weights_of(step.terms) * step.values for step in run]
     chances = special.softmax([_prior(step) + float(part.sum()) for step, part in zip(run, parts, strict=True)])
+    left, claimed = 1.0, dict[int, Finding]()
+    shares = np.zeros(len(run))
+    for finding in sorted(findings, key=lambda finding: -finding.probability):
+        if finding.kind != Kind.UNKNOWN and claimed.setdefault(finding.position, finding) is finding:
+            shares[finding.position] = left * finding.probability
+            left *= 1 - finding.probability
+    chances = shares + left * chances
     phrases = [_by_phrase(step, part) for step, part in zip(run, parts, strict=True)]
     usual, found = defaultdict[str, float](float), []
     for phrase, part in (pair for step in phrases for pair in step.items()):
         usual[phrase] += part / len(run)
     for position in np.argsort(-chances, kind="stable")[:k].tolist():
         reasons = _reasons(run[position], parts[position], phrases[position], usual)
-        found.append(Suspect(position, trajectory.events[position].agent_name, float(chances[position]), reasons))
+        cause, agent = claimed.get(position), trajectory.events[position].agent_name
+        found.append(Suspect(position, agent, float(chances[position]), [cause.text] if cause else reasons, cause))
     return found
 
 

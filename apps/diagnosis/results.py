@@ -20,7 +20,8 @@ def of_rules(located: Located) -> DiagnosisDraft:
 
 def of_memory(located: Located) -> DiagnosisDraft:
     top = located.suspects[0]
-    explanation = f"The locator gives this step {top.probability:.0%}: {'; '.join(top.reasons)}. {located.basis}"
+    reasons = "; ".join(reason.removesuffix(".") for reason in top.reasons)
+    explanation = f"The locator gives this step {top.probability:.0%}: {reasons}. {located.basis}"
     return DiagnosisDraft(method=Method.MEMORY, explanation=explanation, position=top.position, agent=top.agent)
 
 

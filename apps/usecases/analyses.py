@@ -72,8 +72,14 @@ def start_analysis(
         incident = lock_to_add(actor, incident.pk)
         if under_way := incident.analyses.filter(**asked, status__in=UNFINISHED).first():
             return under_way
-        located = leads.locate(actor.team, storage.read_trajectory(incident))  # under the lock, since it quotes steps
-        is_private = any(map(_is_private, lessons)) or (method == Method.MEMORY and located.is_private)
+        trajectory = storage.read_trajectory(incident)  # under the lock, since the leads quote steps
+        located = leads.of_incident(actor.team, incident, trajectory)
+        uses_suspects = method == Method.MEMORY or (uses_model and conditioning.suspects)
+        is_private = (
+            any(map(_is_private, lessons))
+            or (method == Method.MEMORY and located.is_private)
+            or (uses_suspects and leads.draws_on_runs(located, trajectory))
+        )
         analysis = incident.analyses.create(
             **asked,
             project=actor.only_project,

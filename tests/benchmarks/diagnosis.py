@@ -76,7 +76,7 @@ class Bench:
 
     def without_model(self, method, case):
         """Guesses, the best first, and the tokens spent."""
-        located = leads.locate(self.team, Trajectory(**case.trajectory))
+        located = leads.of_query(self.actor, None, Trajectory(**case.trajectory))
         return [found.position for found in (located.suspects if method == Method.MEMORY else located.symptoms)], 0
 
     def with_model(self, method, case, lessons, suspects):
@@ -131,7 +131,10 @@ def print_model_notes(bench):
 def print_cost(bench, cases):
     times = defaultdict(list)
     for case in cases:
-        for name, query in {"locate": leads.locate, "retrieve": search.search}.items():
+        for name, query in {
+            "locate": lambda _, run: leads.of_query(bench.actor, None, run),
+            "retrieve": search.search,
+        }.items():
             start = time.perf_counter()
             query(bench.team, Trajectory(**case.trajectory))
             times[name].append(time.perf_counter() - start)

@@ -40,7 +40,7 @@ def test_without_cases_it_says_that_it_follows_the_prior_and_looks_before_the_er
         {"event_type": "error", "error": "Error: there is no booking to move"},
     ]
     found = ours.post("locate", {"trajectory": run(*steps)["trajectory"], "k": 100})
-    assert (found["learned_from"], "only the prior" in found["basis"], found["symptoms"][0]["position"]) == (0, True, 5)
+    assert (found["learned_from"], "the run alone" in found["basis"], found["symptoms"][0]["position"]) == (0, True, 5)
     assert found["suspects"][0]["position"] == 3
     assert "it is the first call that changed something" in found["suspects"][0]["reasons"]
     assert sum(suspect["probability"] for suspect in found["suspects"]) == pytest.approx(1)

@@ -67,7 +67,9 @@ class OneIncident(Endpoint):
         """An incident with its best diagnosis and its fixes."""
         incident, team = self.incident(id), self.actor.team
         seen = overview(incident, team)
-        suspects = [] if seen.diagnosis else leads.locate(team, storage.read_trajectory(incident)).suspects
+        suspects = (
+            [] if seen.diagnosis else leads.of_incident(team, incident, storage.read_trajectory(incident)).suspects
+        )
         return SimpleNamespace(
             **vars(seen),
             diagnosis=seen.diagnosis,

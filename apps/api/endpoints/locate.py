@@ -16,6 +16,8 @@ class LocateQuery(Strict):
 
     trajectory: Trajectory
     k: int = Field(leads.DEFAULT_SUSPECTS, ge=1, le=100)
+    project: str | None = Field(None, description="Whose passed runs and checks to use. By default the token's.")
+    expected: Any = Field(None, description="What should have happened: a reference answer, a failing test.")
 
 
 class Locate(Endpoint):
@@ -23,17 +25,17 @@ class Locate(Endpoint):
 
     @operation(LocatedSerializer, request=LocateQuery)
     def post(self) -> object:
-        """The steps that most likely caused a run's failure, by what your team's confirmed diagnoses teach."""
+        """The steps that most likely caused a run's failure, by its signs, passed runs and confirmed diagnoses."""
         query = self.body(LocateQuery, max_kb=None)
-        return leads.locate(self.actor.team, query.trajectory, query.k)
+        return leads.of_query(self.actor, self.own_project(query.project), query.trajectory, query.expected, query.k)
 
 
 class Suspects(Endpoint):
     @operation(LocatedSerializer)
     def get(self, id: str) -> object:
         """The same for a stored incident."""
-        trajectory = storage.read_trajectory(self.incident(id))
-        return leads.locate(self.actor.team, trajectory)
+        incident = self.incident(id)
+        return leads.of_incident(self.actor.team, incident, storage.read_trajectory(incident))
 
 
 class PartingSerializer(serializers.Serializer[Any]):

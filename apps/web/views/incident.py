@@ -113,7 +113,8 @@ def _runs(found: Incident) -> dict[str, Any]:
 
 def _leads(actor: Actor, seen: Overview) -> dict[str, Any]:
     trajectory = storage.read_trajectory(seen.incident)
-    located, guilty = leads.locate(actor.team, trajectory), seen.diagnosis.position if seen.diagnosis else None
+    located = leads.of_incident(actor.team, seen.incident, trajectory)
+    guilty = seen.diagnosis.position if seen.diagnosis else None
     is_settled = any(d.state == State.CONFIRMED and d.position is not None for d in seen.diagnoses)
     suspects = [] if is_settled else located.suspects
     symptoms = {symptom.position or 0 for symptom in located.symptoms}

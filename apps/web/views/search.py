@@ -65,7 +65,8 @@ def similar(request: HttpRequest, actor: Actor) -> HttpResponse:
     if not reading.runs:
         raise Invalid("The file marks all of its runs as passed.")
     trajectory = reading.runs[0].bundle.trajectory
-    located = leads.locate(actor.team, trajectory)
+    own = actor.team.projects.all()[:2]  # of several, the page cannot tell which the run belongs to
+    located = leads.of_query(actor, own[0] if len(own) == 1 else None, trajectory)
     context = _found(actor, trajectory, posts.form(request.GET, Filters)) | {
         "runs": len(reading.runs),
         "located": located,
