@@ -18,6 +18,17 @@ class Kind(StrEnum):
 
     CHECK = "check"
     ERROR = "error"
+    FALSE_SUCCESS = "false_success"
+    LOOP = "loop"
+    UNWANTED_CHANGE = "unwanted_change"
+    WRONG_ARGUMENT = "wrong_argument"
+    MISSING_STEP = "missing_step"
+    HAND_OVER = "hand_over"
+    WRONG_ANSWER = "wrong_answer"
+    NO_ANSWER = "no_answer"
+    HABIT = "habit"  # of a coding agent
+    FEEDBACK = "feedback"  # from the user, a person or an evaluator
+    FIRST_CHANGE = "first_change"  # a place to start, for want of evidence
     UNKNOWN = "unknown"
 
 

@@ -62,12 +62,18 @@ class Call:
     allowed: int
     result_position: int | None = None
     result: str = ""
+    returned: Json = None  # the result as it came
     failed: bool = False
 
     @cached_property
     def arguments(self) -> list[tuple[str, str]]:
         """Each value at any depth, with the nearest key."""
         return list(leaves(_parsed(self.sent), self.allowed))
+
+    @cached_property
+    def fields(self) -> list[tuple[str, str]]:
+        """The same of its result. Plain text is one value with no key."""
+        return list(leaves(_parsed(self.returned), self.allowed))
 
     @cached_property
     def is_workbench(self) -> bool:
@@ -134,7 +140,7 @@ def outline(trajectory: Trajectory) -> Outline:
     if any(call.result_position not in (None, call.position) for call in run.calls):
         for _, call in waiting:  # results are steps of their own here, so its output was the agent's words
             if not call.failed:
-                call.result_position, call.result = None, ""
+                call.result_position, call.result, call.returned = None, "", None
     return run
 
 
@@ -214,6 +220,7 @@ def _answered(event: Event, waiting: deque[tuple[Event, Call]]) -> Call | None:
 
 def _add_result(call: Call, event: Event, position: int) -> None:
     call.result_position, call.result = position, text_of(event.error or event.output, call.allowed)
+    call.returned = event.output
     call.failed |= bool(event.error) or event.event_type == EventType.ERROR
 
 

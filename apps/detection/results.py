@@ -37,7 +37,7 @@ def result_of(run: Outline) -> Result | None:
         tools = ", ".join(list(dict.fromkeys(call.tool for call in made))[:3])
         return Result(str(sorted(parts)), parts, made[0].position, f"made its changes with {tools}")
     has_tools = any(not call.is_workbench for call in run.calls)
-    if not (has_tools and len(run.requests) > 1) and (answer := _answer(run)):
+    if not (has_tools and len(run.requests) > 1) and (answer := answer_of(run)):
         return answer
     if has_tools:
         return Result("", frozenset([""]), (run.answer or run.calls[-1]).position, "changed nothing")
@@ -80,7 +80,7 @@ def _values(call: Call) -> list[tuple[str, str]]:
     return sorted((key, PLACEHOLDER.sub("", value).lower().removesuffix(".0")) for key, value in short)
 
 
-def _answer(run: Outline) -> Result | None:
+def answer_of(run: Outline) -> Result | None:
     """The last one announced, or else the last number worked out, or else a short last reply."""
     given = set(_numbers(run.task))
     stated = [

@@ -8,7 +8,7 @@ from enum import StrEnum
 from itertools import islice
 
 from apps.detection import errors
-from apps.detection.outline import GAP, Outline, outline, quote
+from apps.detection.outline import GAP, Call, Outline, outline, quote
 from apps.incidents.shapes import Trajectory
 from apps.redaction.placeholders import PLACEHOLDER
 from apps.retrieval.features.behaviour import LOOP_REPEATS
@@ -62,6 +62,8 @@ class Sign:
     kind: Kind
     position: int
     text: str
+    call: Call | None = None  # that it is about
+    argument: str = ""
 
     @property
     def reason(self) -> Reason:
@@ -117,9 +119,8 @@ def _errors(run: Outline) -> Iterator[Sign]:
         if errors.claims_success(reply, call, run) and (
             claim := _sentence(errors.CLAIMS_SUCCESS, reply.text[:PASSAGE])
         ):
-            yield Sign(
-                Kind.FALSE_SUCCESS, reply.position, f"The agent said {quote(claim)}, but {call.tool} had failed."
-            )
+            text = f"The agent said {quote(claim)}, but {call.tool} had failed."
+            yield Sign(Kind.FALSE_SUCCESS, reply.position, text, call)
 
 
 def _invented_arguments(run: Outline, given: _Given) -> Iterator[Sign]:
@@ -133,7 +134,7 @@ def _invented_arguments(run: Outline, given: _Given) -> Iterator[Sign]:
                     text = (
                         f"{call.tool} was called with {key or 'the value'} {quote(value)}, which no earlier step gave."
                     )
-                    yield Sign(Kind.INVENTED_ARGUMENT, call.position, text)
+                    yield Sign(Kind.INVENTED_ARGUMENT, call.position, text, call, key)
                     break
 
 
@@ -175,11 +176,11 @@ def _contradictions(run: Outline) -> Iterator[Sign]:
             if f"{before} " in text and f" {after}" in text:
                 for other in islice(_in_context(text), 50):
                     if (other[0], other[2]) == (before, after):
-                        found[other[1]].append(call.tool)
+                        found[other[1]].append(call)
         if len(found) == 1 and number not in found:
-            [(stated, tools)] = found.items()
-            text = f"The answer says “{before} {number} {after}”, but {tools[-1]} gave “{before} {stated} {after}”."
-            yield Sign(Kind.CONTRADICTION, answer.position, text)
+            [(stated, [*_, call])] = found.items()
+            text = f"The answer says “{before} {number} {after}”, but {call.tool} gave “{before} {stated} {after}”."
+            yield Sign(Kind.CONTRADICTION, answer.position, text, call)
 
 
 def _loops(run: Outline) -> Iterator[Sign]:
@@ -188,7 +189,7 @@ def _loops(run: Outline) -> Iterator[Sign]:
         calls[key := (call.tool, *call.arguments, call.result)] += 1
         if calls[key] == LOOP_REPEATS:
             text = f"{call.tool} was called {LOOP_REPEATS} times with the same arguments, and gave the same result."
-            yield Sign(Kind.LOOP, call.position, text)
+            yield Sign(Kind.LOOP, call.position, text, call)
         if call.is_workbench and calls[key] == 1:  # a test is run again after each edit
             calls = Counter({key: 1})
     replies = Counter[tuple[str, str]]()
@@ -226,7 +227,7 @@ def _ending(run: Outline) -> Iterator[Sign]:
 
 def _gives_up(run: Outline) -> Iterator[Sign]:
     if call := next((call for call in run.calls[-3:] if TO_A_PERSON.search(call.tool)), None):
-        yield Sign(Kind.HANDED_OVER, call.position, f"The agent left the task to a person, with {call.tool}.")
+        yield Sign(Kind.HANDED_OVER, call.position, f"The agent left the task to a person, with {call.tool}.", call)
     elif (answer := run.answer) and (said := _sentence(GIVES_UP, answer.text[:PASSAGE])):
         yield Sign(Kind.GAVE_UP, answer.position, f"The agent gave up: {quote(said)}.")
 
