@@ -75,6 +75,7 @@ INSTALLED_APPS = [
     "apps.web",
     "apps.history",
     "apps.ingest",
+    "apps.problems",
     "apps.diagnosis",
     "apps.contrast",
     "apps.detection",

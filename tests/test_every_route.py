@@ -22,7 +22,7 @@ OWN = """metrics password otlp/v1/traces otlp/v1/logs
     api/v1/project api/v1/tokens api/v1/audit api/v1/events
     api/v1/runs api/v1/outcomes api/v1/review api/v1/detect api/v1/rates api/v1/rates/comparison
     runs review
-    api/v1/checks api/v1/checks/trial api/v1/tools api/v1/rubric
+    api/v1/checks api/v1/checks/trial api/v1/tools api/v1/rubric api/v1/regrouping
     (home) similar overview problems problems/merge taxonomy inductions uploads uploads/list uploads/new
     settings/members settings/projects settings/tokens settings/audit"""
 # These name something, which another team must not find.
@@ -34,7 +34,8 @@ OF_A_TEAM = """
     api/v1/fixes/{}/replications api/v1/notes/{} api/v1/categories/{} api/v1/inductions/{} api/v1/problems/{}
     api/v1/runs/{} api/v1/runs/{}/bundle api/v1/runs/{}/hide
     api/v1/checks/{} api/v1/checks/{}/trial settings/projects/{}/checks
-    api/v1/problems/{}/merge api/v1/problems/{}/split
+    api/v1/problems/{}/merge api/v1/problems/{}/split api/v1/problems/{}/details api/v1/problems/{}/diagnosis
+    api/v1/problems/{}/merges/{}
     hf/api/datasets/{}/{}/preupload/{} hf/api/datasets/{}/{}/commit/{} hf/api/datasets/{}/{}/revision/{}
     hf/api/datasets/{}/{}/tree/{} hf/datasets/{}/{}/resolve/{}/{}
     incidents/{} incidents/{}/leads incidents/{}/similar incidents/{}/bundle incidents/{}/compare/{} incidents/{}/hide

@@ -2,21 +2,28 @@
 
 import functools
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import datetime, timedelta
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from apps.contrast import baseline
 from apps.contrast.models import StoredBaseline
+from apps.core import locks
+from apps.jobs.kinds import BUILD_BASELINE
 from apps.runs import texts
-from apps.runs.models import RunText
+from apps.runs.models import UNDECIDED, RunText
 from apps.runs.outcomes import Outcome
+from apps.teams.models import Project
 
 MAX_PASSED, MAX_FAILED = 1000, 300
 MAX_RUN_STEPS = 2000
 
 # With fewer passed runs than this, runs with no outcome fill in. Most of those went well.
 ENOUGH_PASSED = 300
+
+DEBOUNCE_SECONDS = 5
+FULL_BASELINE_LASTS = timedelta(hours=6)
 
 
 def of_project(project_id: int) -> baseline.Baseline:
@@ -31,15 +38,54 @@ def _load(project_id: int, built_at: datetime) -> baseline.Baseline:
     return baseline.Baseline.from_bytes(bytes(stored)) if stored else baseline.EMPTY
 
 
-def rebuild(project_id: int) -> None:
-    newest = RunText.objects.filter(project=project_id).order_by("-pk").values_list("pk", flat=True)
-    passed = list(newest.filter(teaches=True, outcome=Outcome.PASSED)[:MAX_PASSED])
-    unknown = newest.filter(outcome=Outcome.UNKNOWN, size__gt=0, probability__lt=0.5)
-    passed += unknown[: max(0, ENOUGH_PASSED - len(passed))]
+def queue(team_id: int, project_id: int) -> None:
+    """After a run that it may hold has changed or gone."""
+    if StoredBaseline.objects.filter(project=project_id, passed__gt=0).exists():
+        BUILD_BASELINE.debounce(team_id, project_id, DEBOUNCE_SECONDS)
+
+
+def queue_if_stale(project: Project) -> None:
+    """Outcomes have it built along with the detector. This is for traffic that has none, and for a new version."""
+    row = StoredBaseline.objects.filter(project=project, version=baseline.VERSION).defer("stored").first()
+    if row is None:
+        is_stale = _unknown(project).exists() or _passed(project).exists()
+    else:
+        is_young = row.passed < ENOUGH_PASSED
+        is_old = row.built_at < timezone.now() - FULL_BASELINE_LASTS
+        is_stale = (is_young or is_old) and _unknown(project).filter(pk__gt=row.newest_run).exists()
+    if is_stale:
+        BUILD_BASELINE.debounce(project.team_id, project.pk, DEBOUNCE_SECONDS)
+
+
+def queue_stale() -> None:
+    for project in Project.objects.filter(deleted_at=None):
+        queue_if_stale(project)
+
+
+def rebuild(project: Project) -> tuple[datetime | None, int]:
+    """Returns when the one before it was built, and how many runs that did not fail this one has."""
+    locks.lock("baseline", project.pk)  # so that an older one cannot overwrite a newer
+    last_built = StoredBaseline.objects.filter(project=project).values_list("built_at", flat=True).first()
+    started, newest = timezone.now(), _newest(project)
+    newest_run, passed = newest.first() or 0, list(_passed(project)[:MAX_PASSED])
+    passed += _unknown(project)[: max(0, ENOUGH_PASSED - len(passed))]
     failed = list(newest.filter(teaches=True, outcome=Outcome.FAILED)[:MAX_FAILED]) if passed else []
     built = baseline.build(_examples(passed + failed))
-    fields = {"version": baseline.VERSION, "stored": built.to_bytes(), "passed": built.passed}
-    StoredBaseline.objects.update_or_create(project_id=project_id, defaults={**fields, "built_at": timezone.now()})
+    fields = {"version": baseline.VERSION, "stored": built.to_bytes(), "passed": built.passed, "newest_run": newest_run}
+    StoredBaseline.objects.update_or_create(project=project, defaults=fields | {"built_at": started})
+    return last_built, built.passed
+
+
+def _newest(project: Project) -> QuerySet[RunText, int]:
+    return project.run_texts.order_by("-pk").values_list("pk", flat=True)
+
+
+def _passed(project: Project) -> QuerySet[RunText, int]:
+    return _newest(project).filter(teaches=True, outcome=Outcome.PASSED)
+
+
+def _unknown(project: Project) -> QuerySet[RunText, int]:
+    return _newest(project).filter(UNDECIDED, size__gt=0, probability__lt=0.5)
 
 
 def _examples(run_ids: list[int]) -> Iterator[baseline.Example]:

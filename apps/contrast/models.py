@@ -8,4 +8,5 @@ class StoredBaseline(models.Model):
     version = models.PositiveSmallIntegerField()
     stored = models.BinaryField()
     passed = models.PositiveIntegerField()
+    newest_run = models.BigIntegerField()  # of the project, at the time
     built_at = models.DateTimeField()

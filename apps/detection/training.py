@@ -12,7 +12,7 @@ from apps.core import locks
 from apps.detection import detector
 from apps.detection.models import Detector
 from apps.incidents.shapes import Trajectory
-from apps.jobs.kinds import SCORE_AGAIN, TRAIN_DETECTOR
+from apps.jobs.kinds import BUILD_BASELINE, SCORE_AGAIN, TRAIN_DETECTOR
 from apps.runs import review, texts
 from apps.runs.models import RunText
 from apps.runs.outcomes import Outcome
@@ -78,6 +78,7 @@ def train(project_id: int) -> None:
         model = detector.train(_examples(passed + failed), _failure_rate(taught, len(passed), len(failed)))
     fields = {"version": detector.VERSION, "trained_at": timezone.now(), "outcomes_at_training": row.outcomes}
     Detector.objects.filter(project=project_id).update(stored=model.to_bytes(), **fields)
+    BUILD_BASELINE.debounce(row.project.team_id, project_id, 0)  # it is drawn from the same runs
     if review.waiting(row.project).exists():
         SCORE_AGAIN.debounce(row.project.team_id, project_id, 0)
 

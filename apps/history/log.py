@@ -12,12 +12,12 @@ from apps.core.text import one_line
 from apps.core.types import JsonObject
 from apps.detection.models import Check
 from apps.fixes.models import Fix
+from apps.history.models import Event
 from apps.incidents.drafts import Strict
-from apps.incidents.groups import Category
+from apps.incidents.groups import Category, Problem
 from apps.incidents.models import Diagnosis, Incident, Note
 from apps.incidents.shapes import Time
 from apps.runs.models import Run
-from apps.taxonomy import problems
 from apps.teams.access import Actor
 from apps.teams.models import AuditEvent, LogRow, Team, Token
 from apps.teams.rights import Right
@@ -54,8 +54,16 @@ PHRASES = {
     "fix.experiments_kept": "deleted a fix that your team had tested. Your experiments are now under",
     "replication.visibility": "changed who sees your team's experiments on the fix",
     "fix.verdict_changed": "recorded experiments that changed the verdict of",
-    "problem.opened": "uploaded the first run of the problem",
-    "problem.regressed": "uploaded another run of the resolved problem",
+    "problem.opened": "added the first run to the problem",
+    "problem.regressed": "added another run to the resolved problem",
+    "problem.unignored": "reopened, on the date that was set, the ignored problem",
+    "problem.grew": "reopened, since it has grown, the ignored problem",
+    "problem.unmerged": "undid a merge into the problem",
+    "problem.rejoined": "undid a split of the problem",
+    "problem.diagnosed": "confirmed a diagnosis for the whole problem",
+    "problem.undiagnosed": "took back the diagnosis of the problem",
+    "project.regrouped": "regrouped by fault the earlier problems of",
+    "project.grouping_kept": "kept as they were the earlier problems of",
     "problem.merged": "merged others into the problem",
     "policy.changed": "changed the redaction of the project",
     "project.redacted_again": "had the stored incidents redacted again in",
@@ -107,6 +115,11 @@ def filtered(rows: QuerySet[Row], actor: Actor, asked: LogFilter) -> QuerySet[Ro
     return found.order_by("-pk")
 
 
+def timeline(problem: Problem, length: int) -> list[Entry]:
+    """The newest first, with the events of the problems that were merged into it."""
+    return entries(problem.team, list(Event.objects.filter(problem__in=problem.with_parts()).order_by("-pk")[:length]))
+
+
 def entries(team: Team, rows: Sequence[LogRow]) -> list[Entry]:
     """In a fixed number of queries."""
     ids = {
@@ -144,8 +157,8 @@ def _named(team: Team, ids: set[str]) -> Iterator[tuple[str, str, str]]:
         layers = model.objects.visible_to(team).filter(uid__in=ids)
         for uid, words, incident in layers.values_list("uid", text, "incident__uid"):
             yield uid, words, f"{reverse('incident', args=[incident])}#{section}"
-    for uid, title in problems.of_team(team).filter(uid__in=ids).values_list("uid", "title"):  # type: ignore[misc]
-        yield uid, title, reverse("problem", args=[uid])
+    for uid, title, successor in team.problems.filter(uid__in=ids).values_list("uid", "title", "merged_into__title"):
+        yield uid, title or successor or "", reverse("problem", args=[uid])
     for category in Category.objects.visible_to(team).filter(key__in=ids):
         yield category.key, category.title, reverse("category", args=[category.key])
     for check in Check.objects.filter(project__team=team, uid__in=ids).select_related("project"):

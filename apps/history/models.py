@@ -9,5 +9,5 @@ class Event(LogRow):
 
     team = models.ForeignKey(Team, models.CASCADE, related_name="events")
     project = models.ForeignKey(Project, models.CASCADE, null=True, related_name="+")
-    # Without a constraint, so that recording need not lock a problem that may just be merged away.
+    # Without a constraint, so that recording need not lock a problem that may just be deleted.
     problem = models.ForeignKey(Problem, models.SET_NULL, null=True, related_name="events", db_constraint=False)

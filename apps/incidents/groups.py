@@ -1,25 +1,49 @@
 """The two ways that incidents belong together: as one problem that recurs, and in a category of cause.
 
-The tables are here, below retrieval, which filters and collapses by them. apps.taxonomy fills them.
+The tables are here, below retrieval, which filters and collapses by them. apps.problems and apps.taxonomy fill them.
 """
 
 from typing import Self
 
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
+from django.urls import reverse
 
 from apps.core.fields import Identified, new_uid
 from apps.incidents.visibility import Row
 from apps.teams.models import Project, Team
 
 
+class Problems(models.QuerySet["Problem"]):
+    def live(self) -> Self:
+        return self.filter(merged_into=None)
+
+    def find(self, uid: str) -> "Problem | None":
+        """The id of a problem that was merged leads to the one that it is part of now."""
+        problem = self.filter(uid=uid).first()
+        while problem and problem.merged_into_id:
+            problem = self.filter(pk=problem.merged_into_id).first()
+        return problem
+
+
 class Problem(Identified):
-    """Incidents of one project that are the same failure. Only its team sees it."""
+    """Incidents of one project in which the same thing went wrong. Only its team sees it."""
 
     class State(models.TextChoices):
         OPEN = "open"
         RESOLVED = "resolved"
         REGRESSED = "regressed"
+        IGNORED = "ignored"
+
+    class Grouping(models.TextChoices):
+        AUTOMATIC = "automatic"  # its incidents move when the hub learns better
+        REVIEWED = "reviewed"  # a person has decided on it, so they stay
+        OUTDATED = "outdated"  # a release that grouped by request made it, and they stay until someone asks
+
+    class TitleSource(models.TextChoices):
+        HUB = "hub"
+        MODEL = "model"
+        PERSON = "person"
 
     team = models.ForeignKey(Team, models.CASCADE, related_name="problems", db_index=False)
     project = models.ForeignKey(Project, models.CASCADE, related_name="problems")
@@ -28,22 +52,71 @@ class Problem(Identified):
     last_seen = models.DateTimeField()
     occurrences = models.PositiveIntegerField(default=0)
 
+    title = models.TextField(default="")
+    title_source = models.CharField(max_length=6, choices=TitleSource, default=TitleSource.HUB)
+    hub_title = models.TextField(default="")  # this and the kind are its main fingerprint's
+    kind = models.CharField(max_length=40, default="")
+    diagnosis = models.ForeignKey("incidents.Diagnosis", models.SET_NULL, null=True, related_name="+")
+
+    grouping = models.CharField(max_length=10, choices=Grouping, default=Grouping.AUTOMATIC)
+    # A merged problem keeps its row, for its link and so that the merge can be undone.
+    merged_into = models.ForeignKey("self", models.CASCADE, null=True, related_name="parts")
+    split_from = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
+
+    objects = Problems.as_manager()
+
     class Meta:
         indexes = [models.Index(fields=["team", "last_seen"], name="problem_of_team")]
+
+    def get_absolute_url(self) -> str:
+        return reverse("problem", args=[self.uid])
+
+    def with_parts(self) -> list[int]:
+        """It, and all that were merged into it, at any remove."""
+        found = added = [self.pk]
+        while added := list(Problem.objects.filter(merged_into__in=added).values_list("pk", flat=True)):
+            found = found + added
+        return found
+
+
+class Fingerprint(models.Model):
+    """A fault, and the problem to which runs with that fault go. A merged problem has several."""
+
+    problem = models.ForeignKey(Problem, models.CASCADE, related_name="fingerprints")
+    origin = models.ForeignKey(Problem, models.CASCADE, related_name="own_fingerprints")  # if merges are undone
+    digest = models.CharField(max_length=32)  # keyed by project
+    kind = models.CharField(max_length=40)
+    title = models.TextField()
+    # Other runs with this fault belong elsewhere, as after a split. It takes only those that are like its own.
+    is_narrow = models.BooleanField(default=False)
+
+    class Meta:
+        indexes = [models.Index(fields=["digest", "is_narrow"], name="fingerprint_digest")]
 
 
 class Recurrence(models.Model):
     """An incident's place in a problem. It is a row of its own, so that regrouping locks no incident."""
 
+    # In place of the version, for an incident that is to be explained again.
+    DUE = 0
+
     incident = models.OneToOneField("incidents.Incident", models.CASCADE, primary_key=True, related_name="recurrence")
     problem = models.ForeignKey(Problem, models.CASCADE, related_name="recurrences")
-    # Digests, keyed by project. Equal fingerprints are one problem, and only runs with an equal outline are compared.
-    fingerprint = models.CharField(max_length=32, null=True, db_index=True)
-    outline = models.CharField(max_length=32)
-    changed_values = ArrayField(models.IntegerField())
+    fingerprint = models.ForeignKey(Fingerprint, models.CASCADE, related_name="recurrences", db_index=False)
+    terms = ArrayField(models.IntegerField(), default=list)  # hashed, to tell the parts of a split apart
+
+    position = models.PositiveIntegerField(null=True)  # of the fault
+    probability = models.FloatField(default=0)
+    is_sure = models.BooleanField(default=True)  # enough for a search to show one incident for the others
+
+    version = models.PositiveSmallIntegerField(default=DUE)
+    compared_with = models.PositiveIntegerField(default=0)  # passed runs
 
     class Meta:
-        indexes = [models.Index(fields=["outline", "incident"], name="recurrence_outline")]
+        indexes = [
+            models.Index(fields=["fingerprint", "incident"], name="recurrence_of_fingerprint"),
+            models.Index(fields=["problem"], condition=models.Q(version=0), name="recurrence_due"),
+        ]
 
 
 class Scoped(models.QuerySet[Row]):

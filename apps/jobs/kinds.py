@@ -26,6 +26,9 @@ INDUCE_WITH_MODEL = JobKind(
 GROUP_STORED = JobKind("sort_stored", "apps.usecases.upgrades.group_stored", background=True)
 TRAIN_LOCATOR = JobKind("train_locator", "apps.diagnosis.training.train", background=True)
 TRAIN_DETECTOR = JobKind("train_detector", "apps.detection.training.train", background=True)
+BUILD_BASELINE = JobKind("build_baseline", "apps.usecases.grouping.rebuild_baseline", background=True)
+REGROUP_INCIDENT = JobKind("regroup_incident", "apps.usecases.grouping.regroup_incident", background=True)
+REGROUP_DUE = JobKind("regroup_due", "apps.usecases.grouping.regroup_due", background=True)
 SCORE_AGAIN = JobKind("score_again", "apps.usecases.judging.score_again", background=True)
 THIN_RUNS = JobKind("thin_runs", "apps.usecases.run_retention.thin", background=True)
 REDACT_RUNS_AGAIN = JobKind("redact_runs_again", "apps.usecases.reredaction.redact_runs_again", background=True)
@@ -50,4 +53,6 @@ HOURLY = [
     "apps.runs.tallies.purge_hours",
     "apps.runs.partitions.add_coming",
     "apps.detection.training.queue_stale",
+    "apps.contrast.baselines.queue_stale",
+    "apps.usecases.problems.stop_ignoring_due",
 ]

@@ -4,6 +4,7 @@ from django.db.models import QuerySet
 from pydantic import Field
 
 from apps.incidents.drafts import Strict
+from apps.incidents.groups import Recurrence
 from apps.incidents.shapes import Time
 from apps.runs import identity, tags
 from apps.runs.models import Run
@@ -34,7 +35,8 @@ class Selection(InProject):
         if self.wanted_tags:
             rows = rows.filter(tags__in=tags.matching(project, self.wanted_tags))
         if self.problem:
-            rows = rows.filter(incident__recurrence__problem__uid=self.problem, occurrence_id__isnull=False)
+            members = Recurrence.objects.filter(problem=project.problems.find(self.problem))
+            rows = rows.filter(incident__in=members.values("incident"), occurrence_id__isnull=False)
         times = {"happened_at__gte": self.since, "happened_at__lt": self.before}
         return rows.filter(**{lookup: time for lookup, time in times.items() if time})
 

@@ -91,17 +91,22 @@ def tag_set(project: Project, tags: Mapping[str, str]) -> tuple[TagSet, list[str
         return known, warnings
     if values != standard and project.tag_sets.count() >= limits.MAX_TAG_SETS:
         return tag_set(project, standard)[0], [TOO_VARIED]
-    fields = {"team_id": project.team_id, "values": _redacted(project, values)}
+    fields = {"team_id": project.team_id, "values": redacted(project, values)}
     return project.tag_sets.get_or_create(digest=digest, defaults=fields)[0], warnings
 
 
 def redact_again(project: Project) -> None:
     for row in project.tag_sets.order_by("pk"):
-        _change(row, _redacted(project, row.values))
+        _change(row, redacted(project, row.values))
 
 
 def hide(row: TagSet, text: str) -> bool:
     return _change(row, _through(partial(redactor.hide, texts=[text]), row.values))
+
+
+def hidden(value: str, text: str) -> str:
+    """As `hide` leaves one value."""
+    return _through(partial(redactor.hide, texts=[text]), {"release": value})["release"]
 
 
 def matching(project: Project, wanted: Mapping[str, str]) -> Sequence[int]:
@@ -112,7 +117,7 @@ def _change(row: TagSet, values: dict[str, str]) -> bool:
     return values != row.values and bool(TagSet.objects.filter(pk=row.pk).update(values=values))
 
 
-def _redacted(project: Project, values: Mapping[str, str]) -> dict[str, str]:
+def redacted(project: Project, values: Mapping[str, str]) -> dict[str, str]:
     return _through(partial(redactor.redact, policy=policies.policy_of(project)), values)
 
 

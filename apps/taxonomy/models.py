@@ -1,20 +1,10 @@
 from django.db import models
 
 from apps.core.fields import Identified
-from apps.fixes.models import Fix
-from apps.incidents.groups import Category, Problem
+from apps.incidents.groups import Category
 from apps.incidents.models import Diagnosis
 from apps.jobs.models import Status
 from apps.teams.models import Team
-
-
-class Resolution(models.Model):
-    """It stays when its problem regresses, to show which fix did not hold."""
-
-    problem = models.OneToOneField(Problem, models.CASCADE, primary_key=True, related_name="resolution")
-    fix = models.ForeignKey(Fix, models.SET_NULL, null=True, related_name="+")
-    author = models.CharField(max_length=254)
-    resolved_at = models.DateTimeField()
 
 
 class Decision(models.Model):

@@ -8,6 +8,9 @@ from apps.teams import rights
 from apps.teams.models import AuditEvent, Membership, Project, Role, Team, Token, TokenKind, User
 from apps.teams.rights import Right, Rights
 
+# The author of what nobody asked for.
+HUB = "the hub"
+
 
 @dataclass(frozen=True)
 class Actor:

@@ -24,7 +24,6 @@ from apps.teams.access import Actor
 from apps.teams.models import Project, Visibility
 from apps.usecases import bundled_layers, filing, judging
 from apps.usecases.locking import lock_incident
-from apps.usecases.problems import regroup
 from apps.usecases.runs import OpenRun
 
 SAME_INCIDENT = "A run was here already, so only its new diagnoses and fixes were added."
@@ -101,7 +100,6 @@ class Arrival:
         is_same = not self.is_fragment and (sent.spans_since is None or self.opened.run.digest == self.digest)
         self.repeated = twin if is_same and sent.bundle.outcome is Outcome.FAILED else None
         self.contents: Contents | None = None  # redacted, unless they are repeated or will not be kept
-        self.regrown: Trajectory | None = None
         self.warnings: list[str] = []
 
     def redact(self) -> None:
@@ -138,7 +136,7 @@ class Arrival:
             self.contents, self.digest = _joined(opened, self.contents)
         if self.contents and self.sent.spans_since and self.digest != run.digest:
             run.digest, run.step_count = self.digest, len(self.contents.trajectory.events)
-            self.regrown = filing.replace_steps(self.actor, opened, self.contents)
+            filing.replace_steps(self.actor, opened, self.contents)
 
     def judge(self) -> None:
         self.opened.mark(self.words)
@@ -154,8 +152,6 @@ class Arrival:
         if incident := run.incident:
             self.warnings += [SAME_INCIDENT] * (incident == opened.twin)
             self.warnings += bundled_layers.store(actor, incident, self.sent, self.sent_path, visibility, confirmed)
-            if self.regrown:
-                regroup(actor, incident, self.regrown)
         if filed:
             filed.count(actor)
 

@@ -15,6 +15,7 @@ from apps.taxonomy import category_names, classifier
 from apps.teams.access import Actor
 from apps.teams.models import Visibility
 from apps.teams.rights import Right
+from apps.usecases.grouping import queue_incident
 from apps.usecases.locking import lock_layer, lock_own_layer, lock_to_add, lock_to_change
 
 
@@ -115,6 +116,7 @@ def erase_diagnosis(diagnosis: Diagnosis) -> None:
     copies.update(corrects=diagnosis.corrects_id)
     category_names.withdraw(Diagnosis.objects.filter(pk=diagnosis.pk), text_is_gone=True)
     training.queue_if_taught(diagnosis.incident)
+    queue_incident(diagnosis.incident)
     diagnosis.delete()
 
 
@@ -139,6 +141,7 @@ def propagate(diagnosis: Diagnosis, *, text_changed: bool = False) -> None:
     category_names.withdraw(Diagnosis.objects.filter(pk=diagnosis.pk), text_is_gone=text_changed)
     if diagnosis.reviewed_at:
         training.queue(diagnosis.incident)
+    queue_incident(diagnosis.incident)
 
 
 def _add(actor: Actor, incident: Incident, draft: DiagnosisDraft, visibility: Visibility) -> Diagnosis:

@@ -12,29 +12,33 @@ from apps.incidents.groups import Problem
 from apps.incidents.models import Incident, Occurrence
 from apps.incidents.shapes import Trajectory
 from apps.ingest import duplicates
+from apps.problems import counts, grouping
+from apps.problems.states import Sighting
 from apps.redaction.policy import RULES_VERSION
 from apps.retrieval.index import indexing
 from apps.runs import texts
 from apps.runs.outcomes import Outcome
 from apps.runs.shapes import Contents
-from apps.taxonomy import category_names, grouping, problems
+from apps.taxonomy import category_names
 from apps.teams.access import Actor
 from apps.teams.models import Visibility
 from apps.usecases.diagnoses import propagate
+from apps.usecases.grouping import count_occurrence
 from apps.usecases.incidents import store_run
-from apps.usecases.problems import count_occurrence, recount
+from apps.usecases.problems import recount
 from apps.usecases.runs import OpenRun
 
 
 @dataclass(frozen=True)
 class Filed:
     incident: Incident
-    occurrence: Occurrence
+    opened: OpenRun
     ungrouped: Trajectory | None
 
     def count(self, actor: Actor) -> None:
         """Late, since grouping makes the project's other uploads wait until this one commits."""
-        count_occurrence(actor, self.incident, self.occurrence, self.ungrouped)
+        run, new = self.opened.run, (self.ungrouped, self.opened.remarks) if self.ungrouped else None
+        count_occurrence(actor, self.incident, Sighting(run.tags.values.get("release"), run.happened_at), new)
 
 
 def follow_outcome(actor: Actor, opened: OpenRun) -> None:
@@ -72,7 +76,7 @@ def file(
     )
     run.incident, run.occurrence_id, opened.remarks.title = incident, occurrence.pk, None
     texts.set_contents(opened.text, None)
-    return Filed(incident, occurrence, ungrouped)
+    return Filed(incident, opened, ungrouped)
 
 
 def withdraw(actor: Actor, opened: OpenRun) -> None:
@@ -83,7 +87,7 @@ def withdraw(actor: Actor, opened: OpenRun) -> None:
     incident.occurrences.filter(pk=run.occurrence_id).delete()
     run.occurrence_id = None
     if incident.occurrences.exists():
-        problems.lock(incident.project_id)
+        counts.lock(incident.project_id)
         for problem in Problem.objects.filter(recurrences__incident=incident):
             recount(actor, problem)
         return
@@ -98,23 +102,19 @@ def withdraw(actor: Actor, opened: OpenRun) -> None:
     grouping.ungroup(incident)
 
 
-def replace_steps(actor: Actor, opened: OpenRun, contents: Contents) -> Trajectory | None:
-    """For a trace that has grown. Its incident grows with it, unless that would change what others have there.
-
-    Returns the steps if the incident now has them, and is to be grouped again.
-    """
+def replace_steps(actor: Actor, opened: OpenRun, contents: Contents) -> None:
+    """For a trace that has grown. Its incident grows with it, unless that would change what others have there."""
     run, incident = opened.run, opened.run.incident
     if incident is None:
-        return None
+        return
     if run.is_filed and not opened.twin and incident.runs.count() == 1 and _keeps_its_positions(incident, contents):
         store_run(incident, contents.trajectory, contents.manifest)
         incident.digests.all().delete()
         duplicates.remember(incident, run.digest, duplicates.digest(contents.trajectory, run.project))
-        return contents.trajectory
+        return
     withdraw(actor, opened)
     texts.copy_memory(incident, opened.text)
     run.incident = None
-    return None
 
 
 def _keeps_its_positions(incident: Incident, contents: Contents) -> bool:

@@ -10,12 +10,14 @@ from apps.incidents import storage
 from apps.incidents.models import Diagnosis, Incident
 from apps.incidents.shapes import Manifest, Trajectory
 from apps.ingest.models import OpenTrace, SpanBatch
+from apps.problems import grouping
 from apps.retrieval.index import indexing
 from apps.runs import tallies
 from apps.runs.models import Run, RunText
-from apps.taxonomy import category_names, grouping
+from apps.taxonomy import category_names
 from apps.teams.access import Actor
 from apps.teams.models import Visibility
+from apps.usecases.grouping import queue_incident
 from apps.usecases.locking import lock_to_change
 
 
@@ -45,6 +47,7 @@ def store_run(incident: Incident, trajectory: Trajectory, manifest: Manifest) ->
     storage.write(incident, trajectory, manifest)
     indexing.index_run(incident, trajectory)
     training.queue_if_taught(incident)
+    queue_incident(incident)
 
 
 def erase_incidents(locked: list[Incident], *, uncount: bool = False) -> None:

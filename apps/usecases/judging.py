@@ -7,11 +7,10 @@ from apps.runs import review, texts
 from apps.runs.models import RunText
 from apps.runs.outcomes import Outcome, Reason, Source
 from apps.runs.shapes import Remarks, Word
+from apps.teams.access import HUB
 from apps.teams.models import Project
 from apps.usecases import rubrics
 from apps.usecases.runs import OpenRun
-
-HUB = "the hub"
 
 # After training, so many of the newest and of the likeliest unknown runs get a new probability.
 SCORED_AGAIN = 200

@@ -17,6 +17,7 @@ from apps.teams.access import Actor
 from apps.teams.models import Project
 from apps.teams.rights import Right
 from apps.usecases import filing
+from apps.usecases.grouping import queue_incident
 from apps.usecases.runs import lock_run
 
 PAUSE_SECONDS = 3600
@@ -52,6 +53,8 @@ def judge_run(actor: Actor, run: Run, word: Word) -> Run:
         privacy.redact_layers([word], opened.memory, actor)
     if word.source is Source.PERSON and opened.run.outcome == Outcome.UNKNOWN:
         opened.text.was_drawn = run.pk in review.drawn(opened.run.project)
+    if opened.run.incident and (word.reason or word.expected is not None):
+        queue_incident(opened.run.incident)
     opened.mark([(word, actor.name)])
     filing.follow_outcome(actor, opened)
     opened.save()

@@ -1,4 +1,4 @@
-"""A problem's life: opened, resolved, regressed, merged and split."""
+"""What people decide on a problem: its state, its title and its diagnosis."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -10,109 +10,120 @@ from apps.core.errors import Conflict, Invalid
 from apps.core.types import Json
 from apps.fixes.models import Fix
 from apps.history import events
-from apps.incidents.groups import Problem, Recurrence
-from apps.incidents.models import Incident, Occurrence
-from apps.incidents.shapes import Trajectory
-from apps.taxonomy import grouping, problems
-from apps.taxonomy.models import Resolution
-from apps.teams.access import Actor
+from apps.incidents import policies, privacy
+from apps.incidents.groups import Problem
+from apps.problems import counts, states, wording
+from apps.problems.changes import Change
+from apps.problems.models import Triage
+from apps.problems.states import State
+from apps.runs.releases import Releases
+from apps.teams import projects
+from apps.teams.access import HUB, Actor
 from apps.teams.rights import Right
 from apps.usecases.locking import lock_incident
 
-
-def count_occurrence(actor: Actor, incident: Incident, occurrence: Occurrence, new_run: Trajectory | None) -> None:
-    """A new run is grouped first. This makes the project's other uploads wait until the caller commits."""
-    problems.lock(incident.project_id)
-    if new_run:
-        grouping.group(incident, new_run)
-    if problem := Problem.objects.filter(recurrences__incident=incident).first():
-        is_new, state = not problem.occurrences, problem.state
-        problems.count(problem, occurrence)
-        if is_new or problem.state != state:
-            events.record(actor, f"problem.{'opened' if is_new else problem.state}", problem.uid, problem)
-
-
-def regroup(actor: Actor, incident: Incident, trajectory: Trajectory) -> None:
-    """After its steps have changed. An incident that is alone in its problem stays there, so the id holds."""
-    problems.lock(incident.project_id)
-    if Recurrence.objects.filter(problem__recurrences__incident=incident).exclude(incident=incident).exists():
-        grouping.ungroup(incident)
-        problem = grouping.group(incident, trajectory)
-        if not problem.occurrences:
-            events.record(actor, "problem.opened", problem.uid, problem)
-        recount(actor, problem)
+# Counting an ignored problem's week reads all its runs, so that is done this often on the way to its limit.
+GROWTH_CHECKS = 20
 
 
 @transaction.atomic
-def resolve_problem(actor: Actor, problem: Problem, fix: Fix | None, at: datetime | None = None) -> None:
+def change_problems(actor: Actor, problems: Sequence[Problem], change: Change, fix: Fix | None = None) -> None:
+    """All of them, or none."""
+    actor.require(Right.WRITE)
+    ordered = sorted(problems, key=lambda problem: (problem.project_id, problem.pk))
+    for problem in ordered:  # text that is hidden meanwhile must not come back in a title or a release
+        problem.project = projects.lock(problem.project, shared=True)
     if fix and not (lock_incident(fix.incident_id) and Fix.objects.filter(pk=fix.pk).exists()):
         raise Conflict("The fix was deleted a moment ago.")
-    problem = _lock(actor, problem)
-    resolution = {"fix": fix, "author": actor.name, "resolved_at": at or timezone.now()}
-    Resolution.objects.update_or_create(problem=problem, defaults=resolution)
-    problem.state = Problem.State.RESOLVED
-    _record(actor, "problem.resolved", problem, fix=fix and fix.uid)
-    recount(actor, problem)
+    for problem in ordered:
+        if change.title is not None:
+            _rename(actor, lock_problem(actor, problem), change.title)
+        if change.state == "resolved":
+            resolve_problem(actor, problem, fix, change.release)
+        elif change.state == "ignored":
+            _ignore(actor, lock_problem(actor, problem), change.until, change.until_it_grows)
+        elif change.state:
+            _decide(actor, "problem.reopened", Triage(problem=lock_problem(actor, problem), state=State.OPEN))
 
 
 @transaction.atomic
-def reopen_problem(actor: Actor, problem: Problem) -> None:
-    problem = _lock(actor, problem)
-    Resolution.objects.filter(problem=problem).delete()
-    problem.state = Problem.State.OPEN
-    problem.save()
-    _record(actor, "problem.reopened", problem)
+def resolve_problem(
+    actor: Actor, problem: Problem, fix: Fix | None, release: str | None = None, at: datetime | None = None
+) -> None:
+    locked = lock_problem(actor, problem)
+    triage = Triage(problem=locked, state=State.RESOLVED, fix=fix, made_at=at or timezone.now())
+    triage.release = wording.as_tags(locked.project)([release])[0] if release else ""
+    triage.newest_release = "".join(Releases(locked.project_id).all[-1:])
+    if release and states.any_regresses(triage, states.sightings(locked.recurrences.all())):
+        raise Invalid(f"“{locked.title}” has already happened in that release or a later one, so that cannot fix it.")
+    _decide(actor, "problem.resolved", triage, fix=fix and fix.uid)
 
 
-@transaction.atomic
-def merge_problems(actor: Actor, problem: Problem, others: Sequence[Problem]) -> None:
-    """Later runs like any of theirs join it too."""
-    problem = _lock(actor, problem)
-    if any(other.project_id != problem.project_id for other in others):
-        raise Invalid("Only problems of one project can be merged.")
-    gone = Problem.objects.filter(pk__in=[other.pk for other in others]).exclude(pk=problem.pk)
-    Recurrence.objects.filter(problem__in=gone).update(problem=problem)
-    actor.team.events.filter(problem__in=gone).update(problem=problem)
-    gone.delete()
-    _record(actor, "problem.merged", problem, others=[other.uid for other in others])
-    recount(actor, problem)
+def notice_growth(locked: Problem) -> None:
+    triage = states.triage_of(locked) if locked.state == State.IGNORED else None
+    if triage and locked.occurrences % max(1, (triage.until_weekly or 0) // GROWTH_CHECKS) == 0:
+        _stop_ignoring_if_due(triage)
 
 
-@transaction.atomic
-def split_problem(actor: Actor, problem: Problem, incidents: Sequence[str]) -> Problem:
-    """Moves these incidents to a new problem. A fingerprint that both parts have stays with the old one."""
-    problem = _lock(actor, problem)
-    leaving = problem.recurrences.filter(incident__uid__in=incidents)
-    staying = problem.recurrences.exclude(incident__uid__in=incidents)
-    if not incidents or leaving.count() != len(set(incidents)):
-        raise Invalid("Each incident to split off must be one of this problem's.")
-    if not staying.exists():
-        raise Invalid("At least one incident must stay in the problem.")
-    leaving.filter(fingerprint__in=staying.values("fingerprint")).update(fingerprint=None)
-    new = problems.create(leaving[0].incident)
-    leaving.update(problem=new)
-    problems.recount(new)
-    _record(actor, "problem.split", problem, new=new.uid)
-    recount(actor, problem)
-    events.record(actor, "problem.opened", new.uid, new)
-    return new
+def stop_ignoring_due() -> None:
+    for problem in Problem.objects.live().filter(state=State.IGNORED):
+        with transaction.atomic():
+            counts.lock(problem.project_id)
+            current = Problem.objects.live().filter(pk=problem.pk, state=State.IGNORED).first()
+            if current and (triage := states.triage_of(current)):
+                _stop_ignoring_if_due(triage)
 
 
-def _lock(actor: Actor, problem: Problem) -> Problem:
-    problems.lock(problem.project_id)
+def lock_problem(actor: Actor, problem: Problem) -> Problem:
+    """For a person's decision, after which the hub no longer moves its incidents."""
+    counts.lock(problem.project_id)
     if (current := Problem.objects.filter(pk=problem.pk).first()) is None:
-        raise Conflict("The problem was merged or deleted a moment ago.")
+        raise Conflict("The problem was deleted a moment ago.")
     actor.require(Right.WRITE, current.project)
+    if current.merged_into_id:
+        raise Conflict("The problem has become part of another. Open it again to see which.")
+    current.grouping = Problem.Grouping.REVIEWED
+    current.save(update_fields=["grouping"])
     return current
 
 
 def recount(actor: Actor, problem: Problem) -> None:
-    state = problem.state
-    problems.recount(problem)
-    if problem.state != state:
-        events.record(actor, f"problem.{problem.state}", problem.uid, problem)
+    is_new, state = not problem.occurrences, problem.state
+    counts.recount(problem)
+    if problem.pk and (is_new or problem.state != state):
+        events.record(actor, f"problem.{'opened' if is_new else problem.state}", problem.uid, problem)
 
 
-def _record(actor: Actor, action: str, problem: Problem, **details: Json) -> None:
+def record(actor: Actor, action: str, problem: Problem, **details: Json) -> None:
     events.record(actor, action, problem.uid, problem, **details)
     actor.record(action, problem.uid, **details)
+
+
+def _ignore(actor: Actor, locked: Problem, until: datetime | None, until_it_grows: bool) -> None:
+    limit = states.growth_limit(locked) if until_it_grows else None
+    _decide(actor, "problem.ignored", Triage(problem=locked, state=State.IGNORED, until=until, until_weekly=limit))
+
+
+def _decide(actor: Actor, action: str, triage: Triage, **details: Json) -> None:
+    triage.author, triage.problem.state = actor.name, triage.state
+    triage.save()
+    record(actor, action, triage.problem, **details)
+    recount(actor, triage.problem)
+
+
+def _stop_ignoring_if_due(ignored: Triage) -> None:
+    if why := states.why_no_longer_ignored(ignored):
+        problem = ignored.problem
+        problem.triages.create(state=State.OPEN, author=HUB)
+        problem.state = State.OPEN
+        problem.save(update_fields=["state"])
+        events.record(Actor.of_job(problem.team, HUB), f"problem.{why}", problem.uid, problem)
+
+
+def _rename(actor: Actor, locked: Problem, title: str) -> None:
+    """An empty title gives the hub's back."""
+    given = title and privacy.redact_texts([title], policies.policy_of(locked.project))[0]
+    locked.title = given or locked.hub_title
+    locked.title_source = Problem.TitleSource.PERSON if given else Problem.TitleSource.HUB
+    locked.save(update_fields=["title", "title_source"])
+    record(actor, "problem.renamed", locked)

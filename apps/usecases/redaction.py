@@ -12,6 +12,7 @@ from apps.incidents.drafts import Strict
 from apps.incidents.models import Incident
 from apps.incidents.policies import PolicyChange
 from apps.jobs import kinds
+from apps.problems import wording as problem_wording
 from apps.redaction.policy import RULES_VERSION, Policy
 from apps.runs import tags
 from apps.runs.models import Run, TagSet
@@ -61,6 +62,7 @@ def hide_text(actor: Actor, incident: Incident, asked: Hide) -> Hidden:
     incident = lock_to_change(actor, incident.pk)
     renamed_to = _hide_in_project(actor, project, asked)
     found = reredaction.hide(incident, asked.text) | _hide_in_tags(incident.runs.all(), asked.text)
+    _hide_in_problems(project, asked.text)
     actor.record("incident.text_hidden", incident.uid, found=found, everywhere=asked.everywhere)
     return Hidden(found, renamed_to)
 
@@ -73,6 +75,7 @@ def hide_text_in_run(actor: Actor, run: Run, asked: Hide) -> Hidden:
     renamed_to = _hide_in_project(actor, opened.run.project, asked)
     found = bool(opened.text.pk) and reredaction.hide_in_run(opened.text, asked.text)
     found |= _hide_in_tags(Run.objects.filter(pk=run.pk), asked.text)
+    _hide_in_problems(opened.run.project, asked.text)
     actor.record("run.text_hidden", run.uid, found=found, everywhere=asked.everywhere)
     return Hidden(found, renamed_to)
 
@@ -85,6 +88,12 @@ def _hide_in_project(actor: Actor, project: Project, asked: Hide) -> Project | N
         _change_policy(actor, project, PolicyChange(add_deny=[asked.text], remove_allow=[asked.text]))
         _queue_project(actor, project)
     return project if was_renamed else None
+
+
+def _hide_in_problems(project: Project, text: str) -> None:
+    """In all of them, since a title can name what only other runs did."""
+    problem_wording.rewrite_titles(project, lambda titles: privacy.hide_texts(titles, [text]))
+    problem_wording.rewrite_releases(project, lambda names: [tags.hidden(name, text) for name in names])
 
 
 def _hide_in_tags(runs: QuerySet[Run], text: str) -> bool:

@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from apps.contrast import baselines
 from apps.core.errors import Conflict
 from apps.detection import training as detection
 from apps.detection import wording
@@ -18,6 +19,7 @@ from apps.incidents.visibility import seen_by_all
 from apps.ingest import duplicates, labels
 from apps.jobs import kinds
 from apps.jobs.models import UNFINISHED, Status
+from apps.problems import wording as problem_wording
 from apps.redaction import redactor
 from apps.redaction.policy import RULES_VERSION
 from apps.runs import tags, texts
@@ -109,6 +111,7 @@ def _rewrite_run(text: RunText, change: Change) -> bool:
         text.save(update_fields=["remarks", "contents", "size", "shape", "agents"])
         if text.teaches:
             detection.queue(text.team_id, text.project_id)
+        baselines.queue(text.team_id, text.project_id)
     return is_changed
 
 
@@ -126,6 +129,8 @@ def redact_outside_incidents(project_id: int) -> None:
         kinds.REDACT_RUNS_AGAIN.debounce(team.pk, project.pk, 0)
     if policies.policy_of(project).deny:
         kinds.REDACT_GUEST_LAYERS.enqueue(team.pk, guest_incidents(team))
+    problem_wording.rewrite_titles(project, wording.redactor_of(project))
+    problem_wording.rewrite_releases(project, problem_wording.as_tags(project))
 
 
 def redact_checks_and_rubric(actor: Actor, project: Project, redact: wording.Redact) -> None:

@@ -8,6 +8,7 @@ from django.db.models import F, QuerySet, Sum, Window
 from django.db.models.functions import RowNumber
 from django.utils import timezone
 
+from apps.contrast import baselines
 from apps.core import limits
 from apps.incidents.models import Incident
 from apps.jobs import kinds
@@ -36,6 +37,7 @@ def delete_run(actor: Actor, run: Run) -> None:
     else:
         filing.withdraw(actor, opened)
     erase_runs(Run.objects.filter(pk=run.pk), uncount=True)
+    baselines.queue(run.team_id, run.project_id)
     actor.record("run.deleted", run.uid)
 
 

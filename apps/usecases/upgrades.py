@@ -3,6 +3,7 @@
 from django.conf import settings
 from django.db import transaction
 
+from apps.contrast import baselines, explaining
 from apps.detection import training as detection
 from apps.diagnosis import training
 from apps.incidents import storage
@@ -10,8 +11,10 @@ from apps.incidents.groups import Placement, Recurrence
 from apps.incidents.models import Incident
 from apps.jobs import kinds
 from apps.jobs.models import Job, Lane
-from apps.taxonomy import classifier, grouping, problems
+from apps.problems import counts, faults, grouping
+from apps.taxonomy import classifier
 from apps.teams.models import Team
+from apps.usecases.grouping import queue_due
 from apps.usecases.locking import lock_incident
 
 
@@ -19,6 +22,8 @@ from apps.usecases.locking import lock_incident
 def catch_up() -> None:
     training.catch_up()
     detection.queue_stale()
+    baselines.queue_stale()
+    queue_due()
     ungrouped = Incident.objects.filter(recurrence=None, withdrawn_at=None).exclude(
         pk__in=kinds.GROUP_STORED.jobs().values("subject")
     )
@@ -35,4 +40,6 @@ def group_stored(incident_id: int) -> None:
     for diagnosis in incident.diagnoses.causes().exclude(placements__how=Placement.How.CLASSIFIED):
         classifier.classify(diagnosis)
     if not Recurrence.objects.filter(incident=incident).exists():
-        problems.recount(grouping.group(incident, storage.read_trajectory(incident)))
+        fault = faults.fault_of(incident, storage.read_trajectory(incident), explaining.remarks_of(incident))
+        counts.lock(incident.project_id)
+        counts.recount(grouping.group(incident, fault))

@@ -48,7 +48,10 @@ def filled_paths(ours):
     incident = ours.get(f"incidents/{upload['incidents'][0]}")
     ours.post(f"fixes/{incident['fixes'][0]['id']}/experiments", WORKS)
     ours.post(f"incidents/{incident['id']}/diagnoses", {"method": "rules"})
+    merged = ours.get(f"incidents/{ours.upload(run({'error': 'ZebraError: it bolted'}))}")["problem"]
+    ours.post(f"problems/{incident['problem']}/merge", {"problems": [merged]})
     ids = {
+        "merges": ours.get(f"problems/{incident['problem']}/details")["merges"][0]["id"],
         **dict.fromkeys(["incidents", "compare"], incident["id"]),
         "uploads": upload["id"],
         "runs": upload["run_ids"][0],

@@ -10,6 +10,7 @@ import pytest
 from django.db import connection, transaction
 
 from apps.core import keys
+from apps.incidents.groups import Problem
 from apps.ingest.models import Piece
 from apps.teams.models import Invitation, Membership, Role, Token, TokenKind
 from apps.teams.rights import Right
@@ -42,9 +43,11 @@ def documented(column):
 def requests(ours, paths):
     """(route, method, body, the right that it needs)"""
     problem = paths["problems/{}"].rpartition("/")[2]
-    other_problem = next(p["id"] for p in ours.listed("problems") if p["id"] != problem)
-    extra = ours.get(f"incidents/{ours.upload(run('One more.', goal='Another task.'))}")
-    ours.post(f"problems/{problem}/merge", {"problems": [extra["problem"]]})
+    extra, parted = (ours.get(f"incidents/{ours.upload(run({'error': f'{name}Error: no luck'}))}") for name in "AB")
+    ours.post(f"problems/{problem}/merge", {"problems": [extra["problem"], parted["problem"]]})
+    other_problem = ours.post(f"problems/{problem}/split", {"incidents": [parted["id"]]})["id"]
+    Problem.objects.filter(uid=problem).update(split_from=Problem.objects.get(uid=other_problem))
+    ours.call("PUT", f"problems/{problem}/diagnosis", {"explanation": "It bolts."})
     Piece.objects.filter(upload__uid=paths["api/v1/uploads/{}"].rpartition("/")[2]).update(state=Piece.State.HELD)
     members.invite(ours.actor, Role.MEMBER)
     trace, leaver = run("Something new."), "leaver@example.com"
@@ -60,7 +63,7 @@ def requests(ours, paths):
         incidents/{}/compare/{} diagnoses/{} fixes/{} fixes/{}/experiments fixes/{}/replications categories
         categories/{} inductions/{} trends problems problems/{} redaction/policy status project tokens events
         runs runs/{} runs/{}/bundle review detect rates rates/comparison
-        checks checks/{} checks/{}/trial tools rubric"""
+        checks checks/{} checks/{}/trial tools rubric problems/{}/details regrouping"""
     gateway = "hf/api/datasets/{}/{}/revision/{} hf/api/datasets/{}/{}/tree/{} hf/datasets/{}/{}/resolve/{}/{}"
     reads = [*pages.split(), *(f"api/v1/{route}" for route in api.split()), *gateway.split()]
     rule = {"kind": "max_calls", "limit": 3}
@@ -98,6 +101,13 @@ def requests(ours, paths):
         ("problems/{}", "PATCH", {"state": "resolved"}, "write"),
         ("problems/{}/merge", "POST", {"problems": [other_problem]}, "write"),
         ("problems/{}/split", "POST", {"incidents": [extra["id"]]}, "write"),
+        ("problems", "PATCH", {"problems": [problem], "state": "ignored"}, "write"),
+        ("problems/{}/split", "DELETE", None, "write"),
+        ("problems/{}/merges/{}", "DELETE", None, "write"),
+        ("problems/{}/diagnosis", "PUT", {"explanation": "It guessed."}, "write"),
+        ("problems/{}/diagnosis", "DELETE", None, "write"),
+        ("regrouping", "POST", None, "write"),
+        ("regrouping", "DELETE", None, "write"),
         ("redaction/preview", "POST", trace, "write"),
         ("notes/{}", "DELETE", None, "delete_any_note"),
         ("redaction/policy", "PATCH", {"profile": "secrets"}, "change_redaction"),

@@ -7,14 +7,16 @@ from rest_framework.response import Response
 
 from apps.api.base import Endpoint, NewestFirst, operation
 from apps.api.endpoints.categories import BriefCategorySerializer
-from apps.api.serializers import IncidentSerializer, StepSerializer, SuspectSerializer
+from apps.api.serializers import DiagnosisSerializer, IncidentSerializer, StepSerializer, SuspectSerializer
 from apps.diagnosis import leads
 from apps.fixes.overview import overview, overviews
 from apps.incidents import storage
 from apps.incidents.drafts import Strict, VisibilityChange
+from apps.incidents.groups import Recurrence
 from apps.incidents.models import Incident
 from apps.ingest import export
 from apps.ingest.bundle import Bundle
+from apps.problems import details
 from apps.taxonomy import summaries
 from apps.teams import projects
 from apps.teams.models import Visibility
@@ -30,6 +32,7 @@ class WholeIncidentSerializer(IncidentSerializer):
     suspects = SuspectSerializer(many=True, help_text="The locator's, for as long as it is undiagnosed.")
     category = BriefCategorySerializer(allow_null=True)
     problem = serializers.CharField(allow_null=True, help_text="Shown to the incident's team only.")
+    problem_diagnosis = DiagnosisSerializer(allow_null=True, help_text="The one confirmed for its whole problem.")
 
 
 class IncidentFilter(Strict):
@@ -51,8 +54,10 @@ class Incidents(Endpoint):
     def get(self) -> object:
         """Your team's incidents and those shared with the hub, newest first."""
         asked, visible = self.query(IncidentFilter), Incident.objects.listed_for(self.actor.team)
-        columns = {"problem": "recurrence__problem__uid", "since": "created_at__gte"}
-        wanted = {columns.get(name, name): value for name, value in asked if value is not None}
+        wanted = {name: value for name, value in asked if value is not None and name not in ("problem", "since")}
+        if asked.problem:
+            members = Recurrence.objects.filter(problem=self.actor.team.problems.find(asked.problem))
+            wanted["pk__in"] = members.values("incident")
         if asked.since:
             wanted["created_at__gte"] = DateTimeField().clean(asked.since)
         if asked.project:
@@ -70,12 +75,14 @@ class OneIncident(Endpoint):
         suspects = (
             [] if seen.diagnosis else leads.of_incident(team, incident, storage.read_trajectory(incident)).suspects
         )
+        problem = team.problems.filter(recurrences__incident=incident).first()
         return SimpleNamespace(
             **vars(seen),
             diagnosis=seen.diagnosis,
             suspects=suspects,
             category=summaries.category_of(incident, team),
-            problem=team.problems.filter(recurrences__incident=incident).values_list("uid", flat=True).first(),
+            problem=problem and problem.uid,
+            problem_diagnosis=problem and details.confirmed_for(problem),
         )
 
     @operation(WholeIncidentSerializer, request=VisibilityChange)

@@ -19,7 +19,7 @@ from apps.teams.models import Team
 # Written out, because every search runs it, and the ORM takes longer to build it than Postgres takes to answer.
 RECURRING = f"""
     SELECT incident_id, problem_id FROM {Recurrence._meta.db_table} JOIN {Problem._meta.db_table} ON id = problem_id
-    WHERE incident_id = ANY(%s::bigint[]) AND occurrences > 1
+    WHERE incident_id = ANY(%s::bigint[]) AND occurrences > 1 AND is_sure
 """
 
 
@@ -33,7 +33,7 @@ def collapse(scope: Scope, query: Query, ranking: list[Scored]) -> list[Scored]:
     )
     kept = _first_of_each(ranking, problems)
     if len(kept) < scope.k < len(ranking):  # a few problems took all the candidates
-        others = replace(scope, only=allowed.exclude(recurrence__problem__in=set(problems.values())))
+        others = replace(scope, only=allowed.exclude(pk__in=_members(set(problems.values()))))
         ranking = rank(scope, query, shortlist.by_meaning(others, query) | {scored.incident for scored in kept})
         problems = _problems_of(ranking)
         kept = _first_of_each(ranking, problems)
@@ -44,10 +44,14 @@ def collapse(scope: Scope, query: Query, ranking: list[Scored]) -> list[Scored]:
 
 
 def _problems_of(ranking: Sequence[Scored]) -> dict[int, int]:
-    """Of those incidents whose problem has occurred more than once."""
+    """Of those incidents whose problem has occurred more than once, and whose fault is clear."""
     with connection.cursor() as cursor:
         cursor.execute(RECURRING, [[scored.incident for scored in ranking]])
         return dict(cursor.fetchall())
+
+
+def _members(problems: Collection[int]) -> QuerySet[Recurrence, int]:
+    return Recurrence.objects.filter(problem__in=problems, is_sure=True).values_list("incident", flat=True)
 
 
 def _first_of_each(ranking: Sequence[Scored], problems: dict[int, int]) -> list[Scored]:
@@ -71,7 +75,7 @@ def _better_documented(
         "is_diagnosed": Exists(causes),
         "was_found": Q(pk__in=wanted.values()),
     }
-    members = allowed.filter(recurrence__problem__in=wanted).alias(**worth)
+    members = allowed.filter(pk__in=_members(wanted)).alias(**worth)
     best = members.order_by("recurrence__problem", *(f"-{name}" for name in worth), "-pk").distinct(
         "recurrence__problem"
     )

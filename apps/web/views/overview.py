@@ -6,10 +6,11 @@ from django.utils import timezone
 
 from apps.fixes.models import Fix, Verdict
 from apps.incidents.groups import Problem
+from apps.problems import listing
 from apps.retrieval.query.filters import Filters
 from apps.runs.rates import Rate, Rates
 from apps.runs.selection import Selection
-from apps.taxonomy import problems, trends
+from apps.taxonomy import trends
 from apps.teams.access import Actor
 from apps.teams.models import Project, Team
 from apps.web import run_filters
@@ -23,7 +24,7 @@ SHOWN = 6
 @member_page
 def overview(request: HttpRequest, actor: Actor) -> HttpResponse:
     team = actor.team
-    latest = problems.of_team(team).order_by("-last_seen")
+    latest = listing.of_team(team).live().order_by("-last_seen")
     new = latest.filter(first_seen__gte=timezone.now() - timedelta(NEW_DAYS), state=Problem.State.OPEN)
     regressed = latest.filter(state=Problem.State.REGRESSED)
     all_trends = trends.by_week(trends.diagnosed(team, Filters(scope="own")), trends.weeks(12))

@@ -11,13 +11,14 @@ from apps.fixes.overview import overviews
 from apps.history import log
 from apps.incidents.groups import Problem
 from apps.incidents.models import Incident
+from apps.problems import listing as problems
+from apps.problems.changes import Change
 from apps.runs.rates import Rates
 from apps.runs.selection import Selection
-from apps.taxonomy import problems
-from apps.taxonomy.models import Resolution
 from apps.teams.access import Actor
 from apps.teams.rights import Right
-from apps.usecases.problems import merge_problems, reopen_problem, resolve_problem, split_problem
+from apps.usecases.merges import merge_problems, split_problem
+from apps.usecases.problems import change_problems
 from apps.web import posts
 from apps.web.access import member_form, member_page
 
@@ -30,8 +31,8 @@ ORDERS = {"recent": "-last_seen", "frequent": "-occurrences"}
 @member_page
 def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
     state, order = posts.text(request.GET, "state"), posts.text(request.GET, "order")
-    rows = problems.of_team(actor.team).order_by(ORDERS.get(order, ORDERS["recent"]), "-pk")
-    counts = dict(actor.team.problems.values_list("state").annotate(Count("pk")))
+    rows = problems.of_team(actor.team).live().order_by(ORDERS.get(order, ORDERS["recent"]), "-pk")
+    counts = dict(actor.team.problems.live().values_list("state").annotate(Count("pk")))
     context = {
         "page": Paginator(rows.filter(state=state) if state else rows, PER_PAGE).get_page(request.GET.get("page")),
         "states": [(name, counts.get(name, 0)) for name in Problem.State.values],
@@ -49,11 +50,11 @@ def problem(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     page = Paginator(incidents.values_list("pk", flat=True), PER_PAGE).get_page(request.GET.get("page"))
     visible = Fix.objects.visible_to(actor.team)
     context = {
-        "problem": found,
+        "problem": (summary := problems.summaries([found])[0]),
         "rate": Rates(found.project, Selection(problem=found.uid)).total,
-        "resolving_fix": visible.filter(pk__in=Resolution.objects.filter(problem=found).values("fix")).first(),
+        "resolving_fix": summary.resolution and visible.filter(pk=summary.resolution.fix_id or 0).first(),
         "page": page,
-        "timeline": log.entries(actor.team, list(found.events.order_by("-pk")[:EVENTS_SHOWN])),
+        "timeline": log.timeline(found, EVENTS_SHOWN),
         "results": overviews(incidents.filter(pk__in=list(page)), actor.team),
         "fixes": visible.filter(incident__in=incidents).worth_trying()[:FIXES_OFFERED],
         "can_split": actor.can_write and page.paginator.count > 1,
@@ -68,10 +69,15 @@ def change(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
         found = split_problem(actor, found, posts.texts(request.POST, "incident"))
         messages.success(request, "They are this new problem now.")
     elif action == "reopen":
-        reopen_problem(actor, found)
+        change_problems(actor, [found], Change(state="open"))
     else:
         uid = posts.text(request.POST, "fix")
-        resolve_problem(actor, found, get_object_or_404(Fix.objects.visible_to(actor.team), uid=uid) if uid else None)
+        change_problems(
+            actor,
+            [found],
+            Change(state="resolved"),
+            get_object_or_404(Fix.objects.visible_to(actor.team), uid=uid) if uid else None,
+        )
     return redirect("problem", found.uid)
 
 

@@ -15,7 +15,6 @@ from apps.runs.models import Tally
 from apps.runs.outcomes import Outcome
 from apps.runs.overview import overviews
 from apps.runs.rates import Rate, Rates
-from apps.taxonomy import problems
 from apps.teams import projects
 from apps.teams.access import Actor
 from apps.teams.models import Project
@@ -60,10 +59,10 @@ def _tidied(sent: QueryDict) -> dict[str, str]:
 
 def _found(actor: Actor, project: Project, sent: QueryDict) -> dict[str, Any]:
     asked = run_filters.read(sent)
-    own_problems = problems.of_team(actor.team).filter(project=project)
-    problem = own_problems.filter(uid=asked.problem).first() if asked.problem else None
+    own_problems = project.problems.live()
+    problem = project.problems.find(asked.problem) if asked.problem else None
     if asked.problem and problem is None:
-        raise Invalid("The project has no such problem. It may have been merged into another.")
+        raise Invalid("The project has no such problem.")
     rates = _rates(project, asked)
     rows = asked.runs(project)
     if asked.wanted_tags and rates.cells:  # or finding an old release's runs would pass over all the newer ones

@@ -1,0 +1,42 @@
+"""A change that a person asks for, on the pages and in the API alike."""
+
+from typing import Annotated, Literal, Self
+
+from django.utils import timezone
+from pydantic import AfterValidator, Field, StringConstraints, model_validator
+
+from apps.incidents.drafts import Strict
+from apps.incidents.shapes import Time
+from apps.runs import tags
+
+TITLE_LENGTH = 200
+MAX_AT_ONCE = 100
+
+
+def _on_one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+Title = Annotated[str, StringConstraints(max_length=TITLE_LENGTH), AfterValidator(_on_one_line)]
+Release = Annotated[str, StringConstraints(max_length=tags.VALUE_LENGTH), AfterValidator(_on_one_line)]
+
+
+class Change(Strict):
+    state: Literal["open", "resolved", "ignored"] | None = None
+    fix: str | None = Field(None, description="The id of the fix that resolved it.")
+    release: Release | None = Field(None, description="It is resolved in this release. Without one, from now.")
+    until: Time | None = Field(None, description="It is ignored until this date or time.")
+    until_it_grows: bool = Field(False, description="It is ignored until a week has twice the runs, and ten more.")
+    title: Title | None = Field(None, description="An empty one gives the hub's title back.")
+
+    @model_validator(mode="after")
+    def _fits_together(self) -> Self:
+        if self.state is None and self.title is None:
+            raise ValueError("must have a state or a title")
+        if self.release and self.state != "resolved":
+            raise ValueError("can have a release only with the state resolved")
+        if (self.until or self.until_it_grows) and self.state != "ignored":
+            raise ValueError("can have until or until_it_grows only with the state ignored")
+        if self.until and self.until <= timezone.now():
+            raise ValueError("must have an until that lies in the future")
+        return self

@@ -1,0 +1,157 @@
+"""All that is known of one problem. Each part is read when it is first asked for."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import scipy
+from django.db.models import QuerySet
+
+from apps.contrast import baselines, explaining, traits
+from apps.contrast.findings import Finding, Kind, Trait
+from apps.fixes.models import Fix
+from apps.incidents import storage
+from apps.incidents.drafts import State
+from apps.incidents.groups import Problem, Recurrence
+from apps.incidents.models import Diagnosis, Incident
+from apps.incidents.shapes import Trajectory
+from apps.problems import listing
+from apps.problems.models import Merge
+from apps.runs.models import Run, Tally
+from apps.runs.rates import Rate, Rates
+from apps.runs.selection import Selection
+
+SAMPLE = 30  # of the newest incidents
+SAMPLE_STEPS = 5000  # in all
+EXAMPLES = 3
+TAGS = 8
+LAYERS = 10
+
+# The chance that a problem which has nothing to do with any tag is said to be tied to one.
+FALSE_TIES = 0.05
+
+
+class TagShare(NamedTuple):
+    name: str
+    value: str
+    share: float  # of the problem's runs
+    base_share: float  # of all runs
+    is_tied: bool
+
+
+class Example(NamedTuple):
+    incident: Incident
+    finding: Finding | None
+    nearest_passed_run: str | None
+
+
+@dataclass
+class Details:
+    problem: Problem
+
+    @cached_property
+    def summary(self) -> listing.Summary:
+        return listing.summaries([self.problem])[0]
+
+    @cached_property
+    def rates(self) -> Rates:
+        return Rates(self.problem.project, Selection(problem=self.problem.uid))
+
+    @property
+    def by_day(self) -> list[Rate]:
+        return self.rates.over_time(Tally.Grain.DAY)
+
+    @property
+    def by_release(self) -> list[Rate]:
+        return [rate for rate in self.rates.by_tag("release") if rate.value]
+
+    @cached_property
+    def tags(self) -> list[TagShare]:
+        """Those that its runs have more often than runs in general, the least likely by chance first."""
+        total = self.rates.total
+        values = [(name, rate) for name in self.rates.tag_names for rate in self.rates.by_tag(name) if rate.value]
+        tested = [(name, rate) for name, rate in values if rate.runs < total.runs]
+        raised = [
+            (scipy.stats.hypergeom.sf(rate.failed - 1, total.runs, rate.runs, total.failed), name, rate)
+            for name, rate in tested
+            if rate.failed * total.runs > total.failed * rate.runs
+        ]
+        return [
+            TagShare(name, str(rate.value), rate.failed / total.failed, rate.runs / total.runs, is_tied)
+            for chance, name, rate in sorted(raised, key=lambda row: row[0])[:TAGS]
+            for is_tied in [bool(chance * len(tested) < FALSE_TIES)]
+        ]
+
+    @cached_property
+    def traits(self) -> list[Trait]:
+        project = self.problem.project
+        runs = [trajectory for _, trajectory in self._sample]
+        return traits.shared_by(runs, baselines.of_project(project.pk), explaining.reader(project))
+
+    @cached_property
+    def examples(self) -> list[Example]:
+        return [self._example(member, trajectory) for member, trajectory in self._sample[:EXAMPLES]]
+
+    @property
+    def incidents(self) -> QuerySet[Incident]:
+        return Incident.objects.filter(recurrence__problem=self.problem).order_by("-pk")
+
+    @cached_property
+    def diagnosis(self) -> Diagnosis | None:
+        return confirmed_for(self.problem)
+
+    @cached_property
+    def diagnoses(self) -> list[Diagnosis]:
+        """Of its incidents, the confirmed first. Any can be confirmed for the whole problem."""
+        causes = Diagnosis.objects.visible_to(self.problem.team).causes().filter(incident__in=self.incidents)
+        return list(causes.best_first().select_related("incident", "team")[:LAYERS])
+
+    @cached_property
+    def fixes(self) -> list[Fix]:
+        visible = Fix.objects.visible_to(self.problem.team).filter(incident__in=self.incidents)
+        return list(visible.worth_trying().select_related("incident", "team")[:LAYERS])
+
+    @cached_property
+    def merges(self) -> list[Merge]:
+        return list(self.problem.merges.prefetch_related("parts").order_by("-pk"))
+
+    @cached_property
+    def split_from(self) -> Problem | None:
+        source = self.problem.split_from and self.problem.team.problems.find(self.problem.split_from.uid)
+        return source if source != self.problem else None
+
+    @cached_property
+    def _sample(self) -> list[tuple[Recurrence, Trajectory]]:
+        """The most typical first, as far as they fit."""
+        sample, steps = [], 0
+        for member in most_typical(self.problem):
+            if steps < SAMPLE_STEPS and (trajectory := storage.read_trajectory(member.incident)).events:
+                sample.append((member, trajectory))
+                steps += len(trajectory.events)
+        return sample
+
+    def _example(self, member: Recurrence, trajectory: Trajectory) -> Example:
+        project, incident = self.problem.project, member.incident
+        explanation = explaining.in_project(project, trajectory, explaining.remarks_of(incident))
+        known = [finding for finding in explanation.findings if finding.kind != Kind.UNKNOWN]
+        finding = next((each for each in known if each.position == member.position), next(iter(known), None))
+        nearest = Run.objects.filter(project=project, pk=explanation.nearest_run or 0).values_list("uid", flat=True)
+        return Example(incident, finding, nearest.first())
+
+
+def most_typical(problem: Problem) -> list[Recurrence]:
+    """Of its newest incidents, first those whose fault is clear and that have most in common with the others."""
+    members = list(problem.recurrences.select_related("incident").order_by("-pk")[:SAMPLE])
+    held = Counter(term for member in members for term in member.terms)
+
+    def typicality(member: Recurrence) -> float:
+        return (0.5 + member.probability) * sum(held[term] for term in member.terms) / (len(member.terms) + 1)
+
+    return sorted(members, key=typicality, reverse=True)
+
+
+def confirmed_for(problem: Problem) -> Diagnosis | None:
+    """The diagnosis of the whole problem, for as long as it is confirmed for one of its incidents."""
+    confirmed = Diagnosis.objects.visible_to(problem.team).filter(pk=problem.diagnosis_id or 0, state=State.CONFIRMED)
+    return confirmed.filter(incident__recurrence__problem=problem).select_related("incident", "team").first()

@@ -1,0 +1,70 @@
+"""What went wrong in an incident, in the form by which it is grouped."""
+
+import json
+from dataclasses import dataclass, replace
+
+from apps.contrast import baseline, baselines, explaining
+from apps.contrast.findings import Finding, Kind
+from apps.core import keys
+from apps.incidents import seeds
+from apps.incidents.drafts import State
+from apps.incidents.groups import Placement, Recurrence
+from apps.incidents.models import Incident
+from apps.incidents.shapes import Trajectory
+from apps.problems import splits
+from apps.runs.shapes import Remarks
+
+# From here a finding says more than the category of a diagnosis does.
+SURE = 0.3
+FACTS = (Kind.CHECK, Kind.ERROR)  # they happened, whichever step is to blame
+
+DIAGNOSED = "diagnosed"  # a kind beside those of findings
+VAGUE = (Kind.UNKNOWN, DIAGNOSED)
+
+
+@dataclass(frozen=True)
+class Fault:
+    digest: str
+    kind: str
+    title: str
+    position: int | None
+    probability: float
+    is_sure: bool
+    terms: list[int]
+    compared_with: int
+
+    def write_to(self, member: Recurrence) -> None:
+        member.position, member.probability, member.is_sure = self.position, self.probability, self.is_sure
+        member.terms, member.compared_with, member.version = self.terms, self.compared_with, baseline.VERSION
+
+
+def fault_of(incident: Incident, trajectory: Trajectory, remarks: Remarks) -> Fault:
+    """The first finding, or the one at the step that a person has confirmed."""
+    compared_with = baselines.of_project(incident.project_id).passed
+    findings = explaining.in_project(incident.project, trajectory, remarks).findings
+    best = incident.diagnoses.visible_to(incident.team).causes().best_first().first()
+    guilty = best.position if best and best.state == State.CONFIRMED else None
+    finding = next((each for each in findings if each.position == guilty and each.kind != Kind.UNKNOWN), findings[0])
+    fault = Fault(
+        _digest(finding.fingerprint, incident),
+        finding.kind,
+        finding.title,
+        None if finding.kind == Kind.UNKNOWN else finding.position,
+        finding.probability,
+        _is_sure(finding),
+        splits.terms_of(trajectory),
+        compared_with,
+    )
+    seeded = Placement.objects.filter(diagnosis=best, team=None, category__key__in=seeds.MODES)
+    if fault.is_sure or not (best and (mode := seeded.values_list("category__key", flat=True).first())):
+        return fault
+    digest, title = _digest((DIAGNOSED, mode), incident), seeds.MODES[mode].removesuffix(".")
+    return replace(fault, digest=digest, kind=DIAGNOSED, title=title, position=best.position)
+
+
+def _is_sure(finding: Finding) -> bool:
+    return finding.kind in FACTS or (finding.kind != Kind.UNKNOWN and finding.probability >= SURE)
+
+
+def _digest(fingerprint: tuple[str, ...], incident: Incident) -> str:
+    return keys.keyed_digest(json.dumps(fingerprint).encode(), "problem", incident.project_id)[:32]

@@ -1,0 +1,134 @@
+"""Problems as lists show them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, date, timedelta
+from typing import Any, Literal
+
+from django.db.models import Count, Exists, OuterRef, QuerySet, Subquery
+from django.db.models.functions import TruncDate
+from django.utils import timezone
+from pydantic import Field
+
+from apps.incidents.drafts import Strict
+from apps.incidents.groups import Problem, Problems, Recurrence
+from apps.incidents.shapes import Time
+from apps.problems.faults import VAGUE
+from apps.problems.models import Triage
+from apps.runs import tags
+from apps.runs.models import Run, TagSet
+from apps.runs.releases import Releases
+from apps.teams import projects
+from apps.teams.models import Team
+
+DAYS = 14
+OF_A_RUN = "incident__recurrence__problem"
+
+
+class ProblemFilter(Strict):
+    project: str | None = Field(None, description="TEAM/PROJECT")
+    state: Problem.State | Literal["unresolved"] | None = Field(None, description="Unresolved is open or regressed.")
+    q: str | None = Field(None, max_length=200, description="Words that the title holds.")
+    kind: str | None = None
+    model: str | None = None
+    release: str | None = Field(None, description="It has a run of this release.")
+    environment: str | None = None
+    framework: str | None = None
+    tag: tags.TagList | None = Field(None, description="NAME:VALUE, or several with commas between them.")
+    since: Time | None = Field(None, description="It was last seen at or after this date or time.")
+    new_since: Time | None = Field(None, description="It was first seen at or after this date or time.")
+    order: Literal["last_seen", "first_seen", "occurrences"] = Field("last_seen", description="The highest first.")
+
+    @property
+    def ordering(self) -> tuple[str, str]:
+        return f"-{self.order}", "-id"
+
+    def problems(self, team: Team) -> Problems:
+        states = [Problem.State.OPEN, Problem.State.REGRESSED] if self.state == "unresolved" else [self.state]
+        plain = {"kind": self.kind, "last_seen__gte": self.since, "first_seen__gte": self.new_since}
+        rows = of_team(team).live().filter(**{lookup: value for lookup, value in plain.items() if value})
+        rows = rows.filter(state__in=states) if self.state else rows
+        rows = rows.filter(project=projects.find(self.project, team)) if self.project else rows
+        for word in (self.q or "").split():
+            rows = rows.filter(title__icontains=word)
+        if wanted := tags.in_list(self.tag) | {name: value for name in tags.STANDARD if (value := getattr(self, name))}:
+            tagged = TagSet.objects.filter(project__team=team, values__contains=wanted)
+            rows = rows.filter(Exists(_filed().filter(tags__in=tagged, **{OF_A_RUN: OuterRef("pk")})))
+        return rows.order_by(*self.ordering)
+
+
+@dataclass(frozen=True)
+class Summary:
+    """It also has every attribute of its problem."""
+
+    problem: Problem
+    incident: str  # its first
+    triage: Triage | None  # unless it is open
+    daily: list[int]  # occurrences, up to today
+    users: int
+    releases: list[str]  # the oldest first
+
+    @property
+    def first_release(self) -> str | None:
+        return self.releases[0] if self.releases else None
+
+    @property
+    def last_release(self) -> str | None:
+        return self.releases[-1] if self.releases else None
+
+    @property
+    def resolution(self) -> Triage | None:
+        return self.triage if self.triage and self.triage.state == Problem.State.RESOLVED else None
+
+    @property
+    def resolved_in(self) -> str | None:
+        return (self.resolution and self.resolution.release) or None
+
+    @property
+    def is_vague(self) -> bool:
+        """The hub does not know that one thing went wrong in all its runs."""
+        return self.problem.kind in VAGUE
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.problem, name)
+
+
+def of_team(team: Team) -> Problems:
+    return Problem.objects.filter(team=team).select_related("project__team")
+
+
+def summaries(problems: Sequence[Problem]) -> list[Summary]:
+    """In a fixed number of queries for each project."""
+    runs = _filed().filter(**{f"{OF_A_RUN}__in": problems})
+    days = [timezone.now().astimezone(UTC).date() - timedelta(ago) for ago in reversed(range(DAYS))]
+    by_day, by_release = _by_day(runs, days[0]), defaultdict[int, set[str]](set)
+    released = runs.filter(tags__values__has_key="release")
+    for problem, values in released.values_list(OF_A_RUN, "tags__values").distinct():
+        by_release[problem].add(values["release"])
+    users = dict(runs.values_list(OF_A_RUN).annotate(Count("user", distinct=True)))
+    first = Recurrence.objects.filter(problem=OuterRef("pk")).order_by("pk").values("incident__uid")[:1]
+    firsts = dict(Problem.objects.filter(pk__in=[each.pk for each in problems]).values_list("pk", Subquery(first)))
+    latest = Triage.objects.filter(problem__in=problems).select_related("fix__incident").order_by("problem", "-pk")
+    triages = {each.problem_id: each for each in latest.distinct("problem") if each.state != Problem.State.OPEN}
+    orders = {problem.project_id: Releases(problem.project_id) for problem in problems}
+    return [
+        Summary(
+            problem,
+            firsts.get(problem.pk, ""),
+            triages.get(problem.pk),
+            [by_day[problem.pk, day] for day in days],
+            users.get(problem.pk, 0),
+            orders[problem.project_id].in_order(by_release[problem.pk]),
+        )
+        for problem in problems
+    ]
+
+
+def _filed() -> QuerySet[Run]:
+    return Run.objects.filter(occurrence_id__isnull=False)
+
+
+def _by_day(runs: QuerySet[Run], since: date) -> Counter[tuple[int, date]]:
+    dated = runs.annotate(day=TruncDate("happened_at", tzinfo=UTC)).filter(day__gte=since)
+    return Counter({(problem, day): n for problem, day, n in dated.values_list(OF_A_RUN, "day").annotate(Count("pk"))})

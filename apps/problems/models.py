@@ -1,0 +1,32 @@
+from django.db import models
+from django.utils import timezone
+
+from apps.core.fields import Identified
+from apps.fixes.models import Fix
+from apps.incidents.groups import Problem
+
+
+class Merge(Identified):
+    """One merge that can be undone."""
+
+    problem = models.ForeignKey(Problem, models.CASCADE, related_name="merges")
+    parts = models.ManyToManyField(Problem, related_name="+")
+    author = models.CharField(max_length=254)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+
+class Triage(models.Model):
+    """A decision on a problem's state. The latest holds, and stays when the problem regresses."""
+
+    problem = models.ForeignKey(Problem, models.CASCADE, related_name="triages")
+    state = models.CharField(max_length=10, choices=Problem.State)  # never regressed
+    author = models.CharField(max_length=254)
+    made_at = models.DateTimeField(default=timezone.now)
+    merge = models.ForeignKey(Merge, models.CASCADE, null=True, related_name="+")  # if it was taken over from a part
+
+    fix = models.ForeignKey(Fix, models.SET_NULL, null=True, related_name="+")
+    release = models.TextField(default="")  # that has the fix, or none if it is resolved from `made_at`
+    newest_release = models.TextField(default="")  # at that time
+
+    until = models.DateTimeField(null=True)
+    until_weekly = models.PositiveIntegerField(null=True)  # occurrences in seven days

@@ -1,0 +1,37 @@
+"""Problems hold a little text of their own: titles, and the names of releases. Hiding and redacting reach it too."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from django.db.models import QuerySet
+
+from apps.incidents.groups import Fingerprint
+from apps.problems import counts
+from apps.problems.models import Triage
+from apps.runs import tags
+from apps.teams.models import Project
+
+Rewrite = Callable[[Sequence[str]], list[str]]
+
+
+def rewrite_titles(project: Project, rewrite: Rewrite) -> None:
+    counts.lock(project.pk)
+    _rewrite(project.problems.all(), ["title", "hub_title"], rewrite)
+    _rewrite(Fingerprint.objects.filter(problem__project=project), ["title"], rewrite)
+
+
+def rewrite_releases(project: Project, rewrite: Rewrite) -> None:
+    counts.lock(project.pk)
+    _rewrite(Triage.objects.filter(problem__project=project), ["release", "newest_release"], rewrite)
+
+
+def as_tags(project: Project) -> Rewrite:
+    """A release must read as it does on the runs, or they could not be compared."""
+    return lambda names: [tags.redacted(project, {"release": name})["release"] for name in names]
+
+
+def _rewrite(rows: QuerySet[Any], fields: list[str], rewrite: Rewrite) -> None:
+    texts = list({text for row in rows.values_list(*fields).distinct() for text in row if text})
+    for old, new in zip(texts, rewrite(texts) if texts else [], strict=True):
+        for field in fields if new != old else ():
+            rows.filter(**{field: old}).update(**{field: new})
