@@ -19,7 +19,7 @@ SURE = 0.3
 FACTS = (Kind.CHECK, Kind.ERROR)  # they happened, whichever step is to blame
 
 DIAGNOSED = "diagnosed"  # a kind beside those of findings
-VAGUE = (Kind.UNKNOWN, DIAGNOSED)
+VAGUE = (Kind.UNKNOWN, Kind.FIRST_CHANGE, DIAGNOSED)
 
 
 @dataclass(frozen=True)
