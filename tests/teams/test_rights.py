@@ -239,11 +239,7 @@ def test_each_role_and_each_kind_of_token_may_do_what_the_manual_says_and_no_mor
     cases, (people, tokens), wrong = requests(ours, paths), callers(), []
     assert {route for route, *_ in cases} | set(OUTSIDE.split()) == set(map(name_of, routes()))
     in_schema = ours.get("/api/schema")["paths"]
-    methods = {
-        (path[1:].replace("{id}", "{}").replace("{other}", "{}"), m.upper())
-        for path in in_schema
-        for m in in_schema[path]
-    }
+    methods = {(re.sub(r"{\w+}", "{}", path[1:]), m.upper()) for path in in_schema for m in in_schema[path]}
     assert methods - {(route, method) for route, method, *_ in cases} == set()
 
     before = everything()
