@@ -22,7 +22,7 @@ from apps.incidents.shapes import Trajectory
 from apps.runs.outcomes import Outcome
 
 # Raise it with any change to what is stored or to a fingerprint. Baselines are built again, and runs grouped again.
-VERSION = 2
+VERSION = 3
 
 MAX_CHANGES = 40  # of one run
 INDEXES = ("wording", "records")
@@ -73,6 +73,8 @@ class Baseline:
         return [call for call in actions.successful_calls(run) if self.may_change(call)][:MAX_CHANGES]
 
     def may_change(self, call: Call) -> bool:
+        if call.read_only_hint is not None:
+            return not call.read_only_hint
         return not self.summary.only_reads.get(term(call.tool), call.only_reads)
 
     def counts(self, finding: Finding) -> tuple[int, int]:
@@ -99,7 +101,6 @@ EMPTY = Baseline()
 def build(examples: Iterable[Example]) -> Baseline:
     summary, effects, invariants = Summary(), Effects(), Invariants()
     tasks: list[Task] = []
-    named_as_reading: dict[int, bool] = {}
     in_passed, in_failed = Counter[int](), Counter[int]()
     for example in examples:
         run = outline(example.trajectory)
@@ -112,10 +113,9 @@ def build(examples: Iterable[Example]) -> Baseline:
         calls = actions.successful_calls(run)
         effects.add(calls)
         invariants.add(calls)
-        named_as_reading |= {term(call.tool): call.only_reads for call in calls}
         tasks.append(task_of(run))
         summary.runs.append(_passed_run(example, run, calls))
-    summary.only_reads = named_as_reading | effects.only_reads()
+    summary.only_reads = effects.only_reads()
     for passed in summary.runs:  # only now is it known which calls are changes
         passed.changes = [action for action in passed.changes if not summary.only_reads[action.tool]][:MAX_CHANGES]
     summary.bounds, summary.precedences = invariants.bounds(), invariants.precedences()

@@ -1,18 +1,24 @@
 """Names what went wrong in a failed run."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from apps.contrast import expectations, faults, violations
 from apps.contrast.baseline import Baseline, described, without_history
+from apps.contrast.coding import Session
 from apps.contrast.differences import Differences
 from apps.contrast.findings import Explanation, FailedRun, Finding, Kind, ReadRun
 from apps.contrast.peers import Peers, Quotes
-from apps.detection.outline import Outline, outline, quote
+from apps.detection.outline import FIRST_STEPS, LAST_STEPS, Outline, outline, quote
+from apps.detection.signs import IDENTIFIER
 
 MAX_FINDINGS = 6
 CHECK = 0.8
-FIRST_CHANGE = 0.2
+CHANGED_RECORD, GUESS = 0.55, 0.2
+WRONG_CALLS = (Kind.UNWANTED_CHANGE, Kind.WRONG_ARGUMENT)
+LIKELY = 0.5
+SYMPTOM = 0.55  # of its probability
 LEAST_PROBABILITY = 0.02
 # With fewer runs on either side, rates say nothing.
 MIN_RUNS = 10
@@ -27,11 +33,25 @@ def explain(failed: FailedRun, baseline: Baseline, read: ReadRun) -> Explanation
         *Differences(run, baseline, peers, quotes).findings(),
         *violations.findings(run, baseline, quotes),
         *(_weighed(finding, baseline) for finding in without_history(run)),
-        *(() if peers else _first_change(run, baseline)),
+        *(() if peers.same_task else _first_change(run, baseline)),
     ]
-    found = sorted((each for each in found if each.probability >= LEAST_PROBABILITY), key=lambda f: -f.probability)
-    findings = _shared_out([*_broken_checks(failed, run), *found] or [_unknown(failed, run)])
+    if run.steps > FIRST_STEPS + LAST_STEPS:  # what seems missing may be in the part that was not read
+        found = [finding for finding in found if not finding.is_omission]
+    findings = _shared_out([*_broken_checks(failed, run), *_ranked(found)] or [_unknown(failed, run)])
     return Explanation(findings, len(peers), peers[0].run.id if peers else None)
+
+
+def _ranked(found: list[Finding]) -> list[Finding]:
+    """What follows a wrong call may only be its symptom."""
+    wrong = (each for each in found if each.kind in WRONG_CALLS and each.probability >= LIKELY)
+    first = min((each.position for each in wrong), default=math.inf)
+    found = [replace(f, probability=f.probability * SYMPTOM) if f.position > first else f for f in found]
+    return sorted((f for f in found if f.probability >= LEAST_PROBABILITY), key=_worth, reverse=True)
+
+
+def _worth(finding: Finding) -> float:
+    """However likely its step, a guess explains less than a clear sign does."""
+    return min(finding.probability, GUESS) if finding.kind == Kind.FIRST_CHANGE else finding.probability
 
 
 def _broken_checks(failed: FailedRun, run: Outline) -> Iterator[Finding]:
@@ -58,21 +78,30 @@ def _weighed(finding: Finding, baseline: Baseline) -> Finding:
 
 
 def _first_change(run: Outline, baseline: Baseline) -> Iterator[Finding]:
-    for call in baseline.changes(run)[:1]:
-        text = f"Its first change was the call to `{call.tool}`. No passed run of a similar request is known."
-        title = f"Fails after a change with `{call.tool}`"
-        fingerprint = ("first_change", call.tool)
+    """Where there is nothing to compare with, a lone change to a record is a fair guess."""
+    if changes := baseline.changes(run):
+        call = changes[0]
+        names_a_record = any(IDENTIFIER.fullmatch(value) for _, value in call.arguments)
         yield Finding(
-            Kind.FIRST_CHANGE, call.position, FIRST_CHANGE, text, title, fingerprint, False, baseline.passed > 0
+            Kind.FIRST_CHANGE,
+            call.position,
+            (CHANGED_RECORD if names_a_record else GUESS) / math.sqrt(len(changes)),
+            f"Its first change was the call to `{call.tool}`. There is no run of the same task to compare that with.",
+            f"Fails after a change with `{call.tool}`",
+            ("first_change", call.tool),
+            uses_other_runs=baseline.passed > 0,
         )
 
 
 def _unknown(failed: FailedRun, run: Outline) -> Finding:
-    text = "No step shows why the run failed."
+    text, title = "No step shows why the run failed.", "Fails with no sign of why"
+    if Session(run).ends_checked:
+        text = f"Its last test or script ran cleanly, after its last edit. {text}"
+        title = "The patch passes the agent's own checks, and is still wrong"
     if failed.reasons:
         text += f" The reason given is {quote(failed.reasons[-1].text, 200)}."
-    title = "Fails with no sign of why"
-    return Finding(Kind.UNKNOWN, faults.last_word(run), 0, text, title, ("unknown",), False, bool(failed.reasons))
+    fingerprint = ("unknown", title)
+    return Finding(Kind.UNKNOWN, faults.last_word(run), 0, text, title, fingerprint, False, bool(failed.reasons))
 
 
 def _shared_out(findings: Iterable[Finding]) -> list[Finding]:

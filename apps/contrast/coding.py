@@ -2,19 +2,20 @@
 
 import re
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 from apps.detection.outline import NAME_LENGTH, Call, Outline
 
 MIN_CALLS = 3
+MAX_FILES = 10  # of one command, and of one patch
 LAST_CALLS = 3  # among which the patch is shown
 
 _FILE = r"""["']?([\w./-]{1,200}\.[A-Za-z]{1,5})\b"""
 HERE_DOCUMENT = re.compile(r"""(<<-? ?["']?(\w{1,30})["']?[^\n]{0,300})\n.*?(?:\n\2\b|\Z)""", re.DOTALL)
 REDIRECTED = re.compile(rf"(?:(?<![-=>\d])>>?|\btee(?: -a)?|\b(?:mv|cp) \S{{1,200}}) ?{_FILE}")
-IN_PLACE = re.compile(
-    rf"""\b(?:sed|perl) -\w{{0,3}}i.{{0,4000}}?\s{_FILE}["']?\s*(?:$|&&|;)""", re.DOTALL | re.MULTILINE
-)
+IN_PLACE = re.compile(r"\b(?:sed|perl) -\w{0,3}i")
+LAST_ARGUMENT = re.compile(rf"""\s{_FILE}["']? ?(?:$|&&|;)""", re.MULTILINE)
 WRITTEN_BY_SCRIPT = re.compile(rf"""(?:open\(|Path\(|path\w{{0,9}} ?= ?|file\w{{0,9}} ?= ?){_FILE}""")
 SCRIPT_WRITES = re.compile(r"""\.write(?:_text|lines)?\(""")
 PATCHED = re.compile(rf"^(?:\+\+\+ b/|\*\*\* (?:Update|Add) File: ){_FILE}", re.MULTILINE)
@@ -22,7 +23,7 @@ EDITOR = re.compile(r"edit|write|create|replace|insert|patch", re.IGNORECASE)
 PATH_KEYS = ("path", "file_path", "filepath", "file", "filename")
 
 TEST_COMMAND = re.compile(
-    r"(?:^|[;&|]|-m|\brun|npx|timeout \d+|=\S*)\s*"
+    r"(?:^|[;&|]|-m|\brun|npx|timeout \d+|=\S{0,80} ) {0,8}"
     r"(?:pytest|py\.test|unittest|tox|nox|jest|vitest|mocha|rspec|phpunit|ctest)\b"
     r"|\b(?:go|cargo|npm|yarn|pnpm|make|mvn|gradlew?|dotnet|manage\.py|django) (?:run )?test\b"
     r"|(?:python[\d.]* |\./)\S{0,80}(?:run_?tests?\.(?:py|sh)|bin/test)\b",
@@ -78,7 +79,9 @@ class Session:
 
     @cached_property
     def code_edits(self) -> list[tuple[Call, str]]:
-        return [(call, file) for call, path in self.edits for file in self.code_files[:20] if same_file(path, file)]
+        return [
+            (call, file) for call, path in self.edits for file in self.code_files[:MAX_FILES] if same_file(path, file)
+        ]
 
     @cached_property
     def test_runs(self) -> list[Call]:
@@ -100,6 +103,15 @@ class Session:
             for file, diff in zip(parts[::2], parts[1::2], strict=True)
         ]
 
+    @property
+    def ends_checked(self) -> bool:
+        """It mended code, and the last thing that it then ran went well."""
+        if not (self.is_coding and self.code_edits and self.executions):
+            return False
+        return self.executions[-1].position >= self.code_edits[-1][0].position and not self.test_failure(
+            self.executions[-1]
+        )
+
     def ran_tests(self, call: Call) -> bool:
         return bool(TESTS_RAN.search(call.result)) or (not call.failed and "rror" not in call.result)
 
@@ -118,10 +130,10 @@ class Session:
         if _is_editor(call):
             paths = [value for key, value in call.arguments if key.lower() in PATH_KEYS]
             return [] if ("command", "view") in call.arguments else paths or PATCHED.findall(script)
-        files = [*REDIRECTED.findall(command), *IN_PLACE.findall(command), *PATCHED.findall(script)]
+        files = [*REDIRECTED.findall(command), *_edited_in_place(command), *PATCHED.findall(script)]
         if SCRIPT_WRITES.search(script):
             files += WRITTEN_BY_SCRIPT.findall(script)
-        return list(dict.fromkeys(files))[:10]
+        return list(dict.fromkeys(files))[:MAX_FILES]
 
 
 def is_test_file(file: str) -> bool:
@@ -131,6 +143,11 @@ def is_test_file(file: str) -> bool:
 def same_file(one: str, other: str) -> bool:
     """One may be absolute, or relative to another folder."""
     return f"/{one}".endswith(f"/{other}") or f"/{other}".endswith(f"/{one}")
+
+
+def _edited_in_place(command: str) -> list[str]:
+    starts = islice(IN_PLACE.finditer(command), MAX_FILES)
+    return [file[1] for start in starts if (file := LAST_ARGUMENT.search(command, start.end()))]
 
 
 def _is_editor(call: Call) -> bool:

@@ -13,7 +13,7 @@ from apps.detection.features import term
 from apps.detection.outline import Call, Outline, quote
 
 RARE = 0.15  # of the peers
-USUAL = 0.5
+USUAL = 0.35
 NEARLY_ALL = 0.9
 MAX_FINDINGS = 3  # of a kind
 MIN_AGREEING = 3  # runs about other records, before a value that they share counts
@@ -32,8 +32,9 @@ class Differences:
         if not self.peers:
             return
         wrong = [call for call in self.made if self._share_making(call) < RARE]
+        trust = self.peers.trust * (2 + self.peers.agreement) / 3
         for rank, call in enumerate(wrong[:MAX_FINDINGS]):  # later changes build on the first
-            yield self._wrong_change(call, (0.6 if rank else 0.9) * self.peers.trust)
+            yield self._wrong_change(call, (0.6 if rank else 0.9) * trust)
         yield from self._omissions({self.made[call].tool for call in wrong})
         yield from self._answer()
 
@@ -74,8 +75,9 @@ class Differences:
         else:
             key = next((key for key, _ in call.arguments if key), "")
             target = f" with `{key}` {faults.value_of(call, key)}" if key else ""
-            same = sum(call not in self._extra(run) for run in self.runs)
-            text = f"Made one more call to `{call.tool}`{target}, which {self.peers.some(same)} made."
+            is_repeat = any(made == action and other.position < call.position for other, made in self.made.items())
+            same = self.peers.some(sum(call not in self._extra(run) for run in self.runs))
+            text = f"Called `{call.tool}`{target}{' again' if is_repeat else ''}, a call that {same} made."
         return faults.unwanted_change(call, self.run, probability, text)
 
     def _other_arguments(self, call: Call) -> str:
@@ -85,8 +87,9 @@ class Differences:
         keys = action.differences(model)
         theirs = (other for other in self.quotes.calls(action.tool, [peer]) if other.succeeded)
         other = next((other for other in theirs if not actions.action_of(other).differences(model)), None)
-        given = actions.values_by_key(call) | (actions.values_by_key(other) if other else {})
-        names = [name for name in given if term(name) in keys][:2]
+        names = [name for name in actions.values_by_key(call) if term(name) in keys][:2]
+        if other and not names:
+            names = [name for name in actions.values_by_key(other) if term(name) in keys][:2]
         if not names:
             return f"Called `{call.tool}` without an argument that passed runs of similar requests give."
         ours = " and ".join(f"`{name}` {faults.value_of(call, name)}" for name in names)
@@ -104,10 +107,10 @@ class Differences:
         if tools:
             step, probability = self._missing_step(tools[0]), shares[tools[0]] * trust
             if handed_over:
-                text = f"Handed over with `{handed_over.tool}`, and {step}."
+                text = f"Handed over with `{handed_over.tool}`. It {step}."
                 yield faults.handed_over(handed_over, 0.6 * probability, text)
             else:
-                yield faults.left_undone(self.run, 0.45 * probability, f"The agent {step}.")
+                yield faults.left_undone(self.run, 0.45 * probability, f"It {step}.")
         elif handed_over and handing < USUAL:
             did = self.peers.some(sum(run.hands_over for run in self.runs))
             text = f"Handed over with `{handed_over.tool}`, which {did} did."
@@ -129,7 +132,7 @@ class Differences:
         return f"left out a change that {did} made"
 
     def _answer(self) -> Iterator[Finding]:
-        same = Peers(peer for peer in self.peers if peer.is_same_task)
+        same = self.peers.same_task
         runs = [peer.run for peer in same]
         answer, given = answers.final(self.run), Counter(run.answer for run in runs if run.answer is not None)
         if answer and given and term(answer.whole) not in given:

@@ -11,7 +11,7 @@ from apps.redaction.placeholders import PLACEHOLDER
 from apps.retrieval.features.error_lines import CHUNK, QUOTED, VARIES
 
 MASK = "…"
-SHOWN_CHARACTERS = 90
+READ_CHARACTERS, SHOWN_CHARACTERS = 400, 90
 COMPARED_WORDS = 12
 # With this many words, a message tells more than its type, which one framework keeps, one wraps and one drops.
 TELLING_WORDS = 3
@@ -47,7 +47,7 @@ class Signature(NamedTuple):
 
     @property
     def key(self) -> tuple[str, str]:
-        return self.type, "" if self.is_vague else " ".join(self.words)
+        return self.type, "" if self.is_vague else " ".join(word.removesuffix("s") for word in self.words)
 
     def __str__(self) -> str:
         message = "" if self.is_vague else f"“{one_line(self.message, SHOWN_CHARACTERS)}”"
@@ -56,7 +56,7 @@ class Signature(NamedTuple):
 
 def of_crash(error: str, values: Collection[str] = ()) -> Signature:
     """`values` are known to be this run's own."""
-    line, name = errors.message(error)[: errors.MESSAGE_CHARACTERS].strip(), ""
+    line, name = errors.message(error)[:READ_CHARACTERS].strip(), ""
     while found := TYPE.match(line):  # the innermost type is the cause
         line, name = line[found.end() :], name if found[1] in PLAIN_TYPES else found[1]
     line = PLACEHOLDER.sub("0", line)

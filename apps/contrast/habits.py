@@ -23,7 +23,8 @@ HABITS = {
     "tests_edited": (0.16, False, "Rewrites existing tests along with the code"),
     "untested_edit": (0.15, True, "Does not run the project's tests again after its last edit"),
     "many_edits": (0.15, False, "Edits one file over and over, by trial and error"),
-    "large_patch": (0.14, False, "Makes a large patch, where a small one usually passes"),
+    "large_patch": (0.14, False, "Makes a large patch"),
+    "many_files": (0.14, False, "Spreads its patch over several files"),
     "no_tests": (0.13, True, "Never runs the project's tests"),
     "no_reproduction": (0.12, True, "Edits the code without reproducing the fault first"),
     "stray_files": (0.1, False, "Leaves its scratch files in the patch"),
@@ -31,7 +32,8 @@ HABITS = {
 
 
 def findings(run: Outline) -> Iterator[Finding]:
-    if not (session := Session(run)).is_coding:
+    has_crashed = any(crash.position == run.steps - 1 for crash in run.crashes)
+    if has_crashed or not (session := Session(run)).is_coding:
         return
     for search in (_changes, _checks, _patch):
         for habit, call, text in search(session):
@@ -79,15 +81,18 @@ def _checks(session: Session) -> Found:
 
 
 def _patch(session: Session) -> Found:
-    code = [change for change in session.patch if change.file in session.code_files]
+    edited = {file for _, file in session.code_edits}  # a patch may also hold what was changed before the run
+    code = [change for change in session.patch if change.file in edited]
     if not code:
         return
-    last = session.code_edits[-1][0] if session.code_edits else session.calls[-1]
+    last = session.code_edits[-1][0]
     if tests := [change.file for change in session.patch if is_test_file(change.file) and change.removed]:
         edit = next((call for call, file in session.edits if tests[0].endswith(file)), last)
         yield "tests_edited", edit, f"The patch rewrites lines of {_listed(tests)}."
-    if (lines := sum(change.added + change.removed for change in code)) >= LARGE_PATCH or len(code) >= MANY_FILES:
-        yield "large_patch", last, f"The patch changes {lines} lines of {_listed([change.file for change in code])}."
+    lines, files = sum(change.added + change.removed for change in code), [change.file for change in code]
+    if lines >= LARGE_PATCH or len(files) >= MANY_FILES:
+        habit = "large_patch" if lines >= LARGE_PATCH else "many_files"
+        yield habit, last, f"The patch changes {lines} lines of {_listed(files)}."
     if stray := [change.file for change in session.patch if change.is_new and "/" not in change.file]:
         yield "stray_files", session.calls[-1], f"The patch adds {_listed(stray)} at the top of the repository."
 

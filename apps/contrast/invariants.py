@@ -4,15 +4,17 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from enum import IntEnum
+from itertools import islice
 from typing import NamedTuple
 
-from apps.contrast.actions import plain
 from apps.detection.features import term
 from apps.detection.outline import Call
 from apps.redaction.placeholders import PLACEHOLDER
 
 MIN_RUNS = 8
 MAX_CALLS = 40  # of one run
+MAX_COMPARISONS = 3000
+MAX_LINKS = 100_000  # of all runs
 MAX_FIELDS = 200
 MAX_FIELD_VALUES = 50
 # An amount is often given in cents, and asked for in whole units.
@@ -77,8 +79,11 @@ class Invariants:
         for found in comparisons(calls):
             worst[found.link] = max(found.order, worst.get(found.link, Order.EQUAL))
         for link, order in worst.items():
-            self._orders[link][order] += 1
+            if link in self._orders or len(self._orders) < MAX_LINKS:
+                self._orders[link][order] += 1
         tools = [term(call.tool) for call in calls]
+        if len(set(tools)) > MAX_CALLS:
+            return
         self._callers.update(set(tools))
         for tool in set(tools):
             first = tools.index(tool)
@@ -101,6 +106,10 @@ class Invariants:
 
 def comparisons(calls: list[Call]) -> Iterator[Comparison]:
     """Each single argument of a call that may change something, against each field of its type that came before."""
+    return islice(_comparisons(calls), MAX_COMPARISONS)
+
+
+def _comparisons(calls: list[Call]) -> Iterator[Comparison]:
     given: dict[Field, list[Value]] = {}
     for call in calls[:MAX_CALLS]:
         if not call.only_reads:
@@ -111,7 +120,7 @@ def comparisons(calls: list[Call]) -> Iterator[Comparison]:
         for key, text in call.fields:
             if key and (value := _value(text)) is not None and ((call.tool, key) in given or len(given) < MAX_FIELDS):
                 values = given.setdefault((call.tool, key), [])
-                if value not in values:
+                if len(values) <= MAX_FIELD_VALUES and value not in values:
                     values.append(value)
 
 
@@ -141,4 +150,4 @@ def _value(text: str) -> Value | None:
     try:
         return number if math.isfinite(number := float(text)) else None
     except ValueError:
-        return plain(text)
+        return text

@@ -6,7 +6,7 @@ from itertools import islice
 
 import numpy as np
 
-from apps.contrast.baseline import Baseline, PassedRun, described
+from apps.contrast.baseline import Baseline, PassedRun
 from apps.contrast.findings import ReadRun
 from apps.contrast.likeness import task_of
 from apps.detection.features import term
@@ -17,6 +17,7 @@ MAX_READS = 3  # for one quote
 RECORDS_SHARE = 0.35  # of the likeness; the wording has the rest
 LEAST_LIKENESS = 0.15
 NEAR_THE_BEST = 0.7
+SHARPNESS = 6  # a peer weighs its likeness to this power
 SURE_LIKENESS = 0.4
 SAME_RECORDS = 0.15
 SAME_WORDING = 0.9
@@ -27,6 +28,10 @@ class Peer:
     run: PassedRun
     likeness: float
     is_same_task: bool  # so its values should be this run's too
+
+    @property
+    def weight(self) -> float:
+        return self.likeness**SHARPNESS
 
 
 class Peers(list[Peer]):
@@ -53,14 +58,28 @@ class Peers(list[Peer]):
 
     def share(self, holds: Callable[[PassedRun], bool]) -> float:
         """Nearer runs count for more."""
-        return sum(peer.likeness**3 for peer in self if holds(peer.run)) / sum(peer.likeness**3 for peer in self)
+        return sum(peer.weight for peer in self if holds(peer.run)) / sum(peer.weight for peer in self)
+
+    @property
+    def agreement(self) -> float:
+        """The share that change things with the same tools as the nearest. Where few do, a difference says less."""
+        tools = [{action.tool for action in peer.run.changes} for peer in self]
+        return tools.count(tools[0]) / len(tools)
+
+    @property
+    def same_task(self) -> "Peers":
+        return Peers(peer for peer in self if peer.is_same_task)
 
     def some(self, count: int) -> str:
         """Such as "none of 14 passed runs of similar requests"."""
-        runs = described([peer.run for peer in self])
+        is_unsure = any(peer.run.is_unknown for peer in self)
         if len(self) == 1:
-            return f"the {runs.removeprefix('1 ')} of a similar request" if count else "no passed run like it"
-        return f"{'all' if count == len(self) else f'{count} of' if count else 'none of'} {runs} of similar requests"
+            run = "similar run that did not fail" if is_unsure else "passed run of a similar request"
+            return f"{'the' if count else 'no'} {run}"
+        runs = "similar runs that did not fail" if is_unsure else "passed runs of similar requests"
+        if count == len(self):
+            return f"both {runs}" if count == 2 else f"all {count} {runs}"
+        return f"{count or 'none'} of {len(self)} {runs}"
 
 
 class Quotes:

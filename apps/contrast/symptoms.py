@@ -11,6 +11,7 @@ from apps.detection.outline import Call, Outline, Turn, quote
 from apps.detection.signs import NUMBER, Sign, plain_number
 
 MAX_ERRORS = 3
+VAGUE = 0.2  # the probability of an error that says nothing
 LAST_STEPS = 4  # a loop that reaches them never ended
 
 # For each sign: its kind of finding, how often it is taken to be the cause, and its title.
@@ -21,7 +22,7 @@ SIGNS = {
     signs.Kind.CUT_OFF: (Kind.NO_ANSWER, 0.3, "The answer is cut off"),
     signs.Kind.NO_ANSWER: (Kind.NO_ANSWER, 0.25, "Stops without an answer"),
     signs.Kind.INVENTED_ARGUMENT: (Kind.WRONG_ARGUMENT, 0.25, "{tool} is called with a made-up {argument}"),
-    signs.Kind.HANDED_OVER: (Kind.HAND_OVER, 0.22, "Hands over to a person instead of finishing the task"),
+    signs.Kind.HANDED_OVER: (Kind.HAND_OVER, 0.19, "Hands over to a person instead of finishing the task"),
     signs.Kind.PROMISE: (Kind.MISSING_STEP, 0.18, "Promises to do something, and never does"),
     signs.Kind.INVENTED_NUMBER: (Kind.WRONG_ANSWER, 0.12, "The answer states a number that no step gave"),
     signs.Kind.GAVE_UP: (Kind.NO_ANSWER, 0.12, "Gives up on the task"),
@@ -34,7 +35,8 @@ def findings(run: Outline) -> Iterator[Finding]:
     yield from _errors(run)
     for sign in signs.in_outline(run):
         if sign.kind == signs.Kind.LOOP:
-            yield _loop(sign, run)
+            if not (sign.call and signs.TO_A_PERSON.search(sign.call.tool)):
+                yield _loop(sign, run)
         elif sign.kind in SIGNS:
             yield _of_sign(sign)
 
@@ -45,7 +47,9 @@ def _of_sign(sign: Sign) -> Finding:
     names = {"tool": tool, "argument": sign.argument or "value"}
     fingerprint = (sign.kind.name.lower(), *(name for slot, name in names.items() if f"{{{slot}}}" in title))
     text = _with_backticks(sign)
-    if sign.call and sign.call.failed:
+    if sign.kind == signs.Kind.INVENTED_ARGUMENT and sign.call and (sign.call.only_reads or sign.call.failed):
+        probability /= 3  # it did no harm
+    if sign.call and sign.kind == signs.Kind.FALSE_SUCCESS:
         text = f"{text.removesuffix('.')} with {quote(errors.message(sign.call.result))}."
     title = title.format_map({slot: f"`{name}`" for slot, name in names.items()})
     return Finding(kind, sign.position, probability, text, title, fingerprint, is_omission=kind == Kind.MISSING_STEP)
@@ -61,7 +65,7 @@ def _with_backticks(sign: Sign) -> str:
 
 def _loop(sign: Sign, run: Outline) -> Finding:
     """One that the run got out of is seldom why it failed."""
-    ran_out = any(errors.OUT_OF_TURNS.search(crash.text) for crash in run.crashes)
+    ran_out = any(errors.is_out_of_turns(crash.text) for crash in run.crashes)
     if not (call := sign.call):
         title = "Repeats the same message with no progress"
         return Finding(Kind.LOOP, sign.position, 0.6 if ran_out else 0.2, sign.text, title, ("loop",))
@@ -82,19 +86,19 @@ def _errors(run: Outline) -> Iterator[Finding]:
         if call.result_position == position:
             yield _of_failed_call(call, 0.6)
         elif not call.is_workbench:
-            yield _of_failed_call(call, 0.1 if call.only_reads else 0.2)
+            yield _of_failed_call(call, 0.1 if call.only_reads else 0.17)
 
 
 def of_crash(crash: Turn) -> Finding:
     said = quote(errors.message(crash.text), 160)
-    if errors.OUT_OF_TURNS.search(crash.text):
+    if errors.is_out_of_turns(crash.text):
         title = "Runs out of turns before it finishes"
         return Finding(Kind.ERROR, crash.position, 0.3, f"The run ran out of turns: {said}.", title, ("out_of_turns",))
     signature = error_signatures.of_crash(crash.text)
     title = f"Crashes with {signature}"
     if signature.is_vague:
         title = f"Crashes with {str(signature) or 'an error'} that does not say why"
-    probability, text = 0.2 if signature.is_vague else 0.65, f"The run ended in an error: {said}."
+    probability, text = VAGUE if signature.is_vague else 0.65, f"The run ended in an error: {said}."
     return Finding(Kind.ERROR, crash.position, probability, text, title, ("crash", *signature.key))
 
 
@@ -111,6 +115,7 @@ def _of_failed_call(call: Call, probability: float) -> Finding:
     title = f"`{call.tool}` fails with {signature}"
     if signature.is_vague:
         title = f"`{call.tool}` fails with {str(signature) or 'an error'} that does not say why"
+        probability = min(probability, VAGUE)
     return Finding(Kind.ERROR, call.result_position or call.position, probability, text, title, fingerprint)
 
 
@@ -119,9 +124,7 @@ def _rejected_argument(call: Call, message: str) -> tuple[str, str] | None:
     if call.is_workbench or errors.OUTAGE.search(message):
         return None
     said = {*map(plain_number, NUMBER.findall(message)), *(word.strip("'\"`.,:;()") for word in message.split())}
-    quoted = [(key, value) for key, value in call.arguments if key and len(value) > 1 and said & _spellings(value)]
+    quoted = [
+        (key, value) for key, value in call.arguments if key and len(value) > 1 and said & {value, plain_number(value)}
+    ]
     return max(quoted, key=lambda argument: argument[0].lower() in message.lower(), default=None)
-
-
-def _spellings(value: str) -> set[str]:
-    return {value, plain_number(value)}

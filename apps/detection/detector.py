@@ -18,7 +18,7 @@ from apps.incidents.shapes import Trajectory
 from apps.runs.outcomes import Reason
 
 # Raise it with any change to the features or to what is stored. Models of another version are trained again.
-VERSION = 1
+VERSION = 2
 
 MAX_RUNS = 1000  # training is cubic in it
 # Of the rarer outcome: learning starts at the first count, and has its full say from the second.

@@ -13,7 +13,8 @@ from apps.runs.outcomes import Reason
 MESSAGE_CHARACTERS = 2000
 
 OUT_OF_TURNS = re.compile(
-    r"max(?:imum)?.?(?:number of )?(?:turns|rounds|steps|iterations)|(?:recursion|iteration|turn|step).limit",
+    r"max(?:imum)?.?(?:number of )?(?:turns|rounds|steps|iterations)|(?:recursion|iteration|turn|step).limit"
+    r"|request_limit|LimitsExceeded|turns.{0,8}exceeded|needs? more (?:steps|turns)",
     re.IGNORECASE,
 )
 # The call was sound, and the other side failed.
@@ -58,7 +59,7 @@ def in_outline(run: Outline) -> Reason | None:
     acted = max((step.position for steps in (run.calls, run.replies) for step in steps[-1:]), default=-1)
     asked = run.requests[-1].position if run.requests else -1
     for crash in reversed(run.crashes):
-        if crash.position > acted or (crash.position > asked and OUT_OF_TURNS.search(crash.text)):
+        if crash.position > acted or (crash.position > asked and is_out_of_turns(crash.text)):
             return _crash(crash.position, crash.text)
     for call in open_failures(run):
         if _is_fatal(call, run, asked):
@@ -105,8 +106,13 @@ def message(error: str) -> str:
     return next((line for line in said if COMPLAINT.search(line, 0, 200)), said[-1])
 
 
+def is_out_of_turns(error: str) -> bool:
+    """By its message, since a traceback may quote the line that sets the limit."""
+    return bool(OUT_OF_TURNS.search(message(error)))
+
+
 def _crash(position: int, error: str) -> Reason:
-    what = "ran out of turns" if OUT_OF_TURNS.search(error) else "ended in an error"
+    what = "ran out of turns" if is_out_of_turns(error) else "ended in an error"
     return Reason(position=position, text=f"The run {what}: {quote(message(error))}.")
 
 

@@ -64,6 +64,7 @@ class Call:
     result: str = ""
     returned: Json = None  # the result as it came
     failed: bool = False
+    read_only_hint: bool | None = None  # MCP's, where the step has it
 
     @cached_property
     def arguments(self) -> list[tuple[str, str]]:
@@ -191,6 +192,9 @@ def _add_call(run: Outline, event: Event, position: int, allowed: int) -> Call:
         sent = sent["function"] if isinstance(sent.get("function"), dict) else sent
         sent = next((sent[key] for key in ARGUMENT_KEYS if key in sent), sent)
     call = Call(position, behaviour.tool_name(event)[:NAME_LENGTH], sent, allowed)
+    hints = event.metadata.get("annotations", event.metadata)
+    if isinstance(hints, dict) and isinstance(hint := hints.get("readOnlyHint"), bool):
+        call.read_only_hint = hint
     if event.error or event.output is not None:
         _add_result(call, event, position)  # unless a result follows, the step holds its own
     if call.tool.lower() in ANSWERING_TOOLS:
