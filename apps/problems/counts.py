@@ -4,7 +4,6 @@ from django.db.models import Count, Max, Min
 
 from apps.core import locks
 from apps.incidents.groups import Problem
-from apps.incidents.models import Occurrence, happened_at
 from apps.problems import states
 from apps.problems.states import Sighting, State
 
@@ -31,8 +30,8 @@ def recount(problem: Problem) -> None:
         problem.delete()
         return
     problem.parts.filter(own_fingerprints=None).update(title="", hub_title="")
-    rows = Occurrence.objects.filter(incident__recurrence__problem=problem)
-    totals = rows.aggregate(occurrences=Count("pk"), first_seen=Min(happened_at()), last_seen=Max(happened_at()))
+    runs = states.runs_of(problem.recurrences.all())
+    totals = runs.aggregate(occurrences=Count("pk"), first_seen=Min("happened_at"), last_seen=Max("happened_at"))
     if totals["occurrences"]:
         problem.occurrences, problem.first_seen, problem.last_seen = totals.values()
     problem.state = states.state_of(problem)

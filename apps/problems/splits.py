@@ -23,13 +23,13 @@ def terms_of(trajectory: Trajectory) -> list[int]:
 
 
 def part_for(terms: Sequence[int], parts: Mapping[int, list[set[int]]], rest: set[int]) -> int | None:
-    """What sets a part apart is what all its runs have, or one of them, and no run of the rest."""
+    """What sets a part apart is what all its runs have and the rest lack. If that is nothing, each run counts alone."""
     own = set(terms)
     shares = [
         (len(own & telling) / len(telling), part)
         for part, runs in parts.items()
-        for held in (set.intersection(*runs), *runs)
-        if (telling := held - rest)
+        for telling in ([shared] if (shared := set.intersection(*runs) - rest) else [run - rest for run in runs])
+        if telling
     ]
     share, part = max(shares, default=(0, None))
     return part if share >= ENOUGH else None

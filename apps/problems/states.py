@@ -49,12 +49,16 @@ def any_regresses(resolved: Triage, seen: Iterable[Sighting]) -> bool:
     return any(regresses(resolved, sighting, releases) for sighting in seen)
 
 
-def sightings(members: QuerySet[Recurrence]) -> Iterator[Sighting]:
-    """The latest in each release."""
+def runs_of(members: QuerySet[Recurrence]) -> QuerySet[Run]:
+    """By their occurrences, since a run that is being withdrawn loses that before it is saved."""
     incidents = members.values("incident")
     occurrences = Occurrence.objects.filter(incident__in=incidents).values("pk")
-    runs = Run.objects.filter(incident__in=incidents, occurrence_id__in=occurrences)
-    for values, latest in runs.values_list("tags__values").annotate(Max("happened_at")):
+    return Run.objects.filter(incident__in=incidents, occurrence_id__in=occurrences)
+
+
+def sightings(members: QuerySet[Recurrence]) -> Iterator[Sighting]:
+    """The latest in each release."""
+    for values, latest in runs_of(members).values_list("tags__values").annotate(Max("happened_at")):
         yield Sighting(values.get("release"), latest)
 
 
