@@ -29,6 +29,7 @@ TRAIN_DETECTOR = JobKind("train_detector", "apps.detection.training.train", back
 BUILD_BASELINE = JobKind("build_baseline", "apps.usecases.grouping.rebuild_baseline", background=True)
 REGROUP_INCIDENT = JobKind("regroup_incident", "apps.usecases.grouping.regroup_incident", background=True)
 REGROUP_DUE = JobKind("regroup_due", "apps.usecases.grouping.regroup_due", background=True)
+RECOUNT_PROBLEM = JobKind("recount_problem", "apps.usecases.grouping.recount_problem", background=True)
 SCORE_AGAIN = JobKind("score_again", "apps.usecases.judging.score_again", background=True)
 THIN_RUNS = JobKind("thin_runs", "apps.usecases.run_retention.thin", background=True)
 REDACT_RUNS_AGAIN = JobKind("redact_runs_again", "apps.usecases.reredaction.redact_runs_again", background=True)

@@ -1,11 +1,17 @@
 """Keeps a problem's counts, title and state true to its incidents."""
 
-from django.db.models import Count, Max, Min
+from django.db.models import Count, Exists, Max, Min, OuterRef
 
 from apps.core import locks
-from apps.incidents.groups import Problem
+from apps.incidents.groups import Problem, Recurrence
+from apps.jobs.kinds import RECOUNT_PROBLEM
 from apps.problems import states
 from apps.problems.states import Sighting, State
+
+LARGE = 1000  # occurrences
+RECOUNT_SECONDS = 30
+
+HAS_INCIDENTS = Exists(Recurrence.objects.filter(fingerprint=OuterRef("pk")))
 
 
 def lock(project_id: int) -> None:
@@ -23,9 +29,19 @@ def add(problem: Problem, seen: Sighting) -> None:
     problem.save()
 
 
+def subtract(problem: Problem, occurrences: int) -> None:
+    """Runs go one at a time, so a large problem's dates and state are put right later, for many at once."""
+    problem.occurrences -= occurrences
+    if problem.occurrences < LARGE or problem.fingerprints.filter(~HAS_INCIDENTS).exists():
+        recount(problem)
+    else:
+        problem.save(update_fields=["occurrences"])
+        RECOUNT_PROBLEM.debounce(problem.team_id, problem.pk, RECOUNT_SECONDS)
+
+
 def recount(problem: Problem) -> None:
     """Deletes a problem that has no incident left. A title's words go with the last incident that had them."""
-    problem.fingerprints.filter(recurrences=None).delete()
+    problem.fingerprints.filter(~HAS_INCIDENTS).delete()
     if not problem.recurrences.exists():
         problem.delete()
         return

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from apps.incidents.groups import Fingerprint, Problem, Recurrence
 from apps.incidents.models import Incident
-from apps.problems import counts, splits
+from apps.problems import splits
 from apps.problems.faults import Fault
 from apps.teams.models import Project
 
@@ -21,13 +21,6 @@ def group(incident: Incident, fault: Fault) -> Problem:
     fault.write_to(member)
     member.save(force_insert=True)
     return fingerprint.problem
-
-
-def ungroup(incident: Incident) -> None:
-    counts.lock(incident.project_id)
-    for member in Recurrence.objects.filter(incident=incident):
-        member.delete()
-        counts.recount(member.problem)
 
 
 def home_of(fault: Fault) -> Fingerprint | None:

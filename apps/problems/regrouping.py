@@ -14,7 +14,7 @@ UNEXPLAINED = ""
 
 
 def settle(problem: Problem, faults: Mapping[int, Fault]) -> list[Problem]:
-    """Given new faults by incident. Returns the problems that gained incidents, which the caller recounts."""
+    """Given new faults by incident. Returns the problems that changed, which the caller recounts."""
     members = list(problem.recurrences.filter(incident__in=faults).select_related("fingerprint").order_by("pk"))
     changed: dict[Fingerprint, Movers] = defaultdict(lambda: defaultdict(list))
     for member in members:
@@ -32,11 +32,11 @@ def settle(problem: Problem, faults: Mapping[int, Fault]) -> list[Problem]:
         member.save()
     gained = Counter(member.problem_id for member in members if member.problem_id != problem.pk)
     if gained and not problem.recurrences.exists():
-        redirect(problem, gained.most_common(1)[0][0])
-    return list(Problem.objects.filter(pk__in=gained).order_by("pk"))
+        _redirect(problem, gained.most_common(1)[0][0])
+    return list(Problem.objects.live().filter(pk__in=[*gained, problem.pk] if changed else []).order_by("pk"))
 
 
-def redirect(emptied: Problem, to: int) -> None:
+def _redirect(emptied: Problem, to: int) -> None:
     emptied.fingerprints.all().delete()
     emptied.merged_into_id, emptied.title, emptied.hub_title = to, "", ""
     emptied.save()

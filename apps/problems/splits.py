@@ -23,16 +23,16 @@ def terms_of(trajectory: Trajectory) -> list[int]:
 
 
 def part_for(terms: Sequence[int], parts: Mapping[int, list[set[int]]], rest: set[int]) -> int | None:
-    """What sets a part apart is what all its runs have and the rest lack. If that is nothing, each run counts alone."""
     own = set(terms)
-    shares = [
-        (len(own & telling) / len(telling), part)
-        for part, runs in parts.items()
-        for telling in ([shared] if (shared := set.intersection(*runs) - rest) else [run - rest for run in runs])
-        if telling
-    ]
+    shares = [(len(own & mark) / len(mark), part) for part, runs in parts.items() for mark in _marks(runs, rest)]
     share, part = max(shares, default=(0, None))
     return part if share >= ENOUGH else None
+
+
+def _marks(runs: list[set[int]], rest: set[int]) -> list[set[int]]:
+    """What all of a part's runs have and the rest lack. If that is nothing, each run counts alone."""
+    shared = set.intersection(*runs) - rest
+    return [shared] if shared else [own for run in runs if (own := run - rest)]
 
 
 def _phrases(trajectory: Trajectory) -> Iterator[str]:

@@ -8,11 +8,9 @@ from django.utils import timezone
 from apps.diagnosis import training
 from apps.history import events
 from apps.incidents import privacy, storage
-from apps.incidents.groups import Problem
 from apps.incidents.models import Incident, Occurrence
 from apps.incidents.shapes import Trajectory
 from apps.ingest import duplicates
-from apps.problems import counts, grouping
 from apps.problems.states import Sighting
 from apps.redaction.policy import RULES_VERSION
 from apps.retrieval.index import indexing
@@ -23,9 +21,8 @@ from apps.taxonomy import category_names
 from apps.teams.access import Actor
 from apps.teams.models import Visibility
 from apps.usecases.diagnoses import propagate
-from apps.usecases.grouping import count_occurrence
+from apps.usecases.grouping import count_occurrence, uncount_occurrences
 from apps.usecases.incidents import store_run
-from apps.usecases.problems import recount
 from apps.usecases.runs import OpenRun
 
 
@@ -87,9 +84,7 @@ def withdraw(actor: Actor, opened: OpenRun) -> None:
     incident.occurrences.filter(pk=run.occurrence_id).delete()
     run.occurrence_id = None
     if incident.occurrences.exists():
-        counts.lock(incident.project_id)
-        for problem in Problem.objects.filter(recurrences__incident=incident):
-            recount(actor, problem)
+        uncount_occurrences(actor, incident, 1, leaves=False)
         return
     events.record(actor, "incident.withdrawn", incident.uid, incident)
     if was_shared := incident.is_shared:
@@ -99,7 +94,7 @@ def withdraw(actor: Actor, opened: OpenRun) -> None:
     incident.save(update_fields=["withdrawn_at", "visibility", "updated_at"])
     indexing.remove(incident)
     category_names.withdraw(incident.diagnoses.all(), text_is_gone=False)
-    grouping.ungroup(incident)
+    uncount_occurrences(actor, incident, 1, leaves=True)
 
 
 def replace_steps(actor: Actor, opened: OpenRun, contents: Contents) -> None:

@@ -47,6 +47,25 @@ def count_occurrence(actor: Actor, incident: Incident, seen: Sighting, new: tupl
         notice_growth(problem)
 
 
+def uncount_occurrences(actor: Actor, incident: Incident, occurrences: int, *, leaves: bool) -> None:
+    counts.lock(incident.project_id)
+    for member in Recurrence.objects.filter(incident=incident).select_related("problem"):
+        if leaves:
+            member.delete()
+        problem, state = member.problem, member.problem.state
+        counts.subtract(problem, occurrences)
+        if problem.pk and problem.state != state:
+            events.record(actor, f"problem.{problem.state}", problem.uid, problem)
+
+
+def recount_problem(problem_id: int) -> None:
+    live = Problem.objects.live().filter(pk=problem_id)
+    if project_id := live.values_list("project", flat=True).first():
+        counts.lock(project_id)
+        for problem in live:
+            recount(Actor.of_job(problem.team, HUB), problem)
+
+
 def queue_incident(incident: Incident) -> None:
     """After a change to its steps, its diagnoses or what was expected of it."""
     if Recurrence.objects.filter(incident=incident).exists():
@@ -121,7 +140,5 @@ def _explain_again(problem: Problem, incident_ids: list[int]) -> None:
     actor = Actor.of_job(project.team, HUB)
     for current in project.problems.filter(recurrences__incident__in=found).distinct().order_by("pk"):
         current.refresh_from_db()  # it may have gained from the one before
-        for other in regrouping.settle(current, found):
-            recount(actor, other)
-        if not current.merged_into_id:
-            recount(actor, current)
+        for changed in regrouping.settle(current, found):
+            recount(actor, changed)

@@ -10,14 +10,13 @@ from apps.incidents import storage
 from apps.incidents.models import Diagnosis, Incident
 from apps.incidents.shapes import Manifest, Trajectory
 from apps.ingest.models import OpenTrace, SpanBatch
-from apps.problems import grouping
 from apps.retrieval.index import indexing
 from apps.runs import tallies
 from apps.runs.models import Run, RunText
 from apps.taxonomy import category_names
-from apps.teams.access import Actor
+from apps.teams.access import HUB, Actor
 from apps.teams.models import Visibility
-from apps.usecases.grouping import queue_incident
+from apps.usecases.grouping import queue_incident, uncount_occurrences
 from apps.usecases.locking import lock_to_change
 
 
@@ -57,7 +56,7 @@ def erase_incidents(locked: list[Incident], *, uncount: bool = False) -> None:
     """
     category_names.withdraw(Diagnosis.objects.filter(incident__in=locked), text_is_gone=True)
     for incident in locked:
-        grouping.ungroup(incident)
+        uncount_occurrences(Actor.of_job(incident.team, HUB), incident, incident.occurrences.count(), leaves=True)
         training.queue_if_taught(incident)
     runs = Run.objects.filter(incident__in=locked)
     erase_runs(runs.exclude(occurrence_id=None), uncount=uncount)

@@ -1,4 +1,4 @@
-"""Induced categories beside k-means, their stability, the grouping into problems, and induction at scale."""
+"""Induced categories beside k-means, their stability, and induction at scale."""
 
 import itertools
 import random
@@ -17,7 +17,7 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_mutual_info_score
 
 from apps.core import model_files
-from apps.incidents.groups import Placement, Recurrence
+from apps.incidents.groups import Placement
 from apps.incidents.models import Diagnosis
 from apps.retrieval.features.embedding import _encoder
 from apps.retrieval.index import spaces
@@ -80,24 +80,6 @@ def stability(corpus):
         print(f"Stability when {way}: {fmean(shares):.2f}")
 
 
-def grouping(data):
-    print_row("Order of upload", "Pairwise precision", "Recall")
-    for seed in range(3):
-        cases = corpora.airline(data)
-        random.Random(seed).shuffle(cases)
-        corpus = Corpus(f"airline{seed}", cases)
-        problem = dict(Recurrence.objects.values_list("incident", "problem"))
-        runs = [
-            (problem[incident], (case.task, case.label)) for incident, case in zip(corpus.incidents, cases, strict=True)
-        ]
-        pairs = [(a[0] == b[0], a[1] == b[1]) for a, b in itertools.combinations(runs, 2)]
-        print_row(
-            f"shuffle {seed}",
-            fmean(same for joined, same in pairs if joined),
-            fmean(joined for joined, same in pairs if same),
-        )
-
-
 def scale(data):
     synthetic.DIAGNOSED_SHARE = 1
     world, project = synthetic.World(data), ensure_project("large/runs")
@@ -119,8 +101,7 @@ def main():
     with open_hub():
         model_files.fetch(settings.EMBEDDING_MODEL)
         spaces.adopt_configured_model()
-        for measure in [scale] if asked.scale else [quality, grouping]:
-            measure(asked.data)
+        (scale if asked.scale else quality)(asked.data)
 
 
 if __name__ == "__main__":

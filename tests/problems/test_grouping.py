@@ -3,8 +3,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from django.db import connection
 
-from apps.contrast import baseline
+from apps.contrast import baseline, explaining
 from apps.incidents.groups import Fingerprint, Placement, Problem, Recurrence
+from apps.incidents.shapes import Trajectory
 from apps.usecases.upgrades import catch_up
 from tests.support.api import Api, run_all_jobs, run_jobs
 from tests.support.problems import REQUESTS, change, counts, crash, false_refund, problem_of, state_of, talk, tracking
@@ -99,17 +100,14 @@ def test_unexplained_failures_part_by_their_diagnoses_even_from_an_ignored_probl
 
 
 def test_a_confirmed_step_chooses_among_a_runs_faults(ours):
-    def looping():
-        return talk("Refund order Z1.", *[call("get_order", "pending", order="Z1")] * 3, refund, answer="Refund done.")
-
     refund = call("issue_refund", None, "503 Service Unavailable", order="Z1")
-    incident = ours.upload(looping())
-    suspects = [suspect for suspect in ours.get(f"incidents/{incident}/suspects")["suspects"] if suspect["kind"]]
-    assert ours.listed("problems")[0]["kind"] == suspects[0]["kind"] != suspects[1]["kind"]
-    confirmed = {"explanation": "Here.", "position": suspects[1]["position"], "state": "confirmed"}
-    ours.post(f"incidents/{incident}/diagnoses", confirmed)
+    sent = talk("Refund order Z1.", *[call("get_order", "pending", order="Z1")] * 3, refund, answer="Refund done.")
+    incident = ours.upload(sent)
+    assert [problem["kind"] for problem in ours.listed("problems")] == ["false_success"]
+    [loop] = [found for found in explaining.alone(Trajectory(**sent["trajectory"])).findings if found.kind == "loop"]
+    ours.post(f"incidents/{incident}/diagnoses", {"explanation": "", "position": loop.position, "state": "confirmed"})
     run_all_jobs()
-    assert [problem["kind"] for problem in ours.listed("problems")] == [suspects[1]["kind"]]
+    assert [problem["kind"] for problem in ours.listed("problems")] == ["loop"]
 
 
 def test_a_broken_check_names_the_problem(ours):

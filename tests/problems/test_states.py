@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from apps.problems.models import Triage
 from apps.usecases.problems import stop_ignoring_due
-from tests.support.api import Api
+from tests.support.api import Api, run_all_jobs
 from tests.support.problems import REQUESTS, change, crash, false_refund, problem_of, state_of, tracking
 from tests.support.runs import fake_key
 
@@ -127,3 +127,12 @@ def test_several_change_together_or_not_at_all(ours):
     assert (refused.status_code, ours.listed("problems?state=ignored")) == (403, [])
     changed = ours.call("PATCH", "problems", {"problems": problems, "state": "ignored"})["results"]
     assert [(problem["id"], problem["state"]) for problem in changed] == [(uid, "ignored") for uid in problems]
+
+
+def test_a_large_problem_loses_a_run_at_once_and_is_recounted_later(ours, monkeypatch):
+    monkeypatch.setattr("apps.problems.counts.LARGE", 1)
+    change(ours, problem := problem_of(ours, crash()), state="resolved")
+    ours.call("DELETE", f"incidents/{ours.upload(crash())}")
+    assert [(seen["occurrences"], seen["state"]) for seen in ours.listed("problems")] == [(1, "regressed")]
+    run_all_jobs()
+    assert state_of(ours, problem) == "resolved"

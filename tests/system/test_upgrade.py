@@ -43,6 +43,9 @@ def test_what_a_release_stored_is_whole_and_its_waiting_jobs_are_finished(postgr
         [leaky] = old.push(run("The bluebird valve.", report=report()))["incidents"]
         old.add_experiment(old.add_fix(stored[0], "Ask first.")["id"], **WORKS)
         old.request("PATCH", f"problems/{old.incident(leaky)['problem']}", {"state": "resolved"})
+        merged = old.incident(stored[-1])["problem"]
+        old.request("POST", f"problems/{old.incident(stored[0])['problem']}/merge", {"problems": [merged]})
+        grouped = {uid: old.incident(uid)["problem"] for uid in (*stored, leaky)}
         Client(hub.url, doomed).push(run())
         bundle, found = old.bundle(stored[0]), old.retrieve("rate limit", k=1)["results"][0]["incident"]
         hub.stop()
@@ -74,6 +77,11 @@ def test_what_a_release_stored_is_whole_and_its_waiting_jobs_are_finished(postgr
         assert new.retrieve("rate limit", k=1)["results"][0]["incident"] == found
         past = new.request("GET", "events", target=new.incident(leaky)["problem"])["results"]
         assert [event["action"] for event in past] == ["problem.resolved", "problem.opened"]
+        assert {uid: new.incident(uid)["problem"] for uid in grouped} == grouped
+        assert new.request("GET", f"problems/{merged}")["id"] == grouped[stored[0]]
+        regrouped = new.request("POST", "regrouping")
+        assert (regrouped["kept"], len(regrouped["groups"]) < regrouped["problems"]) == (2, True)
+        assert new.request("GET", f"problems/{grouped[leaky]}")["state"] == "resolved"
         total = new.request("GET", "rates")["total"]
         assert (total["runs"], total["failed"], total["rate"]) == (len(stored) + 3, len(stored) + 3, None)
         assert new.request("GET", "project")["keep_runs"] is False

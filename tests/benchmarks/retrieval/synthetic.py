@@ -12,7 +12,8 @@ import string
 import numpy as np
 from django.db import connection, transaction
 
-from apps.incidents.groups import Problem, Recurrence
+from apps.contrast import baseline
+from apps.incidents.groups import Fingerprint, Problem, Recurrence
 from apps.incidents.models import Diagnosis, Incident, Step
 from apps.incidents.shapes import Trajectory
 from apps.retrieval.features import run_views
@@ -47,9 +48,10 @@ def give_each_a_problem(incidents):
         )
         for i in incidents
     )
+    fingerprints = Fingerprint.objects.bulk_create(Fingerprint(problem=p, origin=p, digest=p.uid) for p in problems)
     Recurrence.objects.bulk_create(
-        Recurrence(incident=incident, problem=problem, outline=incident.uid, changed_values=[])
-        for incident, problem in zip(incidents, problems, strict=True)
+        Recurrence(incident=incident, problem=row.problem, fingerprint=row, version=baseline.VERSION)
+        for incident, row in zip(incidents, fingerprints, strict=True)
     )
 
 
