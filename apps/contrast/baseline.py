@@ -22,10 +22,10 @@ from apps.incidents.shapes import Trajectory
 from apps.runs.outcomes import Outcome
 
 # Raise it with any change to what is stored or to a fingerprint. Baselines are built again, and runs grouped again.
-VERSION = 3
+VERSION = 4
 
 MAX_CHANGES = 40  # of one run
-INDEXES = ("wording", "records")
+INDEXES = Task._fields
 
 
 class Example(NamedTuple):
@@ -62,6 +62,7 @@ class Baseline:
     # Their rows are the summary's runs.
     wording: TermIndex = field(default_factory=lambda: TermIndex.of([]))
     records: TermIndex = field(default_factory=lambda: TermIndex.of([]))
+    phrasing: TermIndex = field(default_factory=lambda: TermIndex.of([]))
 
     @property
     def passed(self) -> int:
@@ -120,8 +121,7 @@ def build(examples: Iterable[Example]) -> Baseline:
         passed.changes = [action for action in passed.changes if not summary.only_reads[action.tool]][:MAX_CHANGES]
     summary.bounds, summary.precedences = invariants.bounds(), invariants.precedences()
     summary.in_passed, summary.in_failed = dict(in_passed), dict(in_failed)
-    wording, records = TermIndex.of([task.wording for task in tasks]), TermIndex.of([task.records for task in tasks])
-    return Baseline(summary, wording, records)
+    return Baseline(summary, *(TermIndex.of([getattr(task, name) for task in tasks]) for name in INDEXES))
 
 
 def without_history(run: Outline) -> list[Finding]:

@@ -31,7 +31,8 @@ def findings(run: Outline, expected: Json, baseline: Baseline) -> Iterator[Findi
     def under(*keys: str) -> list[Json]:
         return [item for part in parts for key in keys for item in _items(part.get(key))][:MAX_ITEMS]
 
-    if wanted := [call for item in under(*CALLS) if (call := _call(item))]:
+    wanted = [call for item in under(*CALLS) if (call := _call(item))]
+    if wanted or any(part.get("actions") == [] for part in parts):  # which says that nothing is to change
         yield from islice(_calls(run, wanted, baseline), 3)
     said = _compact(" ".join(reply.text for reply in run.replies))
     if fact := next((str(fact) for fact in under(*FACTS) if _is_short(fact) and _compact(fact) not in said), None):

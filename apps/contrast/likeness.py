@@ -20,6 +20,7 @@ OPENING_TURNS = 3  # later ones follow the agent, so a run that goes astray read
 class Task(NamedTuple):
     wording: list[int]
     records: list[int]
+    phrasing: list[int]  # the request, without the numbers and ids that make it this one
 
 
 def task_of(run: Outline) -> Task:
@@ -32,7 +33,8 @@ def task_of(run: Outline) -> Task:
             sent = words(" ".join(value for _, value in call.arguments if " " not in value))
             records += [word for word in sent if IDENTIFIER.fullmatch(word)]
             records.append(PLACEHOLDER.sub("", f"{call.tool} {call.fields}"))
-    return Task(*(list(dict.fromkeys(map(term, texts)))[:MAX_TERMS] for texts in (wording, records)))
+    phrasing = [word for word in words(" ".join(opening)) if word.isalpha()]
+    return Task(*(list(dict.fromkeys(map(term, texts)))[:MAX_TERMS] for texts in (wording, records, phrasing)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +67,12 @@ class TermIndex:
         query[known] = self.weights[known]
         unseen = (len(terms) - len(known)) * _rarity(np.ones(1), self.rows.shape[0])[0] ** 2
         return np.asarray(self.rows @ query / (np.sqrt(query @ query + unseen) or 1))
+
+    def overlaps(self, terms: Sequence[int]) -> Array:
+        """Cosines with no weights, for traffic in which every request has the same words."""
+        held = self.rows.astype(bool)
+        shared = held @ np.isin(self.terms, np.array(terms, np.uint32)).astype(np.float32)
+        return np.asarray(shared / np.sqrt(np.maximum(1, np.diff(held.indptr) * len(terms))))
 
 
 def _rarity(counts: Array, runs: int) -> Array:

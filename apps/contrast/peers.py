@@ -21,6 +21,7 @@ SHARPNESS = 6  # a peer weighs its likeness to this power
 SURE_LIKENESS = 0.4
 SAME_RECORDS = 0.15
 SAME_WORDING = 0.9
+SAME_PHRASING = 0.75  # as when requests are made from a form; their ids would outweigh all else
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,8 @@ class Peers(list[Peer]):
         wording, records = baseline.wording.cosines(task.wording), baseline.records.cosines(task.records)
         share = RECORDS_SHARE if task.records else 0
         likeness = (1 - share) * wording + share * records
+        phrasing = baseline.phrasing.overlaps(task.phrasing)
+        likeness = np.maximum(likeness, SURE_LIKENESS * phrasing * (phrasing >= SAME_PHRASING))
         least = max(LEAST_LIKENESS, NEAR_THE_BEST * likeness.max())
         is_same = (records >= SAME_RECORDS) | (wording >= SAME_WORDING)
         nearest = np.argsort(-likeness, kind="stable")[:MAX_PEERS]

@@ -63,7 +63,7 @@ def fault_of(incident: Incident, trajectory: Trajectory, remarks: Remarks) -> Fa
 
 
 def _is_sure(finding: Finding) -> bool:
-    return finding.kind in FACTS or (finding.kind != Kind.UNKNOWN and finding.probability >= SURE)
+    return finding.kind in FACTS or (finding.kind not in VAGUE and finding.probability >= SURE)
 
 
 def _digest(fingerprint: tuple[str, ...], incident: Incident) -> str:

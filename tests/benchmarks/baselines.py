@@ -68,21 +68,6 @@ def retrieval(data):
     print_row("The same first changing tool", *(with_ties_shuffled(m, tools, airline) for m in measures), "")
 
 
-def grouping(data):
-    print_row("Runs are one problem when they have", "Pairwise precision", "Recall")
-    cases = corpora.airline(data)
-    rules = {
-        "The same request": lambda case: case.trajectory["goal"],
-        "The same first changing tool": first_changing_tool,
-    }
-    for name, key in rules.items():
-        runs = [(key(case), (case.task, case.label)) for case in cases]
-        pairs = [(a[0] == b[0], a[1] == b[1]) for a, b in itertools.combinations(runs, 2)]
-        print_row(
-            name, fmean(same for joined, same in pairs if joined), fmean(joined for joined, same in pairs if same)
-        )
-
-
 def verdicts():
     print_row("The failure returns with the fix in", "Tries", "At least one rerun passes")
     for rate, tries in ((0.68, 1), (0.68, 8), (0.34, 8), (0.05, 1)):
@@ -107,7 +92,7 @@ def redaction(data):
 
 def main():
     data = arguments(__doc__).parse_args().data
-    for measure in (guilty_step, retrieval, grouping, redaction):
+    for measure in (guilty_step, retrieval, redaction):
         measure(data)
         print()
     verdicts()

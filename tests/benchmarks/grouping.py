@@ -28,6 +28,7 @@ from apps.usecases.merges import split_problem
 from apps.usecases.problems import change_problems
 from errorhub.runtime.database import open_hub
 from tests.benchmarks import corpora
+from tests.benchmarks.contrast import lines
 from tests.benchmarks.retrieval.common import arguments, print_row
 from tests.support.api import Api, run_all_jobs
 
@@ -41,8 +42,10 @@ def project_of(size, cases):
     api = Api(f"grouping{size}/airline")
     settings.ALLOWED_HOSTS = ["testserver"]
     for outcome, number in (("passed", PASSED), ("failed", FAILED)):
-        chosen = [{"trajectory": case.trajectory} for case in cases if case.outcome == outcome][:number]
-        api.ingest(chosen, f"?outcome={outcome}")
+        rows = [row for row in cases if row["passed"] == (outcome == "passed")][:number]
+        api.ingest(
+            [{"trajectory": corpora.trajectory(r["id"], r["events"], r["goal"])} for r in rows], f"?outcome={outcome}"
+        )
     run_all_jobs()
     real = list(api.project.incidents.select_related("recurrence__fingerprint", "project__team"))
     with transaction.atomic():
@@ -107,7 +110,7 @@ STATES = {
 
 
 def main():
-    cases = [c for c in corpora.runs(arguments(__doc__).parse_args().data, "tau2") if "airline" in c.task]
+    cases = [row for row in lines(arguments(__doc__).parse_args().data, "tau2") if "airline" in row["task"]]
     with open_hub():
         model_files.fetch(settings.EMBEDDING_MODEL)
         spaces.adopt_configured_model()

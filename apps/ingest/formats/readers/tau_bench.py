@@ -56,7 +56,8 @@ def _expected(task: JsonObject) -> JsonObject:
     actions = [
         {"name": label(a, "name"), "arguments": mapping(first(a, "kwargs"))} for a in listed(task.get("actions"))
     ]
-    return loose.without({"actions": actions, "outputs": task.get("outputs")})
+    nothing: JsonObject = {"actions": []} if task.get("actions") == [] else {}  # to change nothing is expected too
+    return nothing | loose.without({"actions": actions, "outputs": task.get("outputs")})
 
 
 FORMATS = [DocumentFormat(name="tau-bench", keys=("traj", "reward", "trial"), recognises=recognises, read=read)]
