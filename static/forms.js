@@ -39,7 +39,10 @@ async function submit(form, submitter) {
   const reply = await fetch(address, { method: "POST", headers: headers(), body }).catch(() => {
     throw new Error("The hub does not answer. Try again in a moment.");
   });
-  if (reply.status === 204) return reply.headers.get("Location");
+  if (reply.status === 204) {
+    form.dispatchEvent(new CustomEvent("saved", { bubbles: true, detail: { submitter, body } }));
+    return reply.headers.get("Location");
+  }
   throw new Error(reply.headers.get("Content-Type")?.startsWith("text/plain") ? await reply.text() : UNEXPLAINED);
 }
 
@@ -49,7 +52,8 @@ document.addEventListener("submit", async (event) => {
   event.preventDefault();
   if (form.ariaBusy) return;
   form.ariaBusy = "true";
-  const place = !event.submitter || form.contains(event.submitter) ? form : event.submitter.closest(".card");
+  const isInside = !event.submitter || form.contains(event.submitter);
+  const place = event.submitter?.closest(".panel") ?? (isInside ? form : event.submitter.closest(".card"));
   place.querySelector(":scope > .notice")?.remove();
   try {
     const address = await submit(form, event.submitter);

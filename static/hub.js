@@ -1,6 +1,7 @@
 // What every page shares. Pages work without it, except for sending a file.
 import "./forms.js";
 import "./files.js";
+import "./selection.js";
 
 document.addEventListener("click", async (event) => {
   const button = event.target.closest("button");
@@ -18,6 +19,24 @@ document.addEventListener("click", async (event) => {
     }
     setTimeout(() => (button.textContent = "Copy"), 1500);
   }
+});
+
+// A small form that a button opens is closed by Escape, or by a click beside it.
+document.addEventListener("click", ({ target }) => {
+  for (const popup of document.querySelectorAll(".popup[open]")) popup.open = popup.contains(target);
+});
+document.addEventListener("keydown", ({ key }) => {
+  const popup = key === "Escape" && document.querySelector(".popup[open]");
+  if (!popup) return;
+  popup.open = false;
+  popup.querySelector("summary").focus();
+});
+
+// Enter in one of its fields presses its own button, which need not be the form's first.
+document.addEventListener("keydown", (event) => {
+  if (event.key !== "Enter" || event.isComposing || !event.target.matches("div.panel input")) return;
+  event.preventDefault();
+  event.target.closest(".panel").querySelector("button").click();
 });
 
 function isInView(step) {

@@ -23,7 +23,8 @@ OWN = """metrics password otlp/v1/traces otlp/v1/logs
     api/v1/runs api/v1/outcomes api/v1/review api/v1/detect api/v1/rates api/v1/rates/comparison
     runs review
     api/v1/checks api/v1/checks/trial api/v1/tools api/v1/rubric api/v1/regrouping
-    (home) similar overview problems problems/merge taxonomy inductions uploads uploads/list uploads/new
+    (home) similar overview problems taxonomy inductions uploads uploads/list uploads/new
+    problems/change problems/merge problems/regroup
     settings/members settings/projects settings/tokens settings/audit"""
 # These name something, which another team must not find.
 OF_A_TEAM = """
@@ -43,6 +44,8 @@ OF_A_TEAM = """
     incidents/{}/analyses incidents/{}/fixes incidents/{}/notes incidents/{}/category analyses/{} diagnoses/{} fixes/{}
     notes/{}/delete problems/{} problems/{}/change inductions/{} categories/{} categories/{}/review uploads/{}/retry
     runs/{} runs/{}/outcome runs/{}/bundle runs/{}/hide runs/{}/delete incidents/{}/outcome
+    problems/{}/evidence problems/{}/diagnosis problems/{}/title problems/{}/merges/{}/undo problems/{}/split
+    problems/{}/split/undo incidents/{}/beside-passed
     settings/projects/{} settings/members/{}/remove api/v1/tokens/{} teams/{}/switch"""
 RULES = {
     route: rule

@@ -16,11 +16,12 @@ from apps.incidents.drafts import State
 from apps.incidents.groups import Problem, Recurrence
 from apps.incidents.models import Diagnosis, Incident
 from apps.incidents.shapes import Trajectory
-from apps.problems import listing
+from apps.problems import faults, grouping, listing
 from apps.problems.models import Merge
 from apps.runs.models import Run, Tally
 from apps.runs.rates import Rate, Rates
 from apps.runs.selection import Selection
+from apps.teams.models import Project
 
 SAMPLE = 30  # of the newest incidents
 SAMPLE_STEPS = 5000  # in all
@@ -93,6 +94,14 @@ class Details:
     def examples(self) -> list[Example]:
         return [self._example(member, trajectory) for member, trajectory in self._sample[:EXAMPLES]]
 
+    @cached_property
+    def cause(self) -> Finding | None:
+        """Of its most typical incident. Unlike the examples, it reads only that run."""
+        for member in most_typical(self.problem)[:1]:
+            if (trajectory := storage.read_trajectory(member.incident)).events:
+                return self._example(member, trajectory).finding
+        return None
+
     @property
     def incidents(self) -> QuerySet[Incident]:
         return Incident.objects.filter(recurrence__problem=self.problem).order_by("-pk")
@@ -149,6 +158,12 @@ def most_typical(problem: Problem) -> list[Recurrence]:
         return (0.5 + member.probability) * sum(held[term] for term in member.terms) / (len(member.terms) + 1)
 
     return sorted(members, key=typicality, reverse=True)
+
+
+def problem_with(project: Project, finding: Finding) -> Problem | None:
+    """Where runs with this fault usually go. To be unexplained like others is no match."""
+    home = grouping.usual_home(faults.digest_of(finding.fingerprint, project.pk))
+    return home.problem if home and finding.kind not in faults.VAGUE else None
 
 
 def confirmed_for(problem: Problem) -> Diagnosis | None:

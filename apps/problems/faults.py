@@ -46,7 +46,7 @@ def fault_of(incident: Incident, trajectory: Trajectory, remarks: Remarks) -> Fa
     guilty = best.position if best and best.state == State.CONFIRMED else None
     finding = next((each for each in findings if each.position == guilty and each.kind != Kind.UNKNOWN), findings[0])
     fault = Fault(
-        _digest(finding.fingerprint, incident),
+        digest_of(finding.fingerprint, incident.project_id),
         finding.kind,
         finding.title,
         None if finding.kind == Kind.UNKNOWN else finding.position,
@@ -58,7 +58,7 @@ def fault_of(incident: Incident, trajectory: Trajectory, remarks: Remarks) -> Fa
     seeded = Placement.objects.filter(diagnosis=best, team=None, category__key__in=seeds.MODES)
     if fault.is_sure or not (best and (mode := seeded.values_list("category__key", flat=True).first())):
         return fault
-    digest, title = _digest((DIAGNOSED, mode), incident), seeds.MODES[mode].removesuffix(".")
+    digest, title = digest_of((DIAGNOSED, mode), incident.project_id), seeds.MODES[mode].removesuffix(".")
     return replace(fault, digest=digest, kind=DIAGNOSED, title=title, position=best.position)
 
 
@@ -66,5 +66,5 @@ def _is_sure(finding: Finding) -> bool:
     return finding.kind in FACTS or (finding.kind not in VAGUE and finding.probability >= SURE)
 
 
-def _digest(fingerprint: tuple[str, ...], incident: Incident) -> str:
-    return keys.keyed_digest(json.dumps(fingerprint).encode(), "problem", incident.project_id)[:32]
+def digest_of(fingerprint: tuple[str, ...], project_id: int) -> str:
+    return keys.keyed_digest(json.dumps(fingerprint).encode(), "problem", project_id)[:32]

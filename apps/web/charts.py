@@ -31,7 +31,7 @@ class Column:
     left: float
     width: float
     y: float | None  # of the rate, from the top
-    volume: float  # its runs, or its failures in a chart with no rate, of the most in any column
+    volume: float  # its runs, or its failures in a chart with no rate or of one problem, of the most in any column
 
     @property
     def middle(self) -> float:
@@ -87,7 +87,7 @@ class Row:
     high: float | None
 
 
-def over_time(cells: Sequence[Cell], old_releases: set[str], *, hourly: bool) -> TimeChart:
+def over_time(cells: Sequence[Cell], old_releases: set[str], *, hourly: bool, of_problem: bool = False) -> TimeChart:
     """`old_releases` were running before the first cell, so they get no mark."""
     first, last = min(cell.start for cell in cells), max(cell.start for cell in cells)
     weeks = math.ceil((last - first + DAY) / WEEK / MAX_COLUMNS)
@@ -97,7 +97,7 @@ def over_time(cells: Sequence[Cell], old_releases: set[str], *, hourly: bool) ->
         grouped[(cell.start - first) // step].append(cell)
     rates = {number: Rate(None, own) for number, own in grouped.items()}
     has_rate = any(rate.interval for rate in rates.values())
-    sizes = {number: rate.runs if has_rate else rate.failed for number, rate in rates.items()}
+    sizes = {number: rate.runs if has_rate and not of_problem else rate.failed for number, rate in rates.items()}
     count, most = max(rates) + 1, max(1, *sizes.values())
     top, seen, columns = _scale(rates.values()), set(old_releases), {}
     for number, rate in rates.items():

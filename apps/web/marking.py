@@ -13,6 +13,8 @@ MAX_PASSAGES = 30
 PASSAGE_LENGTH = 600
 SHORT_WORD = 3
 
+NAME = re.compile(r"`([^`\n]+)`")
+
 Marks = re.Pattern[str] | None
 
 
@@ -42,6 +44,12 @@ def html(text: str, marks: Marks = None) -> SafeString:
             parts += [_with_chips(text[end : match.start()]), format_html("<mark>{}</mark>", _with_chips(match[0]))]
             end = match.end()
     return mark_safe("".join([*parts, _with_chips(text[end:])]))
+
+
+def with_names(text: str) -> SafeString:
+    """The hub's titles and sentences put backticks around names."""
+    parts = map(_with_chips, NAME.split(text))
+    return mark_safe("".join(format_html("<code>{}</code>", part) if n % 2 else part for n, part in enumerate(parts)))
 
 
 def _any_of(patterns: Iterable[str]) -> Marks:

@@ -15,7 +15,7 @@ from apps.core.json_text import mend_text
 from apps.core.validation import validated
 from apps.ingest.models import Piece
 from apps.runs import tags
-from apps.runs.models import Run
+from apps.runs.models import Run, TagSet
 from apps.runs.selection import RunFilter
 from apps.teams.models import Project
 from apps.web import posts
@@ -73,10 +73,10 @@ def parameter(tag: str) -> str:
     return tag if tag in tags.STANDARD else f"{FREE_TAG}{tag}"
 
 
-def tag_choices(project: Project, wanted: dict[str, str]) -> list[TagChoice]:
+def tag_choices(tag_sets: QuerySet[TagSet], wanted: dict[str, str]) -> list[TagChoice]:
     """The newest values first. What is chosen is always offered."""
     seen: dict[str, dict[str, None]] = defaultdict(dict)
-    for values in [wanted, *project.tag_sets.order_by("-pk").values_list("values", flat=True)]:
+    for values in [wanted, *tag_sets.order_by("-pk").values_list("values", flat=True)]:
         for name, value in values.items():
             seen[name][value] = None
     names = [name for name in tags.STANDARD if name in seen] + sorted(seen.keys() - set(tags.STANDARD))

@@ -7,7 +7,6 @@ from apps.web.views import (
     joining,
     layers,
     overview,
-    problems,
     review,
     run,
     runs,
@@ -17,6 +16,7 @@ from apps.web.views import (
     taxonomy,
     uploading,
 )
+from apps.web.views.problems import listing, merging, problem, regrouping, triage
 from apps.web.views.settings import audit, checks, members, projects, tokens
 
 urlpatterns = [
@@ -28,6 +28,7 @@ urlpatterns = [
     path("incidents/<slug:id>/similar", incident.similar, name="similar_incidents"),
     path("incidents/<slug:id>/bundle", incident.bundle, name="bundle"),
     path("incidents/<slug:id>/compare/<slug:other>", comparing.compare, name="compare"),
+    path("incidents/<slug:id>/beside-passed", comparing.beside_passed, name="beside_passed"),
     path("incidents/<slug:id>/hide", sharing.hide_text, name="hide_text"),
     path("incidents/<slug:id>/share", sharing.preview, name="share"),
     path("incidents/<slug:id>/visibility", sharing.set_visibility, name="set_visibility"),
@@ -50,10 +51,18 @@ urlpatterns = [
     path("runs/<slug:id>/hide", run.hide_text, name="hide_in_run"),
     path("runs/<slug:id>/delete", run.delete, name="delete_run"),
     path("review", review.queue, name="review"),
-    path("problems", problems.listing, name="problems"),
-    path("problems/merge", problems.merge, name="merge_problems"),
-    path("problems/<slug:id>", problems.problem, name="problem"),
-    path("problems/<slug:id>/change", problems.change, name="change_problem"),
+    path("problems", listing.listing, name="problems"),
+    path("problems/change", triage.change_selected, name="change_problems"),
+    path("problems/merge", merging.merge, name="merge_problems"),
+    path("problems/regroup", regrouping.regroup, name="regroup"),
+    path("problems/<slug:id>", problem.problem, name="problem"),
+    path("problems/<slug:id>/evidence", problem.evidence, name="problem_evidence"),
+    path("problems/<slug:id>/diagnosis", problem.diagnose, name="diagnose_problem"),
+    path("problems/<slug:id>/change", triage.change, name="change_problem"),
+    path("problems/<slug:id>/title", triage.rename, name="rename_problem"),
+    path("problems/<slug:id>/merges/<slug:merge>/undo", merging.unmerge, name="undo_merge"),
+    path("problems/<slug:id>/split", merging.split, name="split_problem"),
+    path("problems/<slug:id>/split/undo", merging.rejoin, name="undo_split"),
     path("taxonomy", taxonomy.tree, name="taxonomy"),
     path("inductions", taxonomy.induce, name="induce"),
     path("inductions/<slug:id>", taxonomy.induction, name="induction"),

@@ -13,6 +13,8 @@ BROWSERS = [
 # A browser logs every refusal as an error, and tests ask for these.
 PROVOKED = ("status of 413", "status of 422")
 
+PHONE = {"width": 360, "height": 740}
+
 
 def accessible(page):
     page.wait_for_load_state("networkidle")
@@ -20,6 +22,13 @@ def accessible(page):
         page.emulate_media(color_scheme=scheme)
         found = Axe().run(page).response["violations"]
         assert [(v["id"], v["nodes"][0]["html"]) for v in found if v["impact"] in ("serious", "critical")] == []
+
+
+def fits_a_phone(page):
+    desktop = page.viewport_size
+    page.set_viewport_size(PHONE)
+    assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+    page.set_viewport_size(desktop)
 
 
 def joined(page, hub, project, name=None):

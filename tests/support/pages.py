@@ -2,6 +2,7 @@
 
 import html
 import re
+from collections import defaultdict
 from datetime import timedelta
 from itertools import count
 from urllib.parse import urljoin
@@ -9,6 +10,7 @@ from urllib.parse import urljoin
 from django.utils import timezone
 from django.utils.html import strip_tags
 
+from tests.support.problems import crash
 from tests.support.runs import run
 
 numbers = count()
@@ -37,3 +39,21 @@ def traffic(outcome, how_many, days_ago=0, **tags):
 def send_runs(api, *arguments, **options):
     """Returns their ids."""
     return api.ingest(traffic(*arguments, **options))["run_ids"]
+
+
+def crashes(api, name, times=1, days_ago=0, **tags):
+    """Sends runs that fail with an exception of this name, and returns their problem's id."""
+    started_at = (timezone.now() - timedelta(days_ago)).isoformat()
+    incidents = api.ingest([crash(f"{name}Error: no luck", tags, started_at=started_at) for _ in range(times)])
+    return api.get(f"incidents/{incidents['incidents'][0]}")["problem"]
+
+
+def press(client, page, label, **typed):
+    """Sends the form of the button with this label as a browser would, and returns the page that follows."""
+    button = rf"<button([^>]*)>{re.escape(label)}</button>"
+    form = next(form for form in re.findall(r"<form.*?</form>", page.text, re.DOTALL) if re.search(button, form))
+    sent = defaultdict(list)
+    for field in [*re.findall(r'<input type="hidden"[^>]*>', form), re.search(button, form)[1]]:
+        if found := re.search(r'name="([^"]*)" value="([^"]*)"', field):
+            sent[found[1]].append(html.unescape(found[2]))
+    return client.post(re.search(r'action="([^"]*)"', form)[1], sent | typed, follow=True)

@@ -1,18 +1,9 @@
 from playwright.sync_api import expect
 
 from errorhub_client import Client
-from tests.support.browser import accessible, as_file, joined
+from tests.support.browser import accessible, as_file, fits_a_phone, joined
 from tests.support.pages import traffic
 from tests.support.runs import run
-
-PHONE = {"width": 360, "height": 740}
-
-
-def fits_a_phone(page):
-    desktop = page.viewport_size
-    page.set_viewport_size(PHONE)
-    assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
-    page.set_viewport_size(desktop)
 
 
 def test_from_an_upload_to_the_release_that_fails_and_a_run_that_did_not(hub, page, token, project):
@@ -49,7 +40,7 @@ def test_from_an_upload_to_the_release_that_fails_and_a_run_that_did_not(hub, pa
     accessible(page)
     fits_a_phone(page)
     page.get_by_role("link", name="Its incident").click()
-    expect(page.get_by_text("A date of delivery.")).to_be_visible()
+    expect(page.get_by_text("A date of delivery.", exact=True)).to_be_visible()
     page.get_by_text("This did not fail").click()
     page.get_by_role("button", name="Withdraw the incident").click()
     expect(page.get_by_text("Withdrawn on")).to_be_visible()

@@ -55,7 +55,7 @@ def requests(ours, paths):
     file["value"]["content"] = base64.b64encode(json.dumps(trace["trajectory"]).encode()).decode()
     pages = """(home) overview incidents/{} incidents/{}/leads incidents/{}/similar incidents/{}/bundle
         incidents/{}/compare/{} incidents/{}/share analyses/{} problems problems/{} taxonomy inductions/{} categories/{}
-        runs runs/{} runs/{}/bundle review
+        runs runs/{} runs/{}/bundle review problems/{}/evidence problems/regroup incidents/{}/beside-passed
         uploads uploads/list settings/members settings/projects settings/projects/{} settings/tokens
         settings/projects/{}/checks"""
     api = """uploads uploads/{} incidents incidents/{} incidents/{}/steps incidents/{}/bundle incidents/{}/diagnoses
@@ -137,6 +137,15 @@ def requests(ours, paths):
         ("incidents/{}/outcome", {"outcome": "passed"}, "write"),
         ("problems/merge", {"problem": [problem, other_problem]}, "write"),
         ("problems/{}/change", {}, "write"),
+        ("problems/change", {"problem": [problem, other_problem], "action": "ignore"}, "write"),
+        ("problems/regroup", {"project": "runs"}, "write"),
+        ("problems/regroup", {"project": "runs", "action": "keep"}, "write"),
+        ("problems/{}/title", {"title": "It bolts"}, "write"),
+        ("problems/{}/diagnosis", {"explanation": "It guessed."}, "write"),
+        ("problems/{}/diagnosis", {"action": "take_back"}, "write"),
+        ("problems/{}/merges/{}/undo", {}, "write"),
+        ("problems/{}/split", {"incident": extra["id"]}, "write"),
+        ("problems/{}/split/undo", {}, "write"),
         ("inductions", {}, "write"),
         ("categories/{}/review", {"state": "accepted"}, "write"),
         ("settings/projects/{}/checks", rule, "write"),
@@ -161,6 +170,7 @@ def requests(ours, paths):
         *((route, "GET", None, READ) for route in reads),
         *((f"api/v1/{route}", *rest) for route, *rest in through_api),
         *((route, "POST", *rest) for route, *rest in forms),
+        ("problems/merge", "GET", None, "write"),
         ("settings/audit", "GET", None, "read_audit_log"),
         ("settings/members/{}/remove", "GET", None, "manage_team"),
         ("otlp/v1/traces", "POST", exports.otlp(exports.otlp_spans(exports.gen_ai())), "write"),

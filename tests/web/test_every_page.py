@@ -43,12 +43,17 @@ def test_markup_in_any_field_name_or_model_output_stays_text(client, ours, model
     ours.call("PATCH", f"categories/{category}", {"name": MARKUP, "description": MARKUP})
 
     here, problem = f"/incidents/{incident}", ours.get(f"incidents/{incident}")["problem"]
+    ours.call("PATCH", f"problems/{problem}", {"title": f"`{MARKUP}` {MARKUP}"})
     paths = [
         here,
         f"{here}/share",
         f"{here}/leads",
         f"{here}/compare/{incident}",
+        f"{here}/beside-passed",
         f"/problems/{problem}",
+        f"/problems/{problem}/evidence",
+        f"/problems/merge?problem={problem}",
+        "/overview",
         "/?q=script+alert",
     ]
     paths += ["/", "/problems", "/taxonomy", f"/categories/{category}", "/uploads", "/settings/tokens"]
@@ -73,6 +78,7 @@ def test_markup_in_a_runs_tags_scores_and_reasons_stays_text(client, ours):
     first, second = ours.ingest(sent, "?outcome=unknown")["run_ids"]
     incident = ours.post("outcomes", {"run": first, "outcome": "failed", "reason": MARKUP})["run"]["incident"]
     paths = ["/runs", f"/runs?{urlencode(dict.fromkeys(['by', 'user', MARKUP], MARKUP))}", f"/runs/{first}"]
+    paths += ["/problems", f"/problems/{ours.get(f'incidents/{incident}')['problem']}"]
     paths += [f"/review?run={second}&behind={first}", f"/incidents/{incident}", "/settings/projects/runs"]
     for path in paths:
         body = client.get(path).text.rpartition("</head>")[2]

@@ -114,7 +114,7 @@ def test_a_problem_and_the_overview_lead_to_their_rates(member, ours):
     problem = ours.get(f"runs/{send_runs(ours, 'failed', 1)[0]}")["problem"]
     assert "Of all runs 25%" in said(page := member.get(f"/problems/{problem}"))
     assert "In this problem 1" in said(member.get(link(page, "Its runs")))
-    assert "1 of 4 failed 25%" in said(member.get("/overview"))
+    assert "25% of runs fail 1 of 4" in said(member.get("/overview"))
 
 
 def test_an_upload_takes_an_outcome_and_tags_and_says_what_became_of_its_runs(member, ours):

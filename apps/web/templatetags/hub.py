@@ -7,12 +7,15 @@ from apps.core.addresses import absolute_url
 from apps.core.json_text import embedded
 from apps.core.text import as_text, counted, one_line, readable
 from apps.core.types import Json
+from apps.diagnosis import alignment
+from apps.diagnosis.leads import UNSURE_BELOW, Located
 from apps.fixes import experiments, statistics
 from apps.fixes.models import KNOWN_TO_FAIL, WORTH_TRYING, Fix
 from apps.fixes.verdicts import Assessment
 from apps.incidents import seeds
+from apps.problems.faults import VAGUE
 from apps.teams import projects
-from apps.web import marking, steps
+from apps.web import marking, steps, undo
 from apps.web.access import FIRST_PROJECT
 
 register = template.Library()
@@ -26,6 +29,8 @@ BEST_FIRST = [*WORTH_TRYING, *KNOWN_TO_FAIL]
 
 register.filter("one_line", one_line)
 register.filter("as_text", as_text)
+register.filter("arguments", alignment.arguments_of)
+register.filter("undo", undo.offered_by)
 register.filter("assessment", experiments.assessment_of)
 
 
@@ -33,6 +38,12 @@ register.filter("assessment", experiments.assessment_of)
 def redacted(text: str, marks: marking.Marks = None) -> SafeString:
     """The text, escaped, with its placeholders marked."""
     return marking.html(str(text), marks or None)
+
+
+@register.filter
+def named(text: str) -> SafeString:
+    """Like `redacted`, and with `names` as code."""
+    return marking.with_names(str(text))
 
 
 @register.filter
@@ -48,6 +59,12 @@ def step_url(context: template.Context, position: int) -> str:
     query, number = context["request"].GET.copy(), position // steps.STEPS_PER_PAGE + 1
     query["page"] = number
     return f"{'' if number == context['page'].number else f'?{query.urlencode()}'}#step-{position}"
+
+
+@register.filter
+def listed(values: Sequence[str]) -> str:
+    """Unlike `join`, it leaves the escaping to the filter after it."""
+    return ", ".join(values)
 
 
 @register.filter
@@ -138,6 +155,21 @@ def value(content: Json, label: str = "", marks: marking.Marks = None, whole: bo
     }
 
 
+@register.inclusion_tag("web/_cause.html", takes_context=True)
+def cause(context: template.Context, located: Located) -> dict[str, object]:
+    """With the probability that the list of suspects gives its step, so that a page shows one figure for it."""
+    finding = located.explanation.findings[0]
+    chances = (suspect.probability for suspect in located.suspects if suspect.position == finding.position)
+    probability = next(chances, finding.probability)
+    return {
+        "finding": finding,
+        "has_step": located.cause is not None,
+        "probability": probability,
+        "is_guess": finding.kind in VAGUE or probability < UNSURE_BELOW,
+        "incident": context.get("incident"),
+    }
+
+
 @register.inclusion_tag("web/_arms.html")
 def arms(found: Assessment) -> dict[str, object]:
     """How often the failure came back in each arm, with Wilson's interval."""
@@ -150,10 +182,10 @@ def arms(found: Assessment) -> dict[str, object]:
 
 
 @register.inclusion_tag("web/_sparkline.html")
-def sparkline(counts: Sequence[int]) -> dict[str, object]:
+def sparkline(counts: Sequence[int], label: str = "Incidents by week") -> dict[str, object]:
     top = max(1, *counts) if counts else 1
     heights = [max(1, round(20 * count / top)) for count in counts]
     bars = [
         {"x": 7 * n, "y": 20 - h, "height": h, "count": c} for n, (h, c) in enumerate(zip(heights, counts, strict=True))
     ]
-    return {"bars": bars, "width": 7 * len(counts), "counts": counts}
+    return {"bars": bars, "width": 7 * len(counts), "counts": counts, "label": label}

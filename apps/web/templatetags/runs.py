@@ -1,5 +1,6 @@
 from django import template
 from django.http import QueryDict
+from django.urls import reverse
 from django.utils.html import format_html_join
 from django.utils.safestring import SafeString
 
@@ -68,12 +69,12 @@ def tag_query(name: str, value: str) -> str:
 
 @register.simple_tag(takes_context=True)
 def refiltered(context: template.Context, *pair: str, **changes: object) -> str:
-    """This page's query with other filters. `pair` is for one whose name is a variable, and None removes one."""
+    """The Runs page with other filters. `pair` is for one whose name is a variable, and None removes one."""
     query = _query(context, *changes)
     query.update({name: str(value) for name, value in changes.items() if value is not None})
     if pair:
         query[pair[0]] = pair[1]
-    return f"?{query.urlencode()}"
+    return reverse("runs", query=query)
 
 
 @register.simple_tag(takes_context=True)
@@ -83,7 +84,7 @@ def other_filters(context: template.Context, *own: str) -> SafeString:
 
 
 def _query(context: template.Context, *without: str) -> QueryDict:
-    query: QueryDict = context["request"].GET.copy()
+    query: QueryDict = (context.get("runs_query") or context["request"].GET).copy()  # a problem's page has one
     query["project"] = context["project"].slug
     for name in (*without, *PLACE_IN_LIST):
         query.pop(name, None)

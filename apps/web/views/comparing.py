@@ -1,12 +1,12 @@
 from itertools import zip_longest
 
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 
-from apps.diagnosis import divergence
+from apps.diagnosis import divergence, leads
 from apps.incidents import storage
 from apps.teams.access import Actor
-from apps.web import steps
+from apps.web import beside, steps
 from apps.web.access import member_page, visible_incident
 
 SHOWN_STEPS = 30
@@ -25,3 +25,18 @@ def compare(request: HttpRequest, actor: Actor, id: str, other: str) -> HttpResp
         "has_more": any(incident.step_count > start + SHOWN_STEPS for incident in pair),
     }
     return TemplateResponse(request, "web/compare.html", context)
+
+
+@member_page
+def beside_passed(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
+    found = visible_incident(actor, id)
+    if found.team_id != actor.team.pk:  # runs never leave their team
+        raise Http404
+    trajectory = storage.read_trajectory(found)
+    located = leads.of_incident(actor.team, found, trajectory)
+    context = {
+        "incident": found,
+        "located": located,
+        "problem": actor.team.problems.filter(recurrences__incident=found).first(),
+    } | beside.context(actor.team, trajectory, located.nearest_passed_run)
+    return TemplateResponse(request, "web/beside_passed.html", context)

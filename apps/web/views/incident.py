@@ -14,6 +14,7 @@ from apps.incidents.groups import Category
 from apps.incidents.models import Incident
 from apps.ingest import export
 from apps.jobs.models import Status
+from apps.problems.details import confirmed_for
 from apps.retrieval import search
 from apps.runs.outcomes import Source
 from apps.runs.overview import overviews
@@ -39,6 +40,7 @@ def incident(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
         Experiment.objects.filter(fix__in=seen.fixes).exclude(replicator=None).values_list("fix", flat=True)
     )
     analyses = list(found.analyses.filter(team=team).defer("sealed"))
+    problem = team.problems.filter(recurrences__incident=found).first()
     context = {
         "seen": seen,
         "incident": found,
@@ -56,7 +58,8 @@ def incident(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
         .exclude(parent=None)
         .select_related("parent")
         .order_by("parent", "pk"),
-        "problem": team.problems.filter(recurrences__incident=found).first(),
+        "problem": problem,
+        "problem_diagnosis": problem and confirmed_for(problem),
         "analyses": [a for a in analyses if not a.is_over or (a.status == Status.FAILED and a == analyses[-1])],
         "methods": [*(reversed(methods.SCRIPTS) if settings.LLM_MODEL else []), Method.MEMORY],
         "has_model": bool(settings.LLM_MODEL),
@@ -75,7 +78,7 @@ def incident(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
 def timeline_and_leads(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     found = visible_incident(actor, id)
     context = {"incident": found, "can_change": actor.can_write and found.team_id == actor.team.pk}
-    return TemplateResponse(request, "web/_leads.html", context | _leads(actor, overview(found, actor.team)))
+    return TemplateResponse(request, "web/_late_leads.html", context | _leads(actor, overview(found, actor.team)))
 
 
 @member_page

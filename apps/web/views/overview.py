@@ -1,4 +1,5 @@
 from datetime import timedelta
+from typing import NamedTuple
 
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
@@ -19,26 +20,40 @@ from apps.web.views.taxonomy import to_review
 
 NEW_DAYS = 7
 SHOWN = 6
+PROBLEMS_SHOWN = 5
+
+
+class Traffic(NamedTuple):
+    project: Project
+    rate: Rate
+    is_recent: bool  # then the rate is of the last seven days, and otherwise of all time
+    week_before: Rate | None
 
 
 @member_page
 def overview(request: HttpRequest, actor: Actor) -> HttpResponse:
     team = actor.team
-    latest = listing.of_team(team).live().order_by("-last_seen")
-    new = latest.filter(first_seen__gte=timezone.now() - timedelta(NEW_DAYS), state=Problem.State.OPEN)
-    regressed = latest.filter(state=Problem.State.REGRESSED)
+    unresolved = listing.ProblemFilter(state="unresolved", order="occurrences").problems(team)
+    new = unresolved.filter(first_seen__gte=timezone.now() - timedelta(NEW_DAYS), state=Problem.State.OPEN)
+    regressed = unresolved.filter(state=Problem.State.REGRESSED)
+    lists = {
+        "biggest": list(unresolved[:PROBLEMS_SHOWN]),
+        "new": list(new.order_by("-first_seen", "-pk")[:PROBLEMS_SHOWN]),
+        "regressed": list(regressed[:PROBLEMS_SHOWN]),
+    }
+    summaries = {each.pk: each for each in listing.summaries(list(set().union(*lists.values())))}
     all_trends = trends.by_week(trends.diagnosed(team, Filters(scope="own")), trends.weeks(12))
     found = [trend for trend in all_trends if trend.category]
     context = {
         "counts": {
             "incidents": team.incidents.filter(withdrawn_at=None).count(),
             "diagnosed": sum(trend.total for trend in all_trends),
+            "unresolved": unresolved.count(),
             "new": new.count(),
             "regressed": regressed.count(),
             "verified": Fix.objects.filter(team=team, verdict=Verdict.VERIFIED).count(),
         },
-        "new": new[:SHOWN],
-        "regressed": regressed[:SHOWN],
+        **{name: [summaries[problem.pk] for problem in problems] for name, problems in lists.items()},
         "growing": [trend for trend in found if trend.is_growing],
         "largest": found[:SHOWN],
         "traffic": _traffic(team),
@@ -47,7 +62,13 @@ def overview(request: HttpRequest, actor: Actor) -> HttpResponse:
     return TemplateResponse(request, "web/overview.html", context)
 
 
-def _traffic(team: Team) -> list[tuple[Project, Rate]]:
-    week = Selection(since=run_filters.start_of(f"{NEW_DAYS}d"))
-    active = by_latest_run(team).filter(latest_day__gte=week.since)[:SHOWN]  # type: ignore[misc]
-    return [(project, rate) for project in active if (rate := Rates(project, week).total).runs]
+def _traffic(team: Team) -> list[Traffic]:
+    start, found = run_filters.start_of(f"{NEW_DAYS}d"), []
+    earlier = start - timedelta(NEW_DAYS)
+    for project in by_latest_run(team).filter(latest_day__isnull=False)[:SHOWN]:  # type: ignore[misc]
+        cells = Rates(project, Selection(since=earlier)).cells
+        if week := [cell for cell in cells if cell.start >= start]:
+            found.append(Traffic(project, Rate(None, week), True, Rate(None, [c for c in cells if c.start < start])))
+        elif (ever := Rates(project, Selection()).total).runs:
+            found.append(Traffic(project, ever, False, None))
+    return found

@@ -1,35 +1,27 @@
 """The Runs page. Its figures and charts read the tallies, so they cost the same however many runs there are."""
 
-from datetime import timedelta
 from typing import Any
 
-from django.db.models import Q
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.urls import reverse
-from django.utils import timezone
 
 from apps.core.errors import Invalid
-from apps.runs.models import Tally
 from apps.runs.outcomes import Outcome
 from apps.runs.overview import overviews
 from apps.runs.rates import Rate, Rates
 from apps.teams import projects
 from apps.teams.access import Actor
 from apps.teams.models import Project
-from apps.web import charts, keyset, posts, run_filters
+from apps.web import charts, keyset, posts, rate_charts, run_filters
 from apps.web.access import member_page, viewed_project
-from apps.web.run_filters import PageFilter
 
 VALUES_SHOWN = 20
 PROBLEMS_OFFERED = 30
 
 # Unknown runs count as not failed, so shares of them that are this far apart bias a comparison.
 UNKNOWN_GAP = 0.2
-
-# Runs that span no more than this are drawn by the hour, while the hours' tallies are kept.
-SHORT, RECENT = timedelta(3), timedelta(30)
 
 
 @member_page
@@ -63,7 +55,7 @@ def _found(actor: Actor, project: Project, sent: QueryDict) -> dict[str, Any]:
     problem = project.problems.find(asked.problem) if asked.problem else None
     if asked.problem and problem is None:
         raise Invalid("The project has no such problem.")
-    rates = _rates(project, asked)
+    rates = rate_charts.finest_rates(project, asked)
     rows = asked.runs(project)
     if asked.wanted_tags and rates.cells:  # or finding an old release's runs would pass over all the newer ones
         rows = rows.filter(happened_at__lt=max(cell.start for cell in rates.cells) + charts.DAY)
@@ -71,7 +63,7 @@ def _found(actor: Actor, project: Project, sent: QueryDict) -> dict[str, Any]:
     return {
         "asked": asked,
         "periods": run_filters.PERIODS,
-        "tag_choices": run_filters.tag_choices(project, asked.wanted_tags),
+        "tag_choices": run_filters.tag_choices(project.tag_sets.all(), asked.wanted_tags),
         "problem": problem,
         "problems": dict.fromkeys(filter(None, [problem, *own_problems.order_by("-last_seen")[:PROBLEMS_OFFERED]])),
         "kept_by_filters": (*run_filters.OF_THE_LIST, "by", "baseline", "candidate"),
@@ -79,34 +71,10 @@ def _found(actor: Actor, project: Project, sent: QueryDict) -> dict[str, Any]:
         "is_filtered": bool(asked.since or asked.before or asked.problem or asked.wanted_tags),
         "list_is_filtered": any(getattr(asked, name) for name in run_filters.OF_THE_LIST),
         "total": rates.total,
-        "chart": _chart(project, rates) if rates.cells else None,
+        "chart": rate_charts.time_chart(project, rates, of_problem=bool(problem)) if rates.cells else None,
         "page": page,
         "runs": overviews(page.runs),
     } | _by_tag(rates, sent)
-
-
-def _rates(project: Project, asked: PageFilter) -> Rates:
-    rates = Rates(project, asked)
-    starts = [cell.start for cell in rates.cells]
-    if rates.grain == Tally.Grain.HOUR or not starts:
-        return rates
-    if max(starts) - min(starts) < SHORT and min(starts) > timezone.now() - RECENT:
-        hours = Rates(project, asked.model_copy(update={"since": min(starts)}), hourly=True)
-        return hours if hours.total.runs == rates.total.runs else rates  # runs from before an upgrade have no hours
-    return rates
-
-
-def _chart(project: Project, rates: Rates) -> charts.TimeChart:
-    starts = [cell.start for cell in rates.cells]
-    first, day = min(starts), min(starts).replace(hour=0)
-    earlier = Q(grain=Tally.Grain.DAY, start__lt=day) | Q(grain=Tally.Grain.HOUR, start__gte=day, start__lt=first)
-    counted = project.tallies.filter(earlier).exclude(passed=0, failed=0, unknown=0)
-    old = project.tag_sets.filter(pk__in=counted.values("tags"))
-    releases = {values.get("release") for values in old.values_list("values", flat=True)}
-    if rates.grain == Tally.Grain.HOUR and max(starts) - first >= SHORT:
-        days = [cell._replace(start=cell.start.replace(hour=0)) for cell in rates.cells]
-        return charts.over_time(days, releases, hourly=False)
-    return charts.over_time(rates.cells, releases, hourly=rates.grain == Tally.Grain.HOUR)
 
 
 def _by_tag(rates: Rates, sent: QueryDict) -> dict[str, Any]:

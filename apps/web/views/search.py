@@ -15,11 +15,13 @@ from apps.fixes.overview import overviews
 from apps.incidents.models import Incident
 from apps.incidents.shapes import Trajectory
 from apps.ingest.formats import detect
+from apps.problems import details
 from apps.retrieval import search as retrieval
 from apps.retrieval.query.filters import Filters
 from apps.runs.models import Tally
+from apps.teams import projects
 from apps.teams.access import Actor
-from apps.web import facets, marking, posts
+from apps.web import beside, facets, marking, posts
 from apps.web.access import member_form, member_page
 
 RESULTS = 20
@@ -64,11 +66,18 @@ def similar(request: HttpRequest, actor: Actor) -> HttpResponse:
     reading = detect.read_body(bodies.read(request))
     if not reading.runs:
         raise Invalid("The file marks all of its runs as passed.")
-    trajectory = reading.runs[0].bundle.trajectory
-    own = actor.team.projects.all()[:2]  # of several, the page cannot tell which the run belongs to
-    located = leads.of_query(actor, own[0] if len(own) == 1 else None, trajectory)
-    context = _found(actor, trajectory, posts.form(request.GET, Filters)) | {
+    trajectory, filters = reading.runs[0].bundle.trajectory, posts.form(request.GET, Filters)
+    own = list(projects.live(actor.team).select_related("team"))
+    # Of several, only the filter can tell which the run belongs to.
+    project = own[0] if len(own) == 1 else next((each for each in own if str(each) == filters.project), None)
+    located = leads.of_query(actor, project, trajectory)
+    problem = details.problem_with(project, located.explanation.findings[0]) if project else None
+    context = _found(actor, trajectory, filters) | beside.context(actor.team, trajectory, located.nearest_passed_run)
+    context |= {
         "runs": len(reading.runs),
+        "needs_a_project": project is None and bool(own),
+        "problem": problem,
+        "problem_diagnosis": problem and details.confirmed_for(problem),
         "located": located,
         "suspects": [(suspect, trajectory.events[suspect.position]) for suspect in located.suspects],
     }

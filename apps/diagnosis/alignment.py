@@ -1,0 +1,110 @@
+"""Two runs side by side, with their tool calls lined up."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass, field
+from difflib import SequenceMatcher
+from enum import StrEnum
+from itertools import zip_longest
+
+from apps.detection.outline import Call, Outline, Turn, outline
+from apps.incidents.shapes import Trajectory
+from apps.redaction.placeholders import PLACEHOLDER
+
+Pair = tuple[Call | None, Call | None]
+
+
+class Difference(StrEnum):
+    """Of the left run, from the right one."""
+
+    EXTRA = "extra"
+    MISSING = "missing"
+    MOVED = "moved"  # the other run makes the same call, earlier or later
+    ARGUMENTS = "arguments"
+    RESULT = "result"  # only one of the two calls failed
+
+
+@dataclass(frozen=True)
+class Side:
+    turns: list[Turn]  # since the call before
+    call: Call | None
+
+    @property
+    def positions(self) -> list[int]:
+        own = (self.call.position, self.call.result_position) if self.call else ()
+        return [*(turn.position for turn in self.turns), *(position for position in own if position is not None)]
+
+
+@dataclass(frozen=True)
+class Row:
+    left: Side
+    right: Side
+    difference: Difference | None = None
+    arguments: list[str] = field(default_factory=list)  # the names of those that differ
+
+
+def align(left: Trajectory, right: Trajectory) -> list[Row]:
+    """The last row has no calls, and holds what was said after them. A long run is read as thinly as its outline."""
+    runs = outline(left), outline(right)
+    ours, theirs = (sorted([*run.calls, *run.user_calls], key=lambda call: call.position) for run in runs)
+    pairs = list(_paired(ours, theirs, [_whole, lambda call: call.tool]))
+    moved = {_whole(a) for a, b in pairs if a and not b} & {_whole(b) for a, b in pairs if b and not a}
+    our_turns, their_turns = _turns_before(runs[0], ours), _turns_before(runs[1], theirs)
+    rows = []
+    for a, b in pairs:
+        arguments = _differing(a, b) if a and b else []
+        sides = Side(our_turns[a] if a else [], a), Side(their_turns[b] if b else [], b)
+        rows.append(Row(*sides, Difference.ARGUMENTS if arguments else _difference(a, b, moved), arguments))
+    return [*rows, Row(Side(our_turns[None], None), Side(their_turns[None], None))]
+
+
+def arguments_of(call: Call) -> dict[str, list[str]]:
+    """Each value at any depth, under the nearest key."""
+    by_name = defaultdict(list)
+    for name, value in call.arguments:
+        by_name[name].append(value)
+    return dict(by_name)
+
+
+def _paired(ours: list[Call], theirs: list[Call], keys: list[Callable[[Call], Hashable]]) -> Iterator[Pair]:
+    """By the first key, and then what lies between its matches by the next."""
+    if not keys:
+        yield from [*zip_longest(ours, []), *zip_longest([], theirs)]
+        return
+    matcher = SequenceMatcher(None, [*map(keys[0], ours)], [*map(keys[0], theirs)], autojunk=False)
+    for operation, start, end, their_start, their_end in matcher.get_opcodes():
+        these, those = ours[start:end], theirs[their_start:their_end]
+        yield from zip(these, those, strict=True) if operation == "equal" else _paired(these, those, keys[1:])
+
+
+def _whole(call: Call) -> Hashable:
+    return call.tool, tuple(sorted((name, PLACEHOLDER.sub("", value)) for name, value in call.arguments))
+
+
+def _differing(one: Call, other: Call) -> list[str]:
+    ours, theirs = arguments_of(one), arguments_of(other)
+    return [name for name in ours | theirs if not _may_be_equal(ours.get(name, []), theirs.get(name, []))]
+
+
+def _may_be_equal(ours: list[str], theirs: list[str]) -> bool:
+    """Each run has its own placeholders, so a hidden value may be any."""
+    return len(ours) == len(theirs) and all(
+        PLACEHOLDER.sub("", a) == PLACEHOLDER.sub("", b) or PLACEHOLDER.fullmatch(a) or PLACEHOLDER.fullmatch(b)
+        for a, b in zip(ours, theirs, strict=True)
+    )
+
+
+def _difference(ours: Call | None, theirs: Call | None, moved: set[Hashable]) -> Difference | None:
+    if ours and theirs:
+        return Difference.RESULT if ours.failed != theirs.failed else None
+    if (only := ours or theirs) and _whole(only) in moved:
+        return Difference.MOVED
+    return Difference.EXTRA if ours else Difference.MISSING
+
+
+def _turns_before(run: Outline, calls: list[Call]) -> dict[Call | None, list[Turn]]:
+    """By the call that follows them, or None after the last."""
+    found = defaultdict(list)
+    for turn in sorted([*run.requests, *run.replies, *run.crashes], key=lambda turn: turn.position):
+        found[next((call for call in calls if call.position > turn.position), None)].append(turn)
+    return found

@@ -1,0 +1,1 @@
+"""The list of problems, a problem's page, and what people decide there."""
