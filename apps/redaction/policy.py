@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 # Raise this when a rule or the tagger changes, so that an operator can redact older incidents again.
-RULES_VERSION: int = 3
+RULES_VERSION: int = 4
 
 
 class Profile(StrEnum):

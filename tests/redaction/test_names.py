@@ -49,6 +49,38 @@ def test_a_sentence_loses_its_names_and_keeps_the_rest(sentence):
     assert shown(plain(sentence)) == expected(sentence)
 
 
+@pytest.mark.parametrize(
+    "message",
+    [
+        *("Max turns (10) exceeded", "Max Turns (10) exceeded", "Max turns of 10 reached", "Max turns: 10"),
+        *("Max turns limit reached", "Max runs exceeded", "Max redirects exceeded", "Max tries were exhausted"),
+        *("Max retries exceeded with url: /chat", "Max tokens reached", "Will retry", "Will retry in 5 seconds"),
+        *("Mark failed", "Grant denied", "Grant has expired", "Bill not found", "Bill was not found"),
+    ],
+)
+def test_a_status_keeps_the_word_that_opens_it(message):
+    for place in ("{}", "Error: {}.", "It stopped. {}.", "WARN {}", "Crashes with “{}”"):
+        assert shown(place.format(message)) == place.format(message)
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "[Max] turns 30 next week.",
+        "[Max] turns the key and leaves.",
+        "[Max Turner] exceeded his limit.",
+        "Please call [Max Turner] (45) today.",
+        "[Grant] denied the allegations.",
+        "[Grant] refused.",
+        "[Bill Smith] not found",
+        "Customer [Mark] failed.",
+        "My name is [Max]. [Max] turns (10) exceeded",
+    ],
+)
+def test_a_person_in_a_sentence_like_a_status_is_hidden(sentence):
+    assert shown(plain(sentence)) == expected(sentence)
+
+
 def test_a_chinese_name_that_was_introduced_is_hidden_where_it_could_be_a_word():
     assert shown("姓名：高峰", "高峰还没有付款") == ["姓名：<PERSON>", "<PERSON>还没有付款"]
 

@@ -11,6 +11,7 @@ from apps.redaction.names import addresses, chinese, greek_cyrillic, japanese_ko
 from apps.redaction.names.bare_names import is_clearly_a_person
 from apps.redaction.names.east_asian_lexicon import HAN
 from apps.redaction.names.lexicon import MONTHS_AS_NAMES, Trait, phrase, traits
+from apps.redaction.names.status_messages import opens_a_status
 from apps.redaction.names.tagger import ADDRESS, PERSON, TOKEN, Floats, Tagger
 from apps.redaction.normalize.unescape import MASK
 from apps.redaction.normalize.words import WORD, is_inside_random_id
@@ -142,8 +143,10 @@ def _people_before_goods(text: str) -> Iterator[Span]:
 
 
 def _is_a_thing(text: str, start: int, end: int) -> bool:
-    """Whether this is a month or a city by the word before it, an idiom, or part of a listed brand, title or city."""
+    """Whether this is a month or a city by the word before it, an idiom, a status, or a listed namesake."""
     before, words = _before(text, start), WORD.findall(text, start, end)
+    if opens_a_status(text, start, end, before):
+        return True
     if len(words) == 1 and words[0].title() in MONTHS_AS_NAMES and _WHEN.search(before):
         return True
     if len(words) == 1 and traits(words[0]) & (Trait.PLACE | Trait.MAJOR_PLACE) and _WHERE.search(before):
