@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from errorhub_client import sources
-from errorhub_client.client import UNFINISHED, Client
+from errorhub_client.client import Client
+from errorhub_client.connection import UNFINISHED
 from errorhub_client.errors import Refused
 from errorhub_client.shapes import Outcome, Upload, Visibility
 from errorhub_client.tags import listed

@@ -2,14 +2,13 @@
 
 import functools
 import re
-import time
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Literal, Self, Unpack, cast
-from urllib.parse import parse_qsl, urlsplit
+from typing import Literal, Unpack, cast
 
-from errorhub_client import credentials
-from errorhub_client.errors import HubError, Refused, Unreachable
+from errorhub_client.connection import as_id, given
+from errorhub_client.errors import HubError, Refused
+from errorhub_client.problems import ProblemRoutes
 from errorhub_client.shapes import (
     Conversion,
     DetailedDiagnosis,
@@ -40,39 +39,13 @@ from errorhub_client.shapes import (
     Visibility,
 )
 from errorhub_client.tags import listed
-from errorhub_client.transport import Transport, compressed, encoded
+from errorhub_client.transport import compressed, encoded
 
-UNFINISHED = ("queued", "running")
-LONG_POLL_SECONDS = 20
 RUN_ID = re.compile("[a-z2-7]{16}")
 
-# A busy hub answers a long poll at once.
-PAUSE_SECONDS = 0.2
 
-
-class Client:
+class Client(ProblemRoutes):
     """Without arguments it uses ERRORHUB_URL and ERRORHUB_TOKEN, or what `ehub login` saved."""
-
-    def __init__(
-        self, url: str | None = None, token: str | None = None, *, timeout: float = 120, retries: int = 4
-    ) -> None:
-        self.url, token = credentials.resolve(url, token)
-        self._long_poll = min(LONG_POLL_SECONDS, timeout / 2)
-        self._transport = Transport(self.url, {"Authorization": f"Bearer {token}"}, timeout, retries)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        self._transport.close()
-
-    def request(self, method: str, path: str, body: Json = None, **query: Json) -> Json:
-        """Any route below /api/v1/."""
-        content = None if body is None else compressed(encoded(body))
-        return self._transport.send(method, f"/api/v1/{path.lstrip('/')}", content, query)
 
     def status(self) -> Status:
         return cast(Status, self.request("GET", "status"))
@@ -95,7 +68,7 @@ class Client:
 
     def wait_for(self, upload: str, timeout: float | None = None) -> Upload:
         """Until it is `ready` or `held`."""
-        return cast(Upload, self._follow(f"uploads/{_id(upload)}", timeout))
+        return cast(Upload, self._follow(f"uploads/{as_id(upload)}", timeout))
 
     def push(
         self,
@@ -127,35 +100,41 @@ class Client:
         filters: JsonObject | None = None,
     ) -> Retrieval:
         """Past failures like a text, a trajectory or an incident."""
-        query = _given(text=text, trajectory=trajectory, incident=incident, k=k, min_score=min_score, filters=filters)
+        query = given(text=text, trajectory=trajectory, incident=incident, k=k, min_score=min_score, filters=filters)
         return cast(Retrieval, self.request("POST", "retrieve", query))
 
-    def incidents(self, *, project: str | None = None, since: str | None = None) -> Iterator[Incident]:
+    def incidents(
+        self, *, project: str | None = None, since: str | None = None, problem: str | None = None
+    ) -> Iterator[Incident]:
         """Newest first."""
-        return self._pages("incidents", project=project, since=since)
+        return self._pages("incidents", project=project, since=since, problem=problem and as_id(problem))
 
     def incident(self, incident: str) -> Incident:
-        return cast(Incident, self.request("GET", f"incidents/{_id(incident)}"))
+        return cast(Incident, self.request("GET", f"incidents/{as_id(incident)}"))
 
     def steps(self, incident: str) -> Iterator[Step]:
-        return self._pages(f"incidents/{_id(incident)}/steps")
+        return self._pages(f"incidents/{as_id(incident)}/steps")
 
     def bundle(self, incident: str) -> JsonObject:
-        return cast(JsonObject, self.request("GET", f"incidents/{_id(incident)}/bundle"))
+        return cast(JsonObject, self.request("GET", f"incidents/{as_id(incident)}/bundle"))
 
     def diagnoses(self, incident: str) -> Iterator[Diagnosis]:
-        return self._pages(f"incidents/{_id(incident)}/diagnoses")
+        return self._pages(f"incidents/{as_id(incident)}/diagnoses")
 
     def add_diagnosis(self, incident: str, explanation: str, position: int | None = None, **fields: Json) -> Diagnosis:
-        body = _given(explanation=explanation, position=position, **fields)
-        return cast(Diagnosis, self.request("POST", f"incidents/{_id(incident)}/diagnoses", body))
+        body = given(explanation=explanation, position=position, **fields)
+        return cast(Diagnosis, self.request("POST", f"incidents/{as_id(incident)}/diagnoses", body))
 
-    def locate(self, trajectory: Json, k: int = 3) -> Located:
-        """The likeliest guilty steps. It needs no LLM, and the hub stores nothing."""
-        return cast(Located, self.request("POST", "locate", {"trajectory": trajectory, "k": k}))
+    def locate(self, trajectory: Json, k: int = 3, *, expected: Json = None, project: str | None = None) -> Located:
+        """The cause and the likeliest guilty steps. It needs no LLM, and the hub stores nothing.
+
+        `expected` is what should have happened. The run is set against the passed runs of `project`, or of the token's.
+        """
+        query = given(trajectory=trajectory, k=k, expected=expected, project=project)
+        return cast(Located, self.request("POST", "locate", query))
 
     def suspects(self, incident: str) -> Located:
-        return cast(Located, self.request("GET", f"incidents/{_id(incident)}/suspects"))
+        return cast(Located, self.request("GET", f"incidents/{as_id(incident)}/suspects"))
 
     def diagnose(
         self, incident: str, method: str = "deep", *, suspects: bool = True, lessons: bool = True
@@ -163,35 +142,33 @@ class Client:
         """Has the hub make a diagnosis, and waits for it."""
         asked = {"method": method, "suspects": suspects, "lessons": lessons}
         made = self._follow(
-            f"diagnoses/{self.request('POST', f'incidents/{_id(incident)}/diagnoses', asked)['id']}", None
+            f"diagnoses/{self.request('POST', f'incidents/{as_id(incident)}/diagnoses', asked)['id']}", None
         )
         if made["status"] == "failed":
             raise HubError(made["error"])
         return cast(DetailedDiagnosis, made)
 
     def review(self, diagnosis: str, state: Literal["confirmed", "rejected", "proposed"]) -> DetailedDiagnosis:
-        return cast(DetailedDiagnosis, self.request("PATCH", f"diagnoses/{_id(diagnosis)}", {"state": state}))
+        return cast(DetailedDiagnosis, self.request("PATCH", f"diagnoses/{as_id(diagnosis)}", {"state": state}))
 
     def fix(self, fix: str) -> Fix:
-        return cast(Fix, self.request("GET", f"fixes/{_id(fix)}"))
+        return cast(Fix, self.request("GET", f"fixes/{as_id(fix)}"))
 
     def add_fix(self, incident: str, summary: str, change: Json = None) -> Fix:
-        body = _given(summary=summary, change=change)
-        return cast(Fix, self.request("POST", f"incidents/{_id(incident)}/fixes", body))
+        body = given(summary=summary, change=change)
+        return cast(Fix, self.request("POST", f"incidents/{as_id(incident)}/fixes", body))
 
     def add_experiment(
         self, fix: str, control: Sequence[Trial | None], treatment: Sequence[Trial | None] = (), **design: Json
     ) -> Recorded:
         """Unless `design` has an `idempotency_key` it gets a new one, so that a retry does not count twice."""
-        body = {"idempotency_key": uuid.uuid4().hex} | _given(
-            control=list(control), treatment=list(treatment), **design
-        )
-        return cast(Recorded, self.request("POST", f"fixes/{_id(fix)}/experiments", body))
+        body = {"idempotency_key": uuid.uuid4().hex} | given(control=list(control), treatment=list(treatment), **design)
+        return cast(Recorded, self.request("POST", f"fixes/{as_id(fix)}/experiments", body))
 
     def hide(self, incident: str, text: str, *, everywhere: bool = False) -> Hidden:
         """Hides text that slipped through. It cannot be undone."""
         body = {"text": text, "everywhere": everywhere}
-        return cast(Hidden, self.request("POST", f"incidents/{_id(incident)}/hide", body))
+        return cast(Hidden, self.request("POST", f"incidents/{as_id(incident)}/hide", body))
 
     def runs(
         self,
@@ -206,16 +183,16 @@ class Client:
         tags = dict(selection.get("tags") or {})
         user = tags.pop("user", user)  # it is sent as a tag, and the hub looks it up apart from them
         selection["tags"] = tags
-        own = {"outcome": outcome, "trace_id": trace_id, "user": user, "incident": incident and _id(incident)}
+        own = {"outcome": outcome, "trace_id": trace_id, "user": user, "incident": incident and as_id(incident)}
         return self._pages("runs", **own, **_selected(selection))
 
     def run(self, run: str) -> Run:
-        return cast(Run, self.request("GET", f"runs/{_id(run)}"))
+        return cast(Run, self.request("GET", f"runs/{as_id(run)}"))
 
     def run_bundle(self, run: str) -> RunBundle | None:
         """The redacted steps, with the outcome and the tags, as any hub takes them back. None once they have gone."""
         try:
-            return cast(RunBundle, self.request("GET", f"runs/{_id(run)}/bundle"))
+            return cast(RunBundle, self.request("GET", f"runs/{as_id(run)}/bundle"))
         except Refused as refusal:
             if refusal.status != 410:
                 raise
@@ -230,11 +207,11 @@ class Client:
 
     def delete_run(self, run: str) -> None:
         """It leaves the rates too. An incident that has no other run goes with it."""
-        self.request("DELETE", f"runs/{_id(run)}")
+        self.request("DELETE", f"runs/{as_id(run)}")
 
     def hide_in_run(self, run: str, text: str, *, everywhere: bool = False) -> Hidden:
         """As `hide`, in a run's steps, tags and reasons, and in its incident."""
-        return cast(Hidden, self.request("POST", f"runs/{_id(run)}/hide", {"text": text, "everywhere": everywhere}))
+        return cast(Hidden, self.request("POST", f"runs/{as_id(run)}/hide", {"text": text, "everywhere": everywhere}))
 
     def add_outcome(
         self,
@@ -247,8 +224,8 @@ class Client:
         source: Literal["evaluator", "person"] = "evaluator",
     ) -> Judged:
         """For the run with this `trace_id`, which may be yet to come, or for `run`. `unknown` takes it back."""
-        said = _given(outcome=outcome, reason=reason, expected=expected, source=source)
-        return cast(Judged, self.request("POST", "outcomes", said | _given(trace_id=trace_id, run=run and _id(run))))
+        said = given(outcome=outcome, reason=reason, expected=expected, source=source)
+        return cast(Judged, self.request("POST", "outcomes", said | given(trace_id=trace_id, run=run and as_id(run))))
 
     def rates(self, by: str = "release", **selection: Unpack[Selection]) -> Rates:
         """How often runs fail, by a tag, by `day` or by `hour`."""
@@ -279,7 +256,7 @@ class Client:
 
     def revoke(self, token: str) -> None:
         """By its id."""
-        self.request("DELETE", f"tokens/{_id(token)}")
+        self.request("DELETE", f"tokens/{as_id(token)}")
 
     @functools.cached_property
     def _max_request_bytes(self) -> int:
@@ -293,38 +270,8 @@ class Client:
             raise Refused(413, "too_large", f"Even compressed, it is larger than the hub's limit of {limit}.")
         return body
 
-    def _pages(self, path: str, **query: Json) -> Iterator[Json]:
-        while True:
-            page = self.request("GET", path, **query)
-            yield from page["results"]
-            if not page["next"]:
-                return
-            query = dict(parse_qsl(urlsplit(page["next"]).query))  # behind a proxy, its host may not be ours
-
-    def _follow(self, path: str, timeout: float | None) -> Json:
-        deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
-        while True:
-            left = max(0, deadline - time.monotonic())
-            state = self.request("GET", path, wait=min(self._long_poll, left))
-            if state["status"] not in UNFINISHED:
-                return state
-            if time.monotonic() >= deadline:
-                raise Unreachable(f"The hub is still working on {path} after {timeout:g} seconds.")
-            time.sleep(PAUSE_SECONDS)
-
-
-def _id(given: str) -> str:
-    """Also takes a link. Nothing else may become part of a path."""
-    if found := re.fullmatch(r"(?:https?://\S+/)?([\w-]+)/?(?:[?#]\S*)?", given.strip(), re.ASCII):
-        return found[1]
-    raise HubError(f"{given[:80]!r} is not an id that the hub gave out.")
-
 
 def _selected(selection: Selection) -> JsonObject:
     query: JsonObject = dict(selection)
     problem, tags = query.pop("problem", None), query.pop("tags", None)
-    return query | {"problem": problem and _id(problem), "tag": listed(tags)}
-
-
-def _given(**fields: Json) -> JsonObject:
-    return {name: value for name, value in fields.items() if value is not None}
+    return query | {"problem": problem and as_id(problem), "tag": listed(tags)}

@@ -147,10 +147,25 @@ class Suspect(TypedDict):
     agent: str
     probability: float
     reasons: list[str]
+    kind: NotRequired[str | None]  # of the fault found here, if any
+    is_omission: NotRequired[bool]
+
+
+class Cause(TypedDict):
+    kind: str
+    position: int
+    probability: float
+    text: str  # about this run, with the evidence quoted
+    title: str  # the same for every run with this fault
+    is_omission: bool  # something that was due at this step was left undone
 
 
 class Located(TypedDict):
     suspects: list[Suspect]
+    is_unsure: NotRequired[bool]  # an older hub has none of these four
+    cause: NotRequired[Cause | None]
+    like_runs: NotRequired[int]  # passed runs of similar requests
+    nearest_passed_run: NotRequired[str | None]
     symptoms: list[Quote]
     learned_from: int
     basis: str
@@ -172,6 +187,9 @@ class Incident(Overview):
     goal: str | None
     step_count: int
     occurrences: int
+    suspects: NotRequired[list[Suspect]]  # a list of incidents has none of these three
+    problem: NotRequired[str | None]
+    problem_diagnosis: NotRequired[Diagnosis | None]
 
 
 class Step(TypedDict):

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from errorhub_client.client import Client
-from errorhub_client.errors import HubError
-from errorhub_client.shapes import JsonObject
+from errorhub_client.errors import HubError, Refused
+from errorhub_client.shapes import JsonObject, Located
 
 STDIN = Path("-")
 # A table in a folder is seldom one of runs, so CSV and Parquet are sent only when they are named.
@@ -73,6 +73,16 @@ def with_report(hub: Client, source: Path, report_file: Path) -> JsonObject:
     if not isinstance(report, dict):
         raise HubError(f"{report_file} is not an AgentDebugX report, which is a JSON object.")
     return one_run(hub, source, report.get("trace_id")) | {"report": report}
+
+
+def locate(hub: Client, bundle: JsonObject) -> Located:
+    """With what the file says was expected, unless the hub is too old to take that."""
+    try:
+        return hub.locate(bundle["trajectory"], expected=bundle.get("expected"))
+    except Refused as refusal:
+        if refusal.status != 422 or bundle.get("expected") is None:
+            raise
+        return hub.locate(bundle["trajectory"])
 
 
 def _parts(folder: Path) -> list[Path]:

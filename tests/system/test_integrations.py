@@ -58,7 +58,10 @@ def test_an_mcp_client_reports_a_failure_finds_it_and_reads_it(ehub):
             assert (found["incident"], found["fixes"][0]["verdict"]) == (reported["incident"], "untested")
             read = await call("get_incident", incident=found["incident"], start=3, steps=1)
             assert (read["cause"]["position"], [step["error"] for step in read["steps"]]) == (2, [exports.ERROR])
-            assert (await call("locate", run=exports.openai()))["suspects"][0]["did"]["tool"] == exports.TOOL
+            located = await call("locate", run=exports.openai())
+            did = {suspect["position"]: suspect["did"] for suspect in located["suspects"]}
+            assert (did[2]["tool"], did[3]) == (exports.TOOL, exports.ERROR)
+            assert exports.TOOL in located["cause"]["title"]
             tried = await call("record_experiment", fix=found["fixes"][0]["fix"], idempotency_key="a", **WORKS)
             assert tried["verdict"] == "verified"
             assert "nothing with this id" in await call("get_incident", incident="missing")

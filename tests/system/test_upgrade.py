@@ -10,7 +10,7 @@ import pytest
 from errorhub_client import Client
 from tests.support import exports
 from tests.support.causes import KINDS, case
-from tests.support.hub import Hub, eventually
+from tests.support.hub import Ehub, Hub, eventually
 from tests.support.runs import report, run
 from tests.support.trials import WORKS
 
@@ -79,8 +79,15 @@ def test_what_a_release_stored_is_whole_and_its_waiting_jobs_are_finished(postgr
         assert [event["action"] for event in past] == ["problem.resolved", "problem.opened"]
         assert {uid: new.incident(uid)["problem"] for uid in grouped} == grouped
         assert new.request("GET", f"problems/{merged}")["id"] == grouped[stored[0]]
-        regrouped = new.request("POST", "regrouping")
-        assert (regrouped["kept"], len(regrouped["groups"]) < regrouped["problems"]) == (2, True)
+        ehub = Ehub(hub, token, tmp_path)
+        offer = ehub.json("problems", "regroup")
+        assert (offer["kept"], len(offer["groups"]) < offer["problems"]) == (2, True)
+        declined = ehub("problems", "regroup", stdin="n\n", code=1).stdout
+        assert f"{offer['problems']} problems would become {len(offer['groups'])}." in declined
+        assert new.regrouping() == offer
+        ehub("problems", "regroup", stdin="y\n")
+        assert new.regrouping()["problems"] == 0
+        assert "stay as they are" in ehub("problems", "regroup", "--keep").stderr
         assert new.request("GET", f"problems/{grouped[leaky]}")["state"] == "resolved"
         total = new.request("GET", "rates")["total"]
         assert (total["runs"], total["failed"], total["rate"]) == (len(stored) + 3, len(stored) + 3, None)

@@ -41,7 +41,7 @@ def diagnose(
             incident = incident or _uploaded(hub, bundle)
             output.note(f"Asking the hub's LLM about {hub.url}/incidents/{incident}", "dim")
             diagnosis = hub.diagnose(incident, method, suspects=not no_suspects, lessons=not no_lessons)
-        located = hub.suspects(incident) if incident else hub.locate(trajectory)
+        located = hub.suspects(incident) if incident else sources.locate(hub, bundle)
         query: Json = {"incident": incident} if incident else {"trajectory": trajectory}
         similar = hub.retrieve(**query, k=SIMILAR)["results"]
     if as_json:
@@ -60,6 +60,8 @@ def _uploaded(hub: Client, bundle: Json) -> str:
 def _print(diagnosis: DetailedDiagnosis | None, located: Located, events: Json, similar: list[Result]) -> None:
     if diagnosis:
         output.show(*views.cause(diagnosis), "", views.fixes(diagnosis["fixes"]), "")
+    if finding := views.finding(located):
+        output.show(*finding, "")
     output.show(text("Suspects", "bold"), text(located["basis"], "dim"), views.suspects(located["suspects"], events))
     if located["symptoms"]:
         lines = [

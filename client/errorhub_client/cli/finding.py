@@ -92,8 +92,17 @@ def show(incident: str, every_step: bool, as_json: bool) -> None:
     if as_json:
         output.show_json({**found, "steps": steps})
         return
-    diagnosis = found["diagnosis"]
-    output.show(*views.heading(found), "", *views.cause(diagnosis), "")
+    diagnosis, suspects = found["diagnosis"], found.get("suspects")
+    guilty = diagnosis["position"] if diagnosis else None
+    output.show(*views.heading(found), "", *views.cause(diagnosis))
+    if not diagnosis and suspects:
+        guilty, why = suspects[0]["position"], "; ".join(suspects[0]["reasons"])
+        output.show(output.text(f"Step {guilty} is suspected ({suspects[0]['probability']:.0%}): {why}"))
+    if (whole := found.get("problem_diagnosis")) and whole != diagnosis:
+        output.show(output.text(f"Cause of its whole problem: {whole['explanation']}"))
+    if problem := found.get("problem"):
+        output.show(output.text(f"Its problem: ehub problems show {problem}", "dim"))
+    output.show()
     if found["fixes"]:
         output.show(views.fixes(found["fixes"]), "")
-    output.show(*views.steps(steps, diagnosis["position"] if diagnosis else None, every_step))
+    output.show(*views.steps(steps, guilty, every_step))

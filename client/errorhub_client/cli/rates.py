@@ -50,7 +50,7 @@ def _list(found: Rates, by: str, as_json: bool) -> None:
     if as_json:
         output.show_json(found)
     elif results:
-        table = _table(by, results)
+        table = table_of(by, results)
         if len(results) > 1:
             table.add_row("all", *_cells(total), style="bold")
         output.show(table)
@@ -66,7 +66,7 @@ def _compare(found: RateComparison, by: str, as_json: bool) -> None:
     if as_json:
         output.show_json(found)
     else:
-        output.show(_table(by, both), "", _verdict(found))
+        output.show(table_of(by, both), "", _verdict(found))
         _explain(both)
     if found["interval"] is None:  # a gate that cannot measure must not pass
         raise click.exceptions.Exit(output.NOTHING_FOUND)
@@ -83,7 +83,7 @@ def _verdict(found: RateComparison) -> Text:
     return Text.assemble(said, f": {difference} points (95% interval {low} to {high}).")
 
 
-def _table(by: str, found: Sequence[Rate]) -> Table:
+def table_of(by: str, found: Sequence[Rate]) -> Table:
     table = output.table("", "Runs", "Failed", "Rate", "95% interval", "Unknown", "Tokens", "Cost")
     table.columns[0].header = text(by.capitalize())
     for column in table.columns[1:]:

@@ -8,7 +8,7 @@ from rich.text import Text
 
 from errorhub_client.cli import output
 from errorhub_client.cli.output import counted, text
-from errorhub_client.shapes import Diagnosis, Fix, Incident, Json, JsonObject, Recorded, Result, Step, Suspect
+from errorhub_client.shapes import Diagnosis, Fix, Incident, Json, JsonObject, Located, Recorded, Result, Step, Suspect
 
 LINE_LENGTH = 200
 STEPS_AROUND = 2
@@ -47,6 +47,30 @@ def cause(diagnosis: Diagnosis | None) -> list[Text]:
     facts = ", ".join(filter(None, [diagnosis["agent"], step, diagnosis["failure_mode"], diagnosis["state"]]))
     quotes = [text(f"  > {item['quote']}", "cyan", LINE_LENGTH) for item in diagnosis["evidence"] if item["quote"]]
     return [text(f"Cause ({facts})", "bold"), text(diagnosis["explanation"]), *quotes]
+
+
+def finding(located: Located) -> list[Text]:
+    """What the hub makes of a run by itself."""
+    lines = []
+    if found := located.get("cause"):
+        lines += [
+            text(f"Likely cause: {found['title']}", "bold"),
+            at_step(found["position"], found["text"], found["is_omission"]),
+        ]
+    if located.get("is_unsure"):
+        lines.append(text("The hub is unsure, so the suspects are only guesses.", "yellow"))
+    if run := located.get("nearest_passed_run"):
+        lines.append(nearest_passed(run))
+    return lines
+
+
+def at_step(position: int | None, said: str, is_omission: bool = False) -> Text:
+    where = f"Left undone by step {position}" if is_omission else f"Step {position}"
+    return text(said if position is None else f"{where}: {said}")
+
+
+def nearest_passed(run: str) -> Text:
+    return text(f"The nearest passed run: ehub runs {run}", "dim")
 
 
 def suspects(found: Sequence[Suspect], events: Sequence[JsonObject]) -> Table:
