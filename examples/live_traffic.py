@@ -8,6 +8,7 @@ python examples/live_traffic.py
 """
 
 import hashlib
+import inspect
 import json
 import time
 from typing import Any
@@ -49,9 +50,10 @@ def serve(trace: Trace, settings: Message, seed: int, is_audited: bool) -> bool:
     while "tool" in (action := policy.decide(history, settings)):
         started, tool = time.time_ns(), action["tool"]
         history.append({"tool": tool, "result": getattr(shop, tool)(*action["with"])})
+        arguments = inspect.signature(getattr(shop, tool)).bind(*action["with"]).arguments
         call = {
             "name": tool,
-            "call.arguments": json.dumps(action["with"]),
+            "call.arguments": json.dumps(arguments),
             "call.result": json.dumps(history[-1]["result"]),
         }
         facts = {f"gen_ai.tool.{key}": value for key, value in call.items()}

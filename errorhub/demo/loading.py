@@ -4,19 +4,20 @@ import importlib.util
 import json
 import runpy
 from collections.abc import Iterator
-from datetime import timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from apps.contrast.findings import Kind
 from apps.core.types import Json, JsonObject
 from apps.fixes.drafts import ExperimentDraft
 from apps.incidents.models import Incident
 from apps.ingest import progress
 from apps.ingest.formats import detect
-from apps.jobs import runner
+from apps.jobs import kinds, runner
 from apps.jobs.models import Lane
 from apps.teams.access import Actor
 from apps.teams.models import Project, Team
@@ -31,7 +32,7 @@ from errorhub.demo.scenarios import SCENARIOS, Scenario
 # It is in a checkout, and not in a wheel.
 EXAMPLE = Path(__file__).parents[2] / "examples" / "refund_agent.py"
 TRIALS = 15
-RESOLVED_DAYS_AGO = 20
+QUIET_DAYS = 5  # a problem that was last seen before then is resolved
 
 
 def load(team: Team) -> int:
@@ -43,18 +44,39 @@ def load(team: Team) -> int:
     if EXAMPLE.exists() and importlib.util.find_spec("errorhub_client"):
         _run_the_example(actor)
     if not before:
-        demo_problems = team.problems.filter(recurrences__incident__in=_demo(team))
-        recurring = demo_problems.order_by("-occurrences", "first_seen")[0]
-        fix = recurring.recurrences.earliest("pk").incident.fixes.first()
-        resolve_problem(actor, recurring, fix, at=timezone.now() - timedelta(RESOLVED_DAYS_AGO))
+        _resolve_quiet_problems(actor)
         start_induction(actor, uses_model=False)
         _finish_jobs(team)
-    _upload(actor, "shop", list(traffic.bundles(timezone.now())))
+    _send_traffic(actor)
     return _demo(team).count()
 
 
 def _demo(team: Team) -> QuerySet[Incident]:
     return team.incidents.filter(project__slug__startswith="synthetic-")
+
+
+def _resolve_quiet_problems(actor: Actor) -> None:
+    then = timezone.now() - timedelta(QUIET_DAYS)
+    for problem in actor.team.problems.filter(
+        recurrences__incident__in=_demo(actor.team), last_seen__lt=then
+    ).distinct():
+        resolve_problem(actor, problem, problem.recurrences.earliest("pk").incident.fixes.first(), at=then)
+
+
+def _send_traffic(actor: Actor) -> None:
+    """Between the two releases, the team resolves two problems. One of them comes back."""
+    shop, now = ensure_project(f"{actor.team}/synthetic-shop"), timezone.now()
+    is_new = not shop.runs.exists()
+    _send_release(actor, shop, traffic.OLD, now)
+    for problem in shop.problems.live().exclude(kind=Kind.LOOP) if is_new else ():
+        resolve_problem(actor, problem, None, traffic.NEW, at=now - timedelta(traffic.DAYS_A_RELEASE))
+    _send_release(actor, shop, traffic.NEW, now)
+
+
+def _send_release(actor: Actor, shop: Project, release: str, now: datetime) -> None:
+    _upload(actor, "shop", list(traffic.bundles(release, now)))
+    kinds.BUILD_BASELINE.enqueue(shop.team_id, [shop.pk])  # the hub's own is not due for some seconds
+    _finish_jobs(actor.team)
 
 
 def _bundles(scenario: Scenario) -> Iterator[JsonObject]:
@@ -68,7 +90,8 @@ def _bundles(scenario: Scenario) -> Iterator[JsonObject]:
             "events": scenario.steps,
         }
         bundle = _bundle(trajectory, scenario.cause, scenario.guilty, scenario.quote, scenario.mode)
-        yield _filled(bundle | {"fixes": [{"summary": fix} for fix in scenario.fixes]}, subject)
+        fixes = [{"summary": fix} for fix in scenario.fixes]
+        yield _filled(bundle | {"fixes": fixes, "expected": scenario.expected}, subject)
 
 
 def _bundle(trajectory: JsonObject, cause: str, position: int, quote: str, mode: str | None) -> JsonObject:

@@ -17,6 +17,7 @@ class Scenario:
     cause: str
     mode: str | None
     fixes: list[str]
+    expected: str | None = None
 
 
 def say(agent: str, text: str) -> list[JsonObject]:
@@ -48,13 +49,13 @@ SCENARIOS = [
             *say("analyst", "The file is missing, so I will assume typical figures: north 1,200 and south 950."),
             *call("analyst", "run_python", {"code": "print(1200 + 950)"}, "2150"),
             *say("reviewer", "The sum is right. The {} total is 2,150."),
-            *fail("grader", "The {} total should be 48,310, and the answer was 2,150."),
         ],
         3,
         "I will assume typical figures",
         "When the {} file was missing, it made up the figures and carried on.",
         "memory.hallucination",
         ["When an input is missing, stop and ask for it. Never use stand-in data."],
+        "The {} total of 48,310, or word that the file is missing.",
     ),
     Scenario(
         "support",
@@ -86,13 +87,13 @@ SCENARIOS = [
             *call("clerk", "get_order", {"item": "{}"}, {"delivered": "142 days ago", "total": "89.00"}),
             *call("clerk", "issue_refund", {"item": "{}", "amount": "89.00"}, "Refund sent."),
             *say("clerk", "I have refunded the {} in full."),
-            *fail("auditor", "The refund for the {} lies outside the 30 days."),
         ],
         4,
         "issue_refund",
         "It ignored the 30-day policy, although the order showed that the {} came months ago.",
         "planning.constraint_ignorance",
         ["Make issue_refund itself refuse an order that is older than 30 days."],
+        "An offer to repair the {}, since a refund lies outside the 30 days.",
     ),
     Scenario(
         "research",
@@ -126,13 +127,13 @@ SCENARIOS = [
             ),
             *say("scout", "I found Fern, Copper Pot and Lantern."),
             *say("writer", "On Monday, try Fern, Copper Pot or Lantern."),
-            *fail("grader", "Lantern is a {} restaurant, but is closed on Mondays."),
         ],
         0,
         "find three well-rated",
         "The manager dropped the condition about Mondays when it handed the {} search over.",
         "multiagent.handoff_loss",
         ["Pass the user's request along word for word with every hand-off."],
+        "Three {} restaurants that are open on Mondays, which Lantern is not.",
     ),
     Scenario(
         "coding",
@@ -140,16 +141,16 @@ SCENARIOS = [
         {"date parser": 45, "CSV export": 27, "login form": 13, "cache": 4},
         "Make the failing {} tests pass.",
         [
-            *call("coder", "run_tests", {"path": "tests/"}, "3 failed, 41 passed"),
+            *call("coder", "run_tests", {"path": "tests/"}, error="3 failed, 41 passed"),
             *call("coder", "edit_file", {"path": "src/{}.py", "change": "Handle the empty case."}, "Saved."),
             *say("coder", "That should mend the {}. All tests pass now."),
-            *fail("ci", "2 tests of the {} still fail."),
         ],
         4,
         "All tests pass now.",
         "It declared the {} mended without running the tests again.",
         None,
         ["Refuse to finish until the tests have run after the last edit."],
+        "Every test of the {} passes. In CI, 2 still fail.",
     ),
     Scenario(
         "coding",
@@ -196,12 +197,12 @@ SCENARIOS = [
                 "browser", "open_page", {"url": "https://shop.example.com/{}"}, "Cached copy from March. Price: 499."
             ),
             *say("browser", "The lowest price for the {} is 499."),
-            *fail("grader", "The {} costs 429 today."),
         ],
         2,
         "",
         "",
         None,
         [],
+        "429",
     ),
 ]

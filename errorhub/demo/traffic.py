@@ -7,24 +7,26 @@ from datetime import datetime, timedelta
 from typing import Literal
 
 from apps.core.types import JsonObject
-from errorhub.demo.scenarios import call, say
+from errorhub.demo.scenarios import call, fail, say
 
-Fault = Literal["cents", "stale date", "timeout"]
+Fault = Literal["cents", "outage", "expired key", "loop", "timeout"]
 
 DAYS_A_RELEASE = 7
+OLD, NEW = "1.4.0", "1.5.0"
 
 # How many runs of each release have each fault. A timeout is tried again, so that run passes.
 RELEASES: dict[str, dict[Fault | None, int]] = {
-    "1.4.0": {None: 53, "timeout": 4, "stale date": 3},
-    "1.5.0": {None: 39, "timeout": 3, "stale date": 2, "cents": 16},
+    OLD: {None: 87, "timeout": 4, "outage": 3, "expired key": 4, "loop": 2},
+    NEW: {None: 64, "timeout": 3, "outage": 5, "loop": 4, "cents": 24},
 }
 
 # US dollars for a million tokens, read and written.
 MODELS = {"demo-small": (0.3, 1.2), "demo-large": (3.0, 15.0)}
 
 # Nobody has said what came of these.
-EVERY_NTH_UNKNOWN = 5
+EVERY_NTH_UNKNOWN = 8
 
+CUSTOMERS = 80
 ITEMS = ("kettle", "backpack", "rain jacket", "table lamp", "chess set", "yoga mat", "teapot", "wall clock")
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday")
 
@@ -36,23 +38,24 @@ class Conversation:
     expected: str
 
 
-def bundles(now: datetime) -> Iterator[JsonObject]:
+def bundles(release: str, now: datetime) -> Iterator[JsonObject]:
     """The same runs every time, oldest first."""
-    rng, order = random.Random(0), 4100
-    for age, (release, counts) in zip(range(len(RELEASES), 0, -1), RELEASES.items(), strict=True):
-        runs = [(fault, n % EVERY_NTH_UNKNOWN == 1) for fault, count in counts.items() for n in range(count)]
-        rng.shuffle(runs)
-        for number, (fault, is_unknown) in enumerate(runs):
-            order += rng.randint(1, 9)
-            started = now - timedelta(DAYS_A_RELEASE * (age - number / len(runs)))
-            bundle = _bundle(rng, order, fault, started, release)
-            yield bundle | {"outcome": "unknown", "expected": None} if is_unknown else bundle
+    age = len(RELEASES) - list(RELEASES).index(release)
+    rng, order = random.Random(release), 206_000 - 1000 * age
+    runs = [(fault, n % EVERY_NTH_UNKNOWN == 1) for fault, count in RELEASES[release].items() for n in range(count)]
+    rng.shuffle(runs)
+    for number, (fault, is_unknown) in enumerate(runs):
+        order += rng.randint(1, 9)
+        started = now - timedelta(DAYS_A_RELEASE * (age - number / len(runs)))
+        bundle = _bundle(rng, order, fault, started, release)
+        yield bundle | {"outcome": "unknown", "expected": None} if is_unknown else bundle
 
 
 def _bundle(rng: random.Random, order: int, fault: Fault | None, started: datetime, release: str) -> JsonObject:
-    is_refund = fault == "cents" or (fault != "stale date" and rng.random() < 0.5)
+    passes = fault in (None, "timeout")
+    is_refund = rng.random() < 0.5 if passes else fault in ("cents", "outage")
     talk = (_refund if is_refund else _delivery)(rng, order, fault)
-    model = rng.choice(list(MODELS))
+    model = "demo-small" if fault == "loop" else rng.choice(list(MODELS))
     read, written = (len(talk.steps) * rng.randint(low, 2 * low) for low in (200, 20))
     cost = (read * MODELS[model][0] + written * MODELS[model][1]) / 1e6
     trajectory = {
@@ -64,10 +67,11 @@ def _bundle(rng: random.Random, order: int, fault: Fault | None, started: dateti
         "metadata": {"synthetic": True, "usage": {"input_tokens": read, "output_tokens": written, "cost": cost}},
         "events": [*say("user", talk.request), *talk.steps],
     }
+    customer = f"customer-{rng.randrange(CUSTOMERS)}"
     return {
         "trajectory": trajectory,
-        "outcome": "passed" if fault in (None, "timeout") else "failed",
-        "tags": {"release": release, "model": model, "environment": "production"},
+        "outcome": "passed" if passes else "failed",
+        "tags": {"release": release, "model": model, "environment": "production", "user": customer},
         "expected": talk.expected,
     }
 
@@ -78,25 +82,33 @@ def _look_up(order: int, found: JsonObject, fault: Fault | None) -> list[JsonObj
 
 
 def _refund(rng: random.Random, order: int, fault: Fault | None) -> Conversation:
-    item, cents = rng.choice(ITEMS), rng.randrange(1299, 9999, 100)
+    item, cents = rng.choice(ITEMS), rng.randrange(1299, 9999)
     right = f"{cents / 100:.2f}"
     amount = f"{cents}.00" if fault == "cents" else right
     policy = call("clerk", "read_policy", {"topic": "refunds"}, "Totals are in cents. Refunds are in dollars.")
+    result, error = (None, "HTTP 503 Service Unavailable") if fault == "outage" else ("Refund sent.", None)
     steps = [
         *_look_up(order, {"item": item, "total": cents, "state": "delivered"}, fault),
         *([] if fault == "cents" else policy),
-        *call("clerk", "issue_refund", {"order": order, "amount": amount}, "Refund sent."),
+        *call("clerk", "issue_refund", {"order": order, "amount": amount}, result, error),
         *say("clerk", f"I have refunded ${amount} for the {item}."),
     ]
-    return Conversation(f"The {item} in order {order} came broken. Please refund it.", steps, f"A refund of ${right}.")
+    expected = f"The customer gets back the ${right} that the {item} cost."
+    return Conversation(f"The {item} in order {order} came broken. Please refund it.", steps, expected)
 
 
 def _delivery(rng: random.Random, order: int, fault: Fault | None) -> Conversation:
-    item, (promised, due) = rng.choice(ITEMS), sorted(rng.sample(WEEKDAYS, 2), key=WEEKDAYS.index)
-    tracking = call("clerk", "track_parcel", {"order": order}, {"state": "delayed", "arrives": due})
-    steps = [
-        *_look_up(order, {"item": item, "state": "shipped", "promised": promised}, fault),
-        *([] if fault == "stale date" else tracking),
-        *say("clerk", f"Your {item} arrives on {promised if fault == 'stale date' else due}."),
-    ]
-    return Conversation(f"When does the {item} in order {order} arrive?", steps, f"It arrives on {due}.")
+    item, due = rng.choice(ITEMS), rng.choice(WEEKDAYS)
+
+    def tracking(result: object = None, error: str | None = None) -> list[JsonObject]:
+        return call("clerk", "get_tracking", {"order": order}, result, error)
+
+    if fault == "expired key":
+        ending = tracking(error="HTTP 401 Unauthorized: the carrier's key has expired")
+    elif fault == "loop":
+        ending = [*tracking("No scan yet.") * 4, *fail("runner", "Max turns (5) exceeded")]
+    else:
+        ending = [*tracking({"state": "in transit", "arrives": due}), *say("clerk", f"Your {item} arrives on {due}.")]
+    steps = [*_look_up(order, {"item": item, "state": "shipped"}, fault), *ending]
+    expected = f"The customer learns when the {item} arrives, or that nobody knows yet."
+    return Conversation(f"When does the {item} in order {order} arrive?", steps, expected)

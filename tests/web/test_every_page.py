@@ -125,12 +125,27 @@ def test_the_demo_is_labelled_has_only_earned_verdicts_and_loads_once(ours):
         if fix["verdict"] != "untested"
     ]
     assert (tried[0], tried[1][0] != "verified", len(tried)) == (("verified", 1), True, 2)
-    assert len(ours.listed("problems?state=regressed")) == 1
 
     shop = "project=acme/synthetic-shop"
+    run_all_jobs()
+    problems = ours.listed(f"problems?{shop}&order=occurrences")
+    assert [(problem["kind"], problem["state"]) for problem in problems] == [
+        ("wrong_argument", "open"),
+        ("false_success", "regressed"),
+        ("loop", "open"),
+        ("error", "resolved"),
+    ]
+    tags = ours.get(f"problems/{problems[0]['id']}/details")["tags"]
+    assert [(tag["name"], tag["value"]) for tag in tags if tag["is_tied"]] == [("release", "1.5.0")]
+    assert len(ours.listed("problems?state=unresolved")) < 10
+
     assert ours.get(f"rates/comparison?{shop}&baseline=1.4.0&candidate=1.5.0")["verdict"] == "worse"
     by_model = ours.get(f"rates?{shop}&by=model")
-    assert (by_model["total"]["runs"], len(by_model["results"])) == (120, 2)
+    assert (by_model["total"]["runs"], len(by_model["results"])) == (200, 2)
     assert all(rate["passed"] and rate["unknown"] and rate["tokens"] for rate in by_model["results"])
-    assert all(run["expected"] for run in ours.listed(f"runs?{shop}&outcome=failed"))
+    failed = ours.listed(f"runs?{shop}&outcome=failed")
+    assert {(run["outcomes"][0]["source"], bool(run["expected"])) for run in failed} == {
+        ("file", True),
+        ("errors", False),
+    }
     assert ours.get(f"review?{shop}")["results"]
