@@ -42,6 +42,7 @@ class Environment(Variables):
     LLM_TIMEOUT_SECONDS: PositiveInt = 120
     LLM_MONTHLY_TOKENS: PositiveInt = 10_000_000
     LLM_WORKERS: PositiveInt = 1
+    LLM_TITLES: Annotated[Literal["on", "off"], BeforeValidator(str.lower)] = "on"
     INDUCE_EVERY_DAYS: PositiveInt = 7
     WEB_PROCESSES: PositiveInt = 1
     WEB_THREADS: PositiveInt = 16

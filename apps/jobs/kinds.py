@@ -37,6 +37,16 @@ ASK_RUBRIC = JobKind(
     "ask_rubric", "apps.usecases.rubrics.ask_model", "apps.usecases.rubrics.fail", background=True, lane=Lane.LLM
 )
 STORE_JUDGEMENT = JobKind("store_judgement", "apps.usecases.rubrics.store_answer", "apps.usecases.rubrics.fail")
+ASK_TITLE = JobKind(
+    "ask_title",
+    "apps.usecases.problem_titles.ask_model",
+    "apps.usecases.problem_titles.give_up",
+    background=True,
+    lane=Lane.LLM,
+)
+STORE_TITLE = JobKind(
+    "store_title", "apps.usecases.problem_titles.store_answer", "apps.usecases.problem_titles.give_up", background=True
+)
 EMBED = JobKind("embed", "apps.retrieval.index.spaces.embed_stored", background=True)
 
 BY_NAME = {kind.name: kind for kind in list(globals().values()) if isinstance(kind, JobKind)}

@@ -19,9 +19,10 @@ class Standing:
     cost: float | None
 
 
-def standing(team: Team) -> Standing:
+def standing(team: Team, purpose: str | None = None) -> Standing:
     month = timezone.now().replace(day=1, hour=0, minute=0, second=0, microsecond=0)
     calls = Usage.objects.filter(team=team, created_at__gte=month)
+    calls = calls.filter(purpose=purpose) if purpose else calls
     spent = calls.aggregate(tokens=Sum(F("prompt_tokens") + F("completion_tokens"), default=0), cost=Sum("cost"))
     budget = Budget.objects.filter(team=team).first()
     allowed = budget.monthly_tokens if budget else settings.LLM_MONTHLY_TOKENS

@@ -30,3 +30,15 @@ class Triage(models.Model):
 
     until = models.DateTimeField(null=True)
     until_weekly = models.PositiveIntegerField(null=True)  # occurrences in seven days
+
+
+class TitleRequest(models.Model):
+    """What the LLM has been asked about a problem's title. It holds no text but the sealed answer."""
+
+    problem = models.OneToOneField(Problem, models.CASCADE, primary_key=True, related_name="+")
+    digest = models.CharField(max_length=32, default="")  # of the hub's title that was last asked about
+    times = models.PositiveSmallIntegerField(default=0)
+    asked_at = models.DateTimeField(null=True, db_index=True)
+    is_waiting = models.BooleanField(default=False)
+    is_declined = models.BooleanField(default=False)  # a person has chosen the title
+    sealed = models.BinaryField(null=True)  # the dialogue so far, which is not yet redacted

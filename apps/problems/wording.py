@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 
 from apps.incidents.groups import Fingerprint
 from apps.problems import counts
-from apps.problems.models import Triage
+from apps.problems.models import TitleRequest, Triage
 from apps.runs import tags
 from apps.teams.models import Project
 
@@ -16,6 +16,8 @@ Rewrite = Callable[[Sequence[str]], list[str]]
 
 def rewrite_titles(project: Project, rewrite: Rewrite) -> None:
     counts.lock(project.pk)
+    # What the LLM is writing may hold the text too.
+    TitleRequest.objects.filter(problem__project=project, is_waiting=True).update(is_waiting=False, sealed=None)
     _rewrite(project.problems.all(), ["title", "hub_title"], rewrite)
     _rewrite(Fingerprint.objects.filter(problem__project=project), ["title"], rewrite)
 

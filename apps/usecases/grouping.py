@@ -21,6 +21,7 @@ from apps.teams import projects
 from apps.teams.access import HUB, Actor
 from apps.teams.models import Project
 from apps.teams.rights import Right
+from apps.usecases import problem_titles
 from apps.usecases.problems import notice_growth, recount
 
 BATCH = 100
@@ -45,6 +46,7 @@ def count_occurrence(actor: Actor, incident: Incident, seen: Sighting, new: tupl
         if is_new or problem.state != state:
             events.record(actor, f"problem.{'opened' if is_new else problem.state}", problem.uid, problem)
         notice_growth(problem)
+        problem_titles.queue_if_due(problem)
 
 
 def uncount_occurrences(actor: Actor, incident: Incident, occurrences: int, *, leaves: bool) -> None:

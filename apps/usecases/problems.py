@@ -20,6 +20,7 @@ from apps.runs.releases import Releases
 from apps.teams import projects
 from apps.teams.access import HUB, Actor
 from apps.teams.rights import Right
+from apps.usecases import problem_titles
 from apps.usecases.locking import lock_incident
 
 # Counting an ignored problem's week reads all its runs, so that is done this often on the way to its limit.
@@ -92,6 +93,8 @@ def recount(actor: Actor, problem: Problem) -> None:
     counts.recount(problem)
     if problem.pk and (is_new or problem.state != state):
         events.record(actor, f"problem.{'opened' if is_new else problem.state}", problem.uid, problem)
+    if problem.pk:
+        problem_titles.queue_if_due(problem)
 
 
 def record(actor: Actor, action: str, problem: Problem, **details: Json) -> None:
@@ -126,4 +129,5 @@ def _rename(actor: Actor, locked: Problem, title: str) -> None:
     locked.title = given or locked.hub_title
     locked.title_source = Problem.TitleSource.PERSON if given else Problem.TitleSource.HUB
     locked.save(update_fields=["title", "title_source"])
+    problem_titles.decline(locked)
     record(actor, "problem.renamed", locked)

@@ -20,6 +20,7 @@ def hubs_model():
 def hub(postgres, hubs_model):
     """One hub for the tests that only use it. `postgres` has downloaded what it needs."""
     llm = {"ERRORHUB_LLM_MODEL": "openai/scripted", "ERRORHUB_LLM_API_BASE": hubs_model.url}
+    llm["ERRORHUB_LLM_TITLES"] = "off"  # a title would take a reply from whichever test has the model then
     with Hub(ERRORHUB_TRACE_IDLE_SECONDS="1", ERRORHUB_GRPC_PORT="0", **llm) as hub:
         yield hub.start()
 
