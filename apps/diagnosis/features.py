@@ -1,24 +1,29 @@
-"""Each step as hashed numbers: its signs, its names, its words and its neighbours' words."""
+"""Each step as its prior and hashed numbers: its findings, signs and names, its words and its neighbours' words."""
 
 import re
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import special
 
-from apps.diagnosis import heuristics, steps
+from apps.contrast.findings import Finding, Kind
+from apps.detection.outline import outline
+from apps.diagnosis import acts, heuristics, steps
 from apps.incidents.shapes import Trajectory
 from apps.redaction.placeholders import PLACEHOLDER
 
 Terms: TypeAlias = NDArray[np.uint32]
 
 # Raise it with any change to what a term stands for. Stored models of another version are trained again.
-VERSION = 2
+VERSION = 3
 
 # All weights are held back by the same penalty, so these say how freely each kind is learned.
+PRIOR_SCALE = 0.15
+FINDING_SCALE = 0.25
 SIGN_SCALE = 0.25
 NAME_SCALE = 0.4
 WORD_SCALE = 0.8
@@ -32,43 +37,87 @@ WORD_PADDING = 10
 WORD = re.compile(r"[^\W\d_]{2,}")
 MULTIPLIER = np.uint32(2654435761)
 
+# The weight of this term says how far the prior is trusted.
+PRIOR = "the prior"
+PRIOR_TERM = zlib.crc32(PRIOR.encode())
+
+# These name no fault, and the prior already favours the first change.
+NO_CAUSE = (Kind.UNKNOWN, Kind.FIRST_CHANGE)
+# No finding is so sure that diagnoses could not overrule it.
+SUREST = 0.97
+# A finding below this counts for less than it claims, since a weak sign is more often a symptom than the cause.
+FIRM = 0.5
+# The signs of a run's shape overlap, so their product would be too sure.
+SHAPE_TRUST = 0.8
+
 
 @dataclass(frozen=True)
 class Features:
-    """`terms` and `values` start with the phrases, then the distinct words, in their order here."""
+    """`terms` and `values` start with the names, then the distinct words, in their order here."""
 
-    signs: heuristics.Signs
-    phrases: list[str]
+    prior: float  # a log probability
+    finding: Finding | None
+    reasons: list[str]
+    names: list[str]
     words: list[str]
     terms: Terms
     values: NDArray[np.float32]
 
 
-def of_run(trajectory: Trajectory) -> list[Features]:
-    seen = steps.glances(trajectory.events)
+def of_run(trajectory: Trajectory, findings: Sequence[Finding]) -> list[Features]:
+    seen, run = steps.glances(trajectory.events), outline(trajectory)
+    done = acts.of_run(seen, run)
+    shapes, names = heuristics.of_shape(seen, done, run), heuristics.of_names(seen, run)
+    by_shape = special.log_softmax([SHAPE_TRUST * shape.log_odds for shape in shapes])
+    placed = [(_blamed(finding, done), finding) for finding in findings if finding.kind not in NO_CAUSE]
+    priors, claims, found = _with_findings(by_shape, placed), dict(reversed(placed)), []
+    for position, (words, bags) in enumerate(_wordings(seen)):
+        numbers = dict.fromkeys(names[position], NAME_SCALE)
+        signs = {name: SIGN_SCALE * strength for name, strength in shapes[position].strengths.items()}
+        signs[PRIOR] = PRIOR_SCALE * priors[position]
+        if finding := claims.get(position):
+            # In step with what it adds to the prior, so that one weight can take that back in a run of any length.
+            lift = FINDING_SCALE * max(1, priors[position] - by_shape[position])
+            signs |= dict.fromkeys(["a finding", f"finding: {finding.kind}", f"fault: {finding.fingerprint}"], lift)
+        terms = [_terms(numbers), *bags, _terms(signs)]
+        worded = (np.full(len(bag), WORD_SCALE / (len(bag) + WORD_PADDING) ** 0.5) for bag in bags)
+        values = np.concatenate([[*numbers.values()], *worded, [*signs.values()]], dtype=np.float32)
+        reasons = shapes[position].reasons
+        found.append(Features(priors[position], finding, reasons, [*numbers], words, np.concatenate(terms), values))
+    return found
+
+
+def _blamed(finding: Finding, done: Sequence[acts.Act]) -> int:
+    """A crash or a complaint only shows the fault, so it counts against the last decision before it."""
+    if finding.kind == Kind.CHECK:
+        return finding.position
+    return next((n for n in range(finding.position, -1, -1) if done[n] not in acts.IDLE), finding.position)
+
+
+def _with_findings(by_shape: NDArray[np.float64], placed: Sequence[tuple[int, Finding]]) -> NDArray[np.float64]:
+    """Each finding takes its share, and the run's shape divides the rest."""
+    shares = np.zeros(len(by_shape))
+    for position, finding in placed:
+        shares[position] += finding.probability * min(1, finding.probability / FIRM)
+    shares *= SUREST / max(SUREST, shares.sum())
+    shares += (1 - shares.sum()) * np.exp(by_shape)
+    return np.log(shares)
+
+
+def _wordings(seen: Sequence[steps.Glance]) -> Iterator[tuple[list[str], list[Terms]]]:
+    """Each step's distinct words, and its bags of terms, of which those words are the first."""
     texts = [WORD.findall(PLACEHOLDER.sub(" ", step.text).lower()) for step in seen]
     vocabulary = {word: zlib.crc32(word.encode()) for text in texts for word in set(text)}
-    hashed = [np.array([vocabulary[word] for word in text], np.uint32) for text in texts]
-    nothing, found = np.array([], np.uint32), []
-    shapes, names = heuristics.of_shape(seen, trajectory.goal or ""), heuristics.of_names(seen)
-    for position, (own, shape, named) in enumerate(zip(hashed, shapes, names, strict=True)):
-        distinct = list(dict.fromkeys(texts[position]))
-        before = hashed[position - 1] if position else nothing
-        after = hashed[position + 1] if position + 1 < len(seen) else nothing
-        others = [
-            own[:-1] * MULTIPLIER + own[1:],
-            own[:OPENING_WORDS],
-            before[:NEIGHBOUR_WORDS],
-            after[:NEIGHBOUR_WORDS],
-        ]
-        bags = [_terms(distinct), *(np.unique(bag) * MULTIPLIER + np.uint32(n) for n, bag in enumerate(others, 1))]
-        values = [
-            np.array([*(SIGN_SCALE * strength for strength in shape.values()), *[NAME_SCALE] * len(named)]),
-            *(np.full(len(bag), WORD_SCALE / (len(bag) + WORD_PADDING) ** 0.5) for bag in bags),
-        ]
-        terms = np.concatenate([_terms([*shape, *named]), *bags])
-        found.append(Features(shape, [*shape, *named], distinct, terms, np.concatenate(values, dtype=np.float32)))
-    return found
+    nothing = np.array([], np.uint32)
+    hashed = [nothing, *(np.array([vocabulary[word] for word in text], np.uint32) for text in texts), nothing]
+    for text, before, own, after in zip(texts, hashed, hashed[1:], hashed[2:], strict=False):
+        distinct = list(dict.fromkeys(text))
+        pairs = own[:-1] * MULTIPLIER + own[1:]
+        others = [pairs, own[:OPENING_WORDS], before[:NEIGHBOUR_WORDS], after[:NEIGHBOUR_WORDS]]
+        yield (
+            distinct,
+            [_terms(distinct), *(np.unique(bag) * MULTIPLIER + np.uint32(n) for n, bag in enumerate(others, 1))],
+        )
 
 
 def _terms(texts: Iterable[str]) -> Terms:

@@ -8,12 +8,12 @@ import numpy as np
 from django.db.models import F, Q
 
 from apps.contrast import baselines, explaining
-from apps.contrast.findings import Explanation, Finding, Kind
+from apps.contrast.findings import Explanation, Finding
 from apps.core.errors import TooLarge
 from apps.core.text import counted
 from apps.core.types import Json
 from apps.detection import queries
-from apps.diagnosis import detectors, features, locator
+from apps.diagnosis import detectors, features, learning, locator
 from apps.diagnosis.models import Locator
 from apps.incidents.drafts import Evidence
 from apps.incidents.models import Incident
@@ -26,9 +26,6 @@ from apps.teams.models import Project, Team
 DEFAULT_SUSPECTS = 3
 CACHED_MODELS = 64
 
-# Below this, the first suspect is wrong at least twice as often as it is right.
-UNSURE_BELOW = 1 / 3
-
 
 @dataclass(frozen=True)
 class Located:
@@ -40,12 +37,11 @@ class Located:
 
     @property
     def cause(self) -> Finding | None:
-        first = self.explanation.findings[0]
-        return None if first.kind == Kind.UNKNOWN else first
+        return next((finding for finding in self.explanation.findings if finding.kind not in features.NO_CAUSE), None)
 
     @property
     def is_unsure(self) -> bool:
-        return self.suspects[0].probability < UNSURE_BELOW
+        return self.suspects[0].is_unsure
 
     @functools.cached_property
     def nearest_passed_run(self) -> str | None:
@@ -103,9 +99,9 @@ def draws_on_runs(located: Located, trajectory: Trajectory) -> bool:
 def locate(team: Team, trajectory: Trajectory, explanation: Explanation, k: int = DEFAULT_SUSPECTS) -> Located:
     usable = Locator.objects.filter(Q(team=team) | Q(team=None), version=features.VERSION)
     row = usable.order_by(F("team").asc(nulls_last=True)).only("team", "trained_at").first()
-    model = _model(row.pk, row.trained_at) if row else locator.Model()
+    model = _model(row.pk, row.trained_at) if row else learning.Model()
     return Located(
-        suspects=locator.suspects(model, trajectory, explanation.findings, k),
+        suspects=locator.suspects(model, trajectory.events, features.of_run(trajectory, explanation.findings), k),
         symptoms=detectors.symptoms(trajectory.events),
         explanation=explanation,
         learned_from=model.cases,
@@ -114,8 +110,8 @@ def locate(team: Team, trajectory: Trajectory, explanation: Explanation, k: int 
 
 
 @functools.lru_cache(CACHED_MODELS)
-def _model(pk: int, trained_at: datetime) -> locator.Model:
+def _model(pk: int, trained_at: datetime) -> learning.Model:
     row = Locator.objects.filter(pk=pk).first()
     if row is None:
-        return locator.Model()
-    return locator.Model(row.cases, np.array(row.terms, np.uint32), np.array(row.weights, np.float32))
+        return learning.Model()
+    return learning.Model(row.cases, np.array(row.terms, np.uint32), np.array(row.weights, np.float32))

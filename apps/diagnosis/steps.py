@@ -15,6 +15,7 @@ REPORTS = {
 # A longer run is read more thinly, so that the work stays bounded.
 RUN_CHARACTERS = 150_000
 STEP_CHARACTERS = (60, 3000)
+NAME_LENGTH = 80
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,11 @@
 """Keeps each team's locator in step with the confirmed diagnoses that it may see."""
 
+from collections.abc import Iterable, Iterator
+
 from django.db.models import Q
 
 from apps.core import locks
-from apps.diagnosis import features, locator
+from apps.diagnosis import features, leads, learning
 from apps.diagnosis.models import Locator
 from apps.incidents import storage
 from apps.incidents.drafts import State
@@ -41,10 +43,18 @@ def train(subject: int) -> None:
             Locator.objects.filter(team=team).delete()
             return
         cases = cases.alias(is_ours=Q(incident__team=team)).order_by("-is_ours", "-pk")
-    runs = ((storage.read_trajectory(case.incident), case.position or 0) for case in cases[:MAX_CASES])
-    model = locator.train(run for run in runs if run[1] < len(run[0].events))  # unless it was deleted meanwhile
+    model = learning.train(_cases(team, cases.select_related("incident__project")[:MAX_CASES]))
     numbers = {"cases": model.cases, "terms": model.terms.tolist(), "weights": model.weights.tolist()}
     Locator.objects.update_or_create(team=team, defaults={"version": features.VERSION, **numbers})
+
+
+def _cases(team: Team | None, diagnoses: Iterable[Diagnosis]) -> Iterator[learning.Case]:
+    """With the findings that the team itself is shown, so the shared model learns nothing from anyone's runs."""
+    for diagnosis in diagnoses:
+        trajectory, guilty = storage.read_trajectory(diagnosis.incident), diagnosis.position or 0
+        if guilty < len(trajectory.events):  # unless it was deleted meanwhile
+            findings = leads.explain(team, diagnosis.incident, trajectory).findings
+            yield learning.Case(features.of_run(trajectory, findings), guilty, trajectory.goal or "")
 
 
 def queue(incident: Incident, *, was_shared: bool = False) -> None:

@@ -1,5 +1,6 @@
 """How often a method names the guilty agent and step, in five folds by task, on a throwaway hub.
 
+With --every-set, it prints the locator's figures on each labelled data set instead, which needs no hub.
 For an LLM method, give --model. Its key is read from LLM_API_KEY or, without --api-base, the provider's usual variable.
 """
 
@@ -9,6 +10,7 @@ import sys
 import time
 from collections import Counter, defaultdict
 from dataclasses import replace
+from pathlib import Path
 from statistics import fmean, median
 
 import tests.benchmarks.retrieval  # noqa: F401 (sets Django up)
@@ -34,7 +36,7 @@ from apps.retrieval.results import context
 from apps.teams.access import Actor
 from apps.usecases import analyses
 from errorhub.runtime.database import open_hub
-from tests.benchmarks import corpora
+from tests.benchmarks import corpora, every_set
 from tests.benchmarks.retrieval.common import Corpus, arguments, print_row
 from tests.support.api import run_all_jobs, run_jobs
 
@@ -145,6 +147,8 @@ def print_cost(bench, cases):
 def options():
     parser = arguments(__doc__)
     parser.add_argument("--runs", choices=["who-and-when", "airline"], default="who-and-when")
+    parser.add_argument("--every-set", action="store_true")
+    parser.add_argument("--cache", type=Path, help="a folder for the redacted runs of --every-set")
     parser.add_argument("--method", nargs="+", type=Method, choices=analyses.METHODS, default=[Method.MEMORY])
     parser.add_argument("--cases", type=int, nargs="+", default=[], help="also learn from only this many")
     parser.add_argument("--limit", type=int, help="judge only this many runs of each fold, drawn at random")
@@ -191,6 +195,9 @@ def judge(bench, known, new, asked, results):
 
 def main():
     asked = options()
+    if asked.every_set:
+        every_set.print_table(asked.data, asked.cache)
+        return
     if methods.SCRIPTS.keys() & asked.method:
         set_model(asked)
     cases = (airline if asked.runs == "airline" else corpora.who_and_when)(asked.data)

@@ -5,8 +5,11 @@ import json
 import pytest
 
 from apps.core import limits
+from apps.diagnosis import training
+from apps.diagnosis.models import Locator
 from tests.support.api import Api, run_all_jobs
-from tests.support.runs import fake_key, run
+from tests.support.discussions import PLACES
+from tests.support.runs import fake_key, report, run
 
 STEPS = [
     {"agent_name": "user", "output": "Where is my parcel?"},
@@ -74,3 +77,43 @@ def test_a_diagnosis_that_draws_on_a_check_stays_in_the_team(ours, theirs, share
     run_all_jobs()
     assert ours.get(made)["visibility"] == visibility
     assert theirs.send("GET", made).status_code == (404 if visibility == "team" else 200)
+
+
+def test_only_the_teams_own_model_learns_from_its_checks(ours):
+    def models():
+        for subject in (ours.team.pk, training.SHARED):
+            training.train(subject)
+        return [Locator.objects.get(team=team).weights for team in (ours.team, None)]
+
+    for number in range(3):
+        ours.upload(run(*STEPS, goal=f"Parcel {number}", report=report(step=3)), "?confirmed=true&visibility=hub")
+    own, shared = models()
+    ours.post("checks", {"rule": RULE})
+    assert [now == before for now, before in zip(models(), (own, shared), strict=True)] == [False, True]
+
+
+def test_passed_runs_name_the_cause_for_their_team_alone(ours, theirs):
+    def booking(number, *tools):
+        calls = [
+            step
+            for tool in tools
+            for step in (
+                {"event_type": "tool.call", "input": {"tool": tool, "arguments": {"day": "Monday"}}},
+                {"event_type": "tool.result", "agent_name": tool, "output": "Fine."},
+            )
+        ]
+        ask = f"Please move my table by the {PLACES[number % 4]} to Monday."
+        return run(
+            {"agent_name": "user", "output": ask}, *calls, f"Table {number} is moved.", goal=ask, trace_id=f"t{number}"
+        )
+
+    ours.ingest([booking(number, "get_table", "move_table") for number in range(2, 16)], "?outcome=passed")
+    failed = booking(20, "get_table", "move_table", "cancel_table")
+    path = f"incidents/{ours.upload(failed, '?visibility=hub')}/suspects"
+    run_all_jobs()
+    found = ours.get(path)
+    assert (found["suspects"][0]["position"], found["like_runs"] > 0, "Compared" in found["basis"]) == (5, True, True)
+    assert ours.get(f"runs/{found['nearest_passed_run']}")["outcome"] == "passed"
+    assert ours.post("locate", failed)["cause"] == found["cause"]
+    assert theirs.get(path) == theirs.post("locate", failed)
+    assert (theirs.get(path)["like_runs"], theirs.get(path)["nearest_passed_run"]) == (0, None)

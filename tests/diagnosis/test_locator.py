@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from apps.diagnosis import locator, training
+from apps.diagnosis import learning, training
 from apps.diagnosis.models import Locator
 from apps.jobs import kinds
 from apps.jobs.models import Job
@@ -42,7 +42,7 @@ def test_without_cases_it_says_that_it_follows_the_prior_and_looks_before_the_er
     found = ours.post("locate", {"trajectory": run(*steps)["trajectory"], "k": 100})
     assert (found["learned_from"], "the run alone" in found["basis"], found["symptoms"][0]["position"]) == (0, True, 5)
     assert found["suspects"][0]["position"] == 3
-    assert "it is the first call that changed something" in found["suspects"][0]["reasons"]
+    assert "there is no booking to move" in found["suspects"][0]["reasons"][0]
     assert sum(suspect["probability"] for suspect in found["suspects"]) == pytest.approx(1)
     assert ours.listed("incidents") == []
 
@@ -141,13 +141,13 @@ def test_an_error_that_the_task_quotes_is_not_the_runs_first_error(ours):
 def test_unsharing_reaches_a_team_whose_first_model_is_being_trained(ours, theirs, monkeypatch):
     shared = teach(ours, "?confirmed=true&visibility=hub", cases=4)
     theirs.upload(case(50)[0], "?confirmed=true")
-    train = locator.train
+    train = learning.train
 
     def unshare_meanwhile(cases):
         model = train(cases)
         ours.call("PATCH", f"incidents/{shared[0]}", {"visibility": "team"})
         return model
 
-    monkeypatch.setattr(locator, "train", unshare_meanwhile)
+    monkeypatch.setattr(learning, "train", unshare_meanwhile)
     run_all_jobs()
     assert locate(theirs)["learned_from"] == 4
