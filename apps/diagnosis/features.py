@@ -8,11 +8,10 @@ from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import special
 
-from apps.contrast.findings import Finding, Kind
+from apps.contrast.findings import Finding
 from apps.detection.outline import outline
-from apps.diagnosis import acts, heuristics, steps
+from apps.diagnosis import acts, heuristics, prior, steps
 from apps.incidents.shapes import Trajectory
 from apps.redaction.placeholders import PLACEHOLDER
 
@@ -41,15 +40,6 @@ MULTIPLIER = np.uint32(2654435761)
 PRIOR = "the prior"
 PRIOR_TERM = zlib.crc32(PRIOR.encode())
 
-# These name no fault, and the prior already favours the first change.
-NO_CAUSE = (Kind.UNKNOWN, Kind.FIRST_CHANGE)
-# No finding is so sure that diagnoses could not overrule it.
-SUREST = 0.97
-# A finding below this counts for less than it claims, since a weak sign is more often a symptom than the cause.
-FIRM = 0.5
-# The signs of a run's shape overlap, so their product would be too sure.
-SHAPE_TRUST = 0.8
-
 
 @dataclass(frozen=True)
 class Features:
@@ -68,16 +58,14 @@ def of_run(trajectory: Trajectory, findings: Sequence[Finding]) -> list[Features
     seen, run = steps.glances(trajectory.events), outline(trajectory)
     done = acts.of_run(seen, run)
     shapes, names = heuristics.of_shape(seen, done, run), heuristics.of_names(seen, run)
-    by_shape = special.log_softmax([SHAPE_TRUST * shape.log_odds for shape in shapes])
-    placed = [(_blamed(finding, done), finding) for finding in findings if finding.kind not in NO_CAUSE]
-    priors, claims, found = _with_findings(by_shape, placed), dict(reversed(placed)), []
+    (priors, lifts, blamed), found = prior.of_run(run, done, shapes, findings), []
     for position, (words, bags) in enumerate(_wordings(seen)):
         numbers = dict.fromkeys(names[position], NAME_SCALE)
         signs = {name: SIGN_SCALE * strength for name, strength in shapes[position].strengths.items()}
         signs[PRIOR] = PRIOR_SCALE * priors[position]
-        if finding := claims.get(position):
+        if finding := blamed.get(position):
             # In step with what it adds to the prior, so that one weight can take that back in a run of any length.
-            lift = FINDING_SCALE * max(1, priors[position] - by_shape[position])
+            lift = FINDING_SCALE * max(1, lifts[position])
             signs |= dict.fromkeys(["a finding", f"finding: {finding.kind}", f"fault: {finding.fingerprint}"], lift)
         terms = [_terms(numbers), *bags, _terms(signs)]
         worded = (np.full(len(bag), WORD_SCALE / (len(bag) + WORD_PADDING) ** 0.5) for bag in bags)
@@ -85,23 +73,6 @@ def of_run(trajectory: Trajectory, findings: Sequence[Finding]) -> list[Features
         reasons = shapes[position].reasons
         found.append(Features(priors[position], finding, reasons, [*numbers], words, np.concatenate(terms), values))
     return found
-
-
-def _blamed(finding: Finding, done: Sequence[acts.Act]) -> int:
-    """A crash or a complaint only shows the fault, so it counts against the last decision before it."""
-    if finding.kind == Kind.CHECK:
-        return finding.position
-    return next((n for n in range(finding.position, -1, -1) if done[n] not in acts.IDLE), finding.position)
-
-
-def _with_findings(by_shape: NDArray[np.float64], placed: Sequence[tuple[int, Finding]]) -> NDArray[np.float64]:
-    """Each finding takes its share, and the run's shape divides the rest."""
-    shares = np.zeros(len(by_shape))
-    for position, finding in placed:
-        shares[position] += finding.probability * min(1, finding.probability / FIRM)
-    shares *= SUREST / max(SUREST, shares.sum())
-    shares += (1 - shares.sum()) * np.exp(by_shape)
-    return np.log(shares)
 
 
 def _wordings(seen: Sequence[steps.Glance]) -> Iterator[tuple[list[str], list[Terms]]]:

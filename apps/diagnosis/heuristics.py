@@ -39,6 +39,7 @@ ADMITS = re.compile(
     r"\b(?:(?:i|we|let['’]s|let us)(?: will|['’]ll| can| just)? (?:assume|guess|simulate|make up)|hypothetical"
     r"|(?:simulated|dummy|mock|made-up|placeholder) (?:data|value|result|output)|best guess)"
 )
+SENTENCE_END = re.compile(r"[.!?](?!\w)|\n")
 # Numbers and capitalised words: what an answer is made of.
 FACT = re.compile(r"\d[\d.,:/-]*\d|\d|\b[A-Z][a-z]{3,}\b")
 ENDING_STEPS = 2
@@ -182,14 +183,14 @@ def _errors(seen: Sequence[Glance], acts: Sequence[Act], run: Outline) -> Iterat
 def _actions(seen: Sequence[Glance], acts: Sequence[Act], run: Outline) -> Iterator[Sign]:
     changes = [call for call in run.calls if acts[call.position] == Act.CHANGE]
     for call in changes[:1]:
-        reason = f"it is the first call that changed something ({call.tool})"
+        reason = "it is the first call that changed something"
         yield Sign(call.position, "first change", odds=10, reason=reason)  # most such runs make one or two
     for number, position in enumerate(position for position, step in enumerate(seen) if "```" in step.text):
         yield Sign(position, "code", 1.3)
         yield Sign(position, "first code", 1.3 * (number == 0))
     for position, step in enumerate(seen):
         if acts[position] not in IDLE and (admitted := ADMITS.search(step.text.lower())):
-            passage = step.text[admitted.start() :].partition("\n")[0]
+            passage = SENTENCE_END.split(step.text[admitted.start() :], 1)[0]
             yield Sign(position, "admits", odds=2, reason=f"it assumes or makes something up: {quote(passage)}")
 
 

@@ -13,7 +13,7 @@ from apps.core.errors import TooLarge
 from apps.core.text import counted
 from apps.core.types import Json
 from apps.detection import queries
-from apps.diagnosis import detectors, features, learning, locator
+from apps.diagnosis import detectors, features, learning, locator, prior
 from apps.diagnosis.models import Locator
 from apps.incidents.drafts import Evidence
 from apps.incidents.models import Incident
@@ -37,7 +37,7 @@ class Located:
 
     @property
     def cause(self) -> Finding | None:
-        return next((finding for finding in self.explanation.findings if finding.kind not in features.NO_CAUSE), None)
+        return next((finding for finding in self.explanation.findings if finding.kind not in prior.NO_CAUSE), None)
 
     @property
     def is_unsure(self) -> bool:

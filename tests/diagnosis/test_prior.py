@@ -108,3 +108,9 @@ def test_a_firm_finding_leads_in_a_run_of_any_length_and_a_weak_one_does_not(len
     assert found[0].probability == pytest.approx(0.8, abs=0.02)
     assert sum(suspect.probability for suspect in found) == pytest.approx(1)
     assert ranked(run, [finding(late, 0.1)])[0].position == 1
+
+
+def test_a_crash_is_a_symptom_and_a_failed_call_is_blamed_rather_than_its_result():
+    run = chat(("user", "Move it."), *call("set_date"), *call("get_date"), {"event_type": "error", "error": "Boom"})
+    assert ranked(run, [finding(5, 0.6, Kind.ERROR)])[0].position == 1
+    assert ranked(run, [finding(4, 0.6, Kind.ERROR)])[0].position == 3
