@@ -13,6 +13,11 @@ export function notice(kind, ...children) {
   return element("p", { className: `notice ${kind}`, role: kind === "error" ? "alert" : "status" }, ...children);
 }
 
+// A refusal may quote a problem's title, which has backticks around names.
+function withNames(text) {
+  return text.split(/`([^`\n]+)`/).map((part, n) => (n % 2 ? element("code", {}, part) : part));
+}
+
 export function headers() {
   return {
     // From the cookie, since signing in again from another tab changes it.
@@ -61,7 +66,7 @@ document.addEventListener("submit", async (event) => {
     await goTo(address, form);
     addEventListener("pageshow", () => (form.ariaBusy = null), { once: true });
   } catch (error) {
-    place.appendChild(notice("error", error.message)).scrollIntoView({ block: "nearest" });
+    place.appendChild(notice("error", ...withNames(error.message))).scrollIntoView({ block: "nearest" });
     form.ariaBusy = null;
   }
 });
