@@ -76,6 +76,7 @@ INSTALLED_APPS = [
     "apps.web",
     "apps.history",
     "apps.ingest",
+    "apps.lessons",
     "apps.problems",
     "apps.diagnosis",
     "apps.contrast",

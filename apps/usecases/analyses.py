@@ -12,28 +12,23 @@ from apps.diagnosis import leads, methods, results
 from apps.diagnosis.models import Analysis
 from apps.diagnosis.prompts import Brief
 from apps.fixes.drafts import FixDraft
-from apps.fixes.overview import Overview, overviews
 from apps.incidents import privacy, storage
 from apps.incidents.drafts import DiagnosisDraft, Method, Strict
 from apps.incidents.models import Incident
-from apps.incidents.visibility import seen_by_all
 from apps.jobs import kinds
 from apps.jobs.models import UNFINISHED, Status
+from apps.lessons import choosing, context, making
+from apps.lessons.making import Lesson
 from apps.llm import budgets, client, dialogue
 from apps.llm.errors import Failed, PromptTooLong
-from apps.retrieval import search
-from apps.retrieval.results import context
 from apps.teams.access import Actor
-from apps.teams.models import Team, Visibility
+from apps.teams.models import Visibility
 from apps.teams.rights import Right
 from apps.usecases.diagnoses import store_diagnosis
 from apps.usecases.fixes import store_fix
 from apps.usecases.locking import lock_to_add
 
 METHODS = (Method.RULES, Method.MEMORY, *methods.SCRIPTS)
-
-# Undiagnosed incidents teach nothing, so more are retrieved than are shown.
-LESSON_CANDIDATES = 20
 
 # When the model says that a prompt is too long, the room is halved, down to this many bytes.
 MIN_ROOM = 6000
@@ -58,7 +53,7 @@ def start_analysis(
     incident: Incident,
     method: Method,
     conditioning: Conditioning | None = None,
-    lessons: Sequence[Overview] | None = None,
+    lessons: Sequence[Lesson] | None = None,
 ) -> Analysis:
     """`lessons` stand in for the retrieved ones. Asking for what is under way already returns that."""
     actor.require(Right.WRITE)
@@ -66,7 +61,7 @@ def start_analysis(
     if uses_model:
         budgets.require(actor.team)
     if lessons is None:
-        lessons = lessons_for(actor.team, incident) if uses_model and conditioning.lessons else []
+        lessons = choosing.for_incident(actor.team, incident) if uses_model and conditioning.lessons else []
     asked = {"team": actor.team, "method": method, "options": conditioning.model_dump() if uses_model else {}}
     with transaction.atomic():
         incident = lock_to_add(actor, incident.pk)
@@ -76,7 +71,7 @@ def start_analysis(
         located = leads.of_incident(actor.team, incident, trajectory)
         uses_suspects = method == Method.MEMORY or (uses_model and conditioning.suspects)
         is_private = (
-            any(map(_is_private, lessons))
+            any(lesson.is_private for lesson in lessons)
             or (method == Method.MEMORY and located.is_private)
             or (uses_suspects and leads.draws_on_runs(located, trajectory))
         )
@@ -90,18 +85,13 @@ def start_analysis(
         if not uses_model:
             _store(analysis, (results.of_rules if method == Method.RULES else results.of_memory)(located), None)
             return analysis
-        shown = [lesson.incident.pk for lesson in lessons]
+        shown = [pk for lesson in lessons for pk in lesson.sources]
         analysis.shown.set(shown)
         suspects = [suspect.position for suspect in located.suspects] if conditioning.suspects else []
         room = (settings.LLM_CONTEXT_TOKENS - settings.LLM_REPLY_TOKENS) * client.BYTES_PER_TOKEN
         _save(analysis, Work(suspects=suspects, lessons=shown, room=room))
         kinds.ASK_MODEL.enqueue(actor.team.pk, [analysis.pk])
     return analysis
-
-
-def lessons_for(team: Team, incident: Incident) -> Sequence[Overview]:
-    similar = search.search(team, incident, LESSON_CANDIDATES, collapse=True)
-    return [result for result in similar if result.diagnosis and result.diagnosis.explains][: context.MAX_LESSONS]
 
 
 def ask_model(analysis_id: int) -> None:
@@ -151,10 +141,6 @@ def fail(analysis_id: int, error: str = "The hub failed in every attempt at it; 
     unfinished.update(status=Status.FAILED, error=error, sealed=None)
 
 
-def _is_private(lesson: Overview) -> bool:
-    return not seen_by_all(lesson.incident, *lesson.fixes, *filter(None, [lesson.diagnosis]))
-
-
 def _work(analysis: Analysis) -> Work:
     return Work.model_validate_json(keys.unseal(analysis.sealed or b""))
 
@@ -168,10 +154,11 @@ def _resume(analysis: Analysis, work: Work) -> dialogue.Question | dialogue.Fini
 
 def _lessons(analysis: Analysis, work: Work) -> str:
     """Read anew for each call, since a lesson can be unshared, deleted or have text hidden while the analysis waits."""
-    lessons = overviews(Incident.objects.visible_to(analysis.team).filter(pk__in=work.lessons), analysis.team)
-    if len(lessons) < len(work.lessons) or any(map(_is_private, lessons)):
+    lessons = making.from_incidents(analysis.team, work.lessons)
+    still_seen = {pk for lesson in lessons for pk in lesson.sources}
+    if still_seen != set(work.lessons) or any(lesson.is_private for lesson in lessons):
         analysis.visibility = Visibility.TEAM
-    return context.block(sorted(lessons, key=lambda lesson: work.lessons.index(lesson.incident.pk)), analysis.team)
+    return context.block(lessons)
 
 
 def _save(analysis: Analysis, work: Work) -> None:

@@ -22,17 +22,16 @@ from django.conf import settings
 
 from apps.core import model_files
 from apps.diagnosis import leads, methods
-from apps.fixes.overview import overviews
 from apps.fixes.statistics import Count, wilson_interval
 from apps.incidents.drafts import DiagnosisDraft, Method, State
 from apps.incidents.models import Diagnosis, Incident
 from apps.incidents.shapes import Trajectory
 from apps.jobs.models import Job
+from apps.lessons import context, making
 from apps.llm import client
 from apps.llm.errors import Failed
 from apps.retrieval import search
 from apps.retrieval.index import spaces
-from apps.retrieval.results import context
 from apps.teams.access import Actor
 from apps.usecases import analyses
 from errorhub.runtime.database import open_hub
@@ -83,8 +82,8 @@ class Bench:
 
     def with_model(self, method, case, lessons, suspects):
         taught = list(Diagnosis.objects.order_by("incident").values_list("incident", flat=True))
-        drawn = Incident.objects.filter(pk__in=self.rng.sample(taught, min(len(taught), context.MAX_LESSONS)))
-        given = {"no": [], "random": overviews(drawn, self.team), "retrieved": None}[lessons]
+        drawn = self.rng.sample(taught, min(len(taught), context.MAX_LESSONS))
+        given = {"no": [], "random": making.from_incidents(self.team, drawn), "retrieved": None}[lessons]
         analysis = start_analysis(
             self.actor, self.incident(case), method, analyses.Conditioning(suspects=suspects), given
         )

@@ -8,9 +8,9 @@ from apps.api.serializers import OverviewSerializer
 from apps.core import limits
 from apps.incidents.drafts import Strict, Words
 from apps.incidents.shapes import Trajectory
+from apps.lessons import context, making
 from apps.retrieval import search
 from apps.retrieval.query.filters import Filters
-from apps.retrieval.results import context
 from apps.retrieval.scoring.fusion import DEFAULT_MIN_SCORE, View
 
 
@@ -60,5 +60,6 @@ class Retrieve(Endpoint):
         query = self.body(Query, max_kb=None)
         subject = query.text or query.trajectory or self.incident(query.incident or "")
         results = search.search(self.actor.team, subject, query.k, query.min_score, query.filters, query.collapse)
-        block = context.block(results, self.actor.team, query.context_tokens)
+        lessons = making.from_incidents(self.actor.team, [result.incident.pk for result in results])
+        block = context.block(lessons, query.context_tokens)
         return {"results": results, "context": block}

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from apps.fixes.models import Fix
-from apps.retrieval.results import context
+from apps.lessons import context
 from tests.support.runs import report, run
 
 

@@ -9,12 +9,10 @@ from apps.core.text import one_line, quoted
 from apps.core.types import JsonObject
 from apps.fixes.experiments import assessment_of
 from apps.fixes.models import KNOWN_TO_FAIL, WORTH_TRYING, Fix, Verdict
-from apps.fixes.overview import Overview
 from apps.incidents.drafts import Method
-from apps.llm.client import BYTES_PER_TOKEN as BYTES_PER_TOKEN
+from apps.lessons.making import Lesson
 from apps.llm.client import estimated_tokens
 from apps.redaction.placeholders import PLACEHOLDER
-from apps.teams.models import Team
 
 DEFAULT_TOKENS = 600
 MIN_TOKENS = 250
@@ -31,18 +29,18 @@ HEADER = (
 )
 
 
-def block(results: Sequence[Overview], reader: Team, tokens: int = DEFAULT_TOKENS) -> str:
-    """Empty when no result has a diagnosis or a fix."""
-    teachers = [seen for seen in results if seen.diagnosis or seen.fixes][:MAX_LESSONS]
+def block(lessons: Sequence[Lesson], tokens: int = DEFAULT_TOKENS) -> str:
+    """Empty when there are no lessons."""
+    teachers = lessons[:MAX_LESSONS]
     for count in range(len(teachers), 0, -1):
         for length in LENGTHS + (LAST_RESORT_LENGTHS if count == 1 else ()):
-            text = "\n".join([HEADER, *(quoted(_lesson(seen, reader, length)) for seen in teachers[:count])])
+            text = "\n".join([HEADER, *(quoted(_lesson(seen, length)) for seen in teachers[:count])])
             if estimated_tokens(text) <= tokens:
                 return text
     return ""
 
 
-def _lesson(seen: Overview, reader: Team, length: int) -> JsonObject:
+def _lesson(seen: Lesson, length: int) -> JsonObject:
     def short(text: str) -> str:
         return one_line(PLACEHOLDER.sub(r"[\g<type>]", text), length)
 
@@ -52,7 +50,7 @@ def _lesson(seen: Overview, reader: Team, length: int) -> JsonObject:
 
     lesson: JsonObject = {
         "incident": seen.incident.uid,
-        "from": "your team" if seen.incident.team_id == reader.pk else "another team",
+        "from": "your team" if seen.is_own else "another team",
     }
     if seen.diagnosis and seen.diagnosis.method != Method.MEMORY:
         lesson |= {"cause": short(seen.diagnosis.explanation), "diagnosis": seen.diagnosis.state}
