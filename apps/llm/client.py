@@ -10,6 +10,7 @@ from typing import Any
 from django.conf import settings
 
 from apps.core.json_text import mend_text
+from apps.core.types import JsonObject
 from apps.llm import budgets
 from apps.llm.errors import Busy, Failed, PromptTooLong
 from apps.llm.models import Usage
@@ -42,11 +43,11 @@ def estimated_tokens(text: str) -> int:
     return math.ceil(len(text.encode()) / BYTES_PER_TOKEN)
 
 
-def complete(team: Team, purpose: str, instructions: str, prompt: str) -> Reply:
+def complete(team: Team, purpose: str, instructions: str, prompt: str, schema: JsonObject | None = None) -> Reply:
     """Checks the team's budget first, and records what the call took."""
     asked = estimated_tokens(instructions + prompt)
     budgets.require(team, asked + settings.LLM_REPLY_TOKENS)
-    response = _call(instructions, prompt)
+    response = _call(instructions, prompt, schema)
     choice = response.choices[0]
     text, counted = mend_text(choice.message.content or ""), getattr(response, "usage", None)
     usage = Usage.objects.create(
@@ -65,8 +66,9 @@ def greet() -> None:
     _call("Answer in one word.", "Are you there?")
 
 
-def _call(instructions: str, prompt: str) -> Any:
+def _call(instructions: str, prompt: str, schema: JsonObject | None = None) -> Any:
     litellm = _litellm()
+    form = {"type": "json_schema", "json_schema": {"name": "answer", "schema": schema, "strict": True}}
     try:
         response = litellm.completion(
             model=settings.LLM_MODEL,
@@ -75,13 +77,17 @@ def _call(instructions: str, prompt: str) -> Any:
             api_key=settings.LLM_API_KEY or ("none" if settings.LLM_API_BASE else None),  # a local server needs none
             max_tokens=settings.LLM_REPLY_TOKENS,
             temperature=0,
+            response_format=form if schema else None,
             drop_params=True,  # some models take no temperature
             timeout=settings.LLM_TIMEOUT_SECONDS,
             max_retries=0,  # a job waits without holding a worker
         )
     except Exception as error:
         logger.warning("The LLM call failed with %s.", type(error).__name__)
-        raise _explained(error, litellm) from None
+        failure = _explained(error, litellm)
+        if schema and getattr(error, "status_code", None) in (400, 422) and not isinstance(failure, PromptTooLong):
+            return _call(instructions, prompt)
+        raise failure from None
     if not response.choices:
         raise Busy("The model sent no reply.")
     return response

@@ -34,6 +34,18 @@ class Question:
     instructions: str
     prompt: str
     check: Callable[[JsonObject], JsonObject]  # returns the answer in its tidy form, or raises BadAnswer
+    # A JSON Schema, such as `object_schema` makes. Not every server keeps to it, so the prompt must give the form too.
+    schema: JsonObject | None = None
+
+
+def object_schema(**properties: JsonObject) -> JsonObject:
+    """Every key is required and no other is allowed, which OpenAI's strict mode insists on."""
+    return {
+        "type": "object",
+        "properties": dict(properties),
+        "required": list(properties),
+        "additionalProperties": False,
+    }
 
 
 Script: TypeAlias = Generator[Question, JsonObject, Outcome]
@@ -78,7 +90,7 @@ def ask(team: Team, purpose: str, question: Question, progress: Progress) -> flo
     """Makes one call, and notes it in `progress`. Returns the seconds to wait before the next, or raises Failed."""
     complaint = "".join(f"\n\nYour last reply was refused: {last} Reply again." for last in progress.complaints[-1:])
     try:
-        reply = client.complete(team, purpose, question.instructions, question.prompt + complaint)
+        reply = client.complete(team, purpose, question.instructions, question.prompt + complaint, question.schema)
     except Busy as busy:
         progress.busy += 1
         if progress.busy >= MAX_BUSY_REPLIES:

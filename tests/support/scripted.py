@@ -66,8 +66,13 @@ class Server:
 class Model(Server):
     """Speaks OpenAI's chat completions. A reply that is text or an object is what the model says."""
 
+    def __init__(self, script=()):
+        super().__init__(script)
+        self.bodies = []  # the whole requests, of which `requests` holds the prompts
+
     def answer(self, request):
         asked = json.loads(request)
+        self.bodies.append(asked)
         prompt = "\n".join(message["content"] for message in asked["messages"])
         said = super().answer(prompt)
         if isinstance(said, Reply):
