@@ -1,10 +1,30 @@
-"""Where an incident's diagnoses agree."""
+"""Where an incident's diagnoses agree, with each other and with the locator."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from enum import StrEnum
 
 from apps.incidents.drafts import Method, State
 from apps.incidents.models import Diagnosis
+
+
+class Agreement(StrEnum):
+    """The API shows these."""
+
+    AGREE = "agree"
+    PARTLY = "partly"  # the model's step is one of the locator's later suspects
+    DISAGREE = "disagree"
+
+
+@dataclass(frozen=True)
+class Combined:
+    """A model's answer and the locator's, taken together."""
+
+    position: int
+    agreement: Agreement
+    model_position: int
+    locator_position: int
+    locator_probability: float
 
 
 @dataclass(frozen=True)

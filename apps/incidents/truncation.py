@@ -51,6 +51,15 @@ def fit(events: Sequence[Event], stretch: range, focus: Sequence[int], room: int
     return Window(_joined(lines, stretch), sorted(lines), _about(stretch, len(lines), cut))
 
 
+def clipped(text: str, length: int) -> str:
+    """Its start and its end, in about `length` bytes of a prompt."""
+    if (size := len(quoted(text).encode())) <= max(length, GAP_BYTES):
+        return text
+    kept = len(text) * max(0, length - GAP_BYTES // 2) // size
+    head, tail = text[: kept * 2 // 3], text[len(text) - kept // 3 :]
+    return f"{head}[{len(text) - len(head) - len(tail):,} characters left out]{tail}"
+
+
 def _shortened(text: str, length: int) -> str:
     if len(text) <= length:
         return text

@@ -8,9 +8,8 @@ from pydantic import BaseModel, Field
 
 from apps.core import keys
 from apps.core.errors import Refusal
-from apps.diagnosis import leads, methods, results
+from apps.diagnosis import briefing, leads, methods, results
 from apps.diagnosis.models import Analysis
-from apps.diagnosis.prompts import Brief
 from apps.fixes.drafts import FixDraft
 from apps.incidents import privacy, storage
 from apps.incidents.drafts import DiagnosisDraft, Method, Strict
@@ -19,7 +18,7 @@ from apps.jobs import kinds
 from apps.jobs.models import UNFINISHED, Status
 from apps.lessons import choosing, context, making
 from apps.lessons.making import Lesson
-from apps.llm import budgets, client, dialogue
+from apps.llm import budgets, dialogue
 from apps.llm.errors import Failed, PromptTooLong
 from apps.teams.access import Actor
 from apps.teams.models import Visibility
@@ -37,6 +36,11 @@ MIN_ROOM = 6000
 class Conditioning(Strict):
     suspects: bool = Field(True, description="Tell the model the locator's suspects.")
     lessons: bool = Field(True, description="Show it the causes and fixes of up to three similar incidents.")
+    runs: bool = Field(
+        True,
+        description="Tell it what was expected, the outcome's reason, and how passed runs differ. "
+        "Only the incident's own team has these, and a diagnosis that drew on them is private.",
+    )
 
 
 class Work(BaseModel):
@@ -45,6 +49,7 @@ class Work(BaseModel):
     suspects: list[int]
     lessons: list[int]  # incidents, the most alike first
     room: int
+    runs: bool = False
     progress: dialogue.Progress = dialogue.Progress()
 
 
@@ -88,8 +93,7 @@ def start_analysis(
         shown = [pk for lesson in lessons for pk in lesson.sources]
         analysis.shown.set(shown)
         suspects = [suspect.position for suspect in located.suspects] if conditioning.suspects else []
-        room = (settings.LLM_CONTEXT_TOKENS - settings.LLM_REPLY_TOKENS) * client.BYTES_PER_TOKEN
-        _save(analysis, Work(suspects=suspects, lessons=shown, room=room))
+        _save(analysis, Work(suspects=suspects, lessons=shown, room=briefing.full_room(), runs=conditioning.runs))
         kinds.ASK_MODEL.enqueue(actor.team.pk, [analysis.pk])
     return analysis
 
@@ -148,7 +152,12 @@ def _work(analysis: Analysis) -> Work:
 def _resume(analysis: Analysis, work: Work) -> dialogue.Question | dialogue.Finished[methods.Finding]:
     if not Incident.objects.visible_to(analysis.team).filter(pk=analysis.incident_id).exists():
         raise Failed("The incident is no longer shared with your team.")
-    brief = Brief(storage.read_trajectory(analysis.incident), work.suspects, _lessons(analysis, work), work.room)
+    incident, lessons = analysis.incident, _lessons(analysis, work)
+    trajectory = storage.read_trajectory(incident)
+    # Made anew for each call, so that what was hidden or deleted meanwhile is not sent.
+    brief = briefing.brief(analysis.team, incident, trajectory, work.suspects, lessons, work.room, runs=work.runs)
+    if brief.background.draws_on_runs:
+        analysis.visibility = Visibility.TEAM
     return dialogue.resume(methods.SCRIPTS[Method(analysis.method)](brief), work.progress)
 
 

@@ -116,7 +116,7 @@ class Diagnoses(DiagnosisEndpoint):
         incident, body = self.incident(id), bodies.read_json(self.request._request, limits.MAX_TEXT_KB)
         if isinstance(body, dict) and "method" in body and "explanation" not in body:
             asked = validated(DiagnosisRequest, body, bodies.BODY)
-            conditioning = analyses.Conditioning(suspects=asked.suspects, lessons=asked.lessons)
+            conditioning = analyses.Conditioning(**asked.model_dump(exclude={"method"}))
             analysis = analyses.start_analysis(self.actor, incident, Method(asked.method), conditioning)
             return Response(PendingSerializer(analysis).data, 202)
         new = validated(NewDiagnosis, body, bodies.BODY)
