@@ -8,7 +8,8 @@ from apps.core.json_text import embedded
 from apps.core.text import as_text, counted, one_line, readable
 from apps.core.types import Json
 from apps.diagnosis import alignment
-from apps.diagnosis.leads import UNSURE_BELOW, Located
+from apps.diagnosis.leads import Located
+from apps.diagnosis.locator import UNSURE_BELOW
 from apps.fixes import experiments, statistics
 from apps.fixes.models import KNOWN_TO_FAIL, WORTH_TRYING, Fix
 from apps.fixes.verdicts import Assessment
