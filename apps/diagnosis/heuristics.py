@@ -152,7 +152,7 @@ def _answer(seen: Sequence[Glance], acts: Sequence[Act], run: Outline) -> Iterat
         [source] = _last_before(decisions, giving[0] + 1)
         origin = source if acts[source] == Act.WORK else first
         repeats = [position for position in said if position > origin]
-        reason = f"{quote(answer)}, which the run ends on, first comes from here"
+        reason = f"the run's final answer, {quote(answer)}, first comes from here"
         yield Sign(origin, "gives the answer", odds=3 if repeats else 2, reason=reason)
         yield from (Sign(position, "repeats the answer", odds=0.4) for position in repeats)
 
@@ -184,7 +184,7 @@ def _actions(seen: Sequence[Glance], acts: Sequence[Act], run: Outline) -> Itera
     changes = [call for call in run.calls if acts[call.position] == Act.CHANGE]
     for call in changes[:1]:
         reason = "it is the first call that changed something"
-        yield Sign(call.position, "first change", odds=10, reason=reason)  # most such runs make one or two
+        yield Sign(call.position, "first change", odds=15, reason=reason)  # most such runs make one or two
     for number, position in enumerate(position for position, step in enumerate(seen) if "```" in step.text):
         yield Sign(position, "code", 1.3)
         yield Sign(position, "first code", 1.3 * (number == 0))

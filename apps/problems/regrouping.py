@@ -43,7 +43,12 @@ def _redirect(emptied: Problem, to: int) -> None:
 
 
 def _holds_its_incidents(problem: Problem, old: Fingerprint) -> bool:
-    """To ignore or rename the failures that the hub cannot explain is not to say that they belong together."""
+    """To ignore or rename the failures that the hub cannot explain is not to say that they belong together.
+
+    To resolve them is to say that they are fixed, which they would not be in a new problem.
+    """
+    if problem.state == Problem.State.RESOLVED:
+        return True
     is_catch_all = old.kind in VAGUE and not old.is_narrow and old.origin_id == problem.pk and not problem.split_from_id
     return problem.grouping != Problem.Grouping.AUTOMATIC and not is_catch_all
 

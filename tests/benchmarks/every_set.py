@@ -74,10 +74,22 @@ def cell(guessed):
     return rate if guessed[0].probability is None else f"{rate} ({fmean(guess.probability for guess in guessed):.2f})"
 
 
+def print_agreement(sets):
+    """Two papers' annotators labelled some of the same runs. No locator can agree with both more often than they do."""
+    labels = defaultdict(dict)
+    for name, runs in sets.items():
+        for run in (run for run in runs if run.guilty and name.endswith("orchestrated")):
+            labels[run.task, len(run.trajectory.events)][name] = run.guilty[0]
+    twice = [(steps, len(set(by.values())) == 1) for (_, steps), by in labels.items() if len(by) > 1]
+    for name, least in {"all runs": 0, f"runs over {LONG_RUN} steps": LONG_RUN}.items():
+        agreed = [same for steps, same in twice if steps > least]
+        print(f"Where two sets label one run, they agree in {sum(agreed)} of {len(agreed)} ({name}).")
+
+
 def print_table(data, cache):
     print_row("Set", "Runs", *COLUMNS)
-    long_runs = defaultdict(lambda: defaultdict(list))
-    for name, runs in labelled_runs.load(data, cache).items():
+    long_runs, sets = defaultdict(lambda: defaultdict(list)), labelled_runs.load(data, cache)
+    for name, runs in sets.items():
         histories = {name: baseline.EMPTY}
         if any(run.passed for run in runs):
             outcomes = (Outcome.PASSED if run.passed else Outcome.FAILED for run in runs)
@@ -92,3 +104,4 @@ def print_table(data, cache):
     for group, found in long_runs.items():
         cells = (cell(found[column]) for column in COLUMNS)
         print_row(f"Over {LONG_RUN} steps, {group}", len(found["No diagnosis"]), *cells)
+    print_agreement(sets)

@@ -41,7 +41,7 @@ def test_it_finds_where_a_wrong_answer_came_from(shape):
     for seed in range(10):
         run, guilty = shape(random.Random(seed))
         top = ranked(run)[0]
-        assert (top.position, "which the run ends on" in top.reasons[0]) == (guilty, True)
+        assert (top.position, "final answer" in top.reasons[0]) == (guilty, True)
 
 
 def test_steps_that_are_all_messages_are_told_apart():

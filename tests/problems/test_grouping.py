@@ -105,7 +105,8 @@ def test_a_confirmed_step_chooses_among_a_runs_faults(ours):
     incident = ours.upload(sent)
     assert [problem["kind"] for problem in ours.listed("problems")] == ["false_success"]
     [loop] = [found for found in explaining.alone(Trajectory(**sent["trajectory"])).findings if found.kind == "loop"]
-    ours.post(f"incidents/{incident}/diagnoses", {"explanation": "", "position": loop.position, "state": "confirmed"})
+    diagnosis = {"explanation": "It polls.", "position": loop.position, "state": "confirmed"}
+    ours.post(f"incidents/{incident}/diagnoses", diagnosis)
     run_all_jobs()
     assert [problem["kind"] for problem in ours.listed("problems")] == ["loop"]
 

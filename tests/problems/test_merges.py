@@ -23,7 +23,7 @@ def merge(api, problem, *others):
     return f"problems/{problem}/merges/{api.get(f'problems/{problem}/details')['merges'][0]['id']}"
 
 
-@pytest.mark.parametrize("states", itertools.product(STATES, repeat=2), ids="+".join)
+@pytest.mark.parametrize("states", list(itertools.product(STATES, repeat=2)), ids="+".join)
 def test_a_merge_keeps_the_more_urgent_state_and_undoing_it_gives_both_back(ours, states):
     pair = [in_state(ours, state, error) for state, error in zip(states, ERRORS, strict=False)]
     before = [ours.get(f"problems/{problem}") for problem in pair]
