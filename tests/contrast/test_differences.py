@@ -106,6 +106,17 @@ def test_an_unrelated_task_is_compared_with_nothing(history):
     assert explanation.findings[0].kind == Kind.FIRST_CHANGE
 
 
+def test_requests_that_differ_only_in_their_ids_are_alike():
+    def asks(loan, *steps):
+        return run(
+            works("get_loan", {"loan": loan}, loan=loan), *steps, says("In May."), request=f"When is {loan} due?"
+        )
+
+    history = History([asks(f"LN{number}") for number in range(1000, 1008)])
+    explanation = history.explain(asks("LN2000", renews(loan="LN2000")))
+    assert (explanation.like_runs, explanation.findings[0].kind) == (8, Kind.UNWANTED_CHANGE)
+
+
 def test_more_passed_runs_give_more_certainty(history):
     assert History(usual_runs(1)).cause(refusal(WAIVES)).probability < history.cause(refusal(WAIVES)).probability
 

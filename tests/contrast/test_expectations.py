@@ -24,6 +24,11 @@ def test_expected_calls_name_the_same_fault_as_passed_runs_do(steps):
     assert "expected" in told.text
 
 
+def test_an_empty_list_of_actions_expects_no_change():
+    assert cause(renewal(renews()), expected={"actions": []}).kind == Kind.UNWANTED_CHANGE
+    assert cause(renewal(renews()), expected={}).kind == Kind.FIRST_CHANGE
+
+
 def test_a_reference_answer():
     answers = run(says("Final answer: 120"))
     assert cause(answers, expected=12).text == "It answered “120”, where “12” was expected."

@@ -7,6 +7,7 @@ from apps.core import limits
 from apps.core.errors import Invalid
 from apps.ingest.formats.archives import File
 from apps.ingest.formats.detect import read_body, read_files
+from tests.support import exports
 from tests.support.runs import as_bytes, zipped
 from tests.support.samples import only_run, outline, sample
 
@@ -42,6 +43,16 @@ def test_only_the_full_reward_is_a_pass(rewards, skipped):
 
 def test_a_simulation_alone_has_its_expected_actions_in_its_checks():
     assert only_run(SIMULATION).metadata["expected"] == {"actions": ACTIONS}
+
+
+@pytest.mark.parametrize(("basis", "actions"), [(["DB"], []), (["ENV_ASSERTION"], None)])
+def test_no_actions_are_expected_only_where_the_database_is_judged(basis, actions):
+    task = {"id": "7", "evaluation_criteria": {"actions": [], "reward_basis": basis}}
+    assert only_run(RESULTS | {"tasks": [task]}).metadata["expected"].get("actions") == actions
+
+
+def test_the_first_tau_bench_can_expect_no_actions_too():
+    assert only_run([exports.tau_bench() | {"info": {"task": {"actions": []}}}]).metadata["expected"] == {"actions": []}
 
 
 def test_an_agent_that_works_alone_has_the_ticket_as_its_goal():

@@ -86,12 +86,18 @@ def _read_simulation(
         framework=NAME,
         model=label(info.get("agent_info"), "llm"),
         tags=loose.without({"release": label(info, "git_commit"), "domain": about["domain"]}),
-        expected=loose.without(mapping(task.get("evaluation_criteria")) or {"actions": actions}),
+        expected=_expected(mapping(task.get("evaluation_criteria"))) or loose.without({"actions": actions}),
         scores=loose.without({"reward": reward} | mapping(rewards.get("reward_breakdown"))),
         started_at=loose.moment(run.get("start_time")),
         ended_at=loose.moment(run.get("end_time")),
         metadata=loose.without(about | {key: run.get(key) for key in ("trial", "termination_reason")}),
     )
+
+
+def _expected(criteria: JsonObject) -> JsonObject:
+    """Where the database is judged, an empty list of actions says that nothing is to change."""
+    changes_nothing = criteria.get("actions") == [] and "DB" in listed(criteria.get("reward_basis", ["DB"]))
+    return loose.without(criteria) | ({"actions": []} if changes_nothing else {})
 
 
 def _add(transcript: Transcript, message: JsonObject) -> None:
