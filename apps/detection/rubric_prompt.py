@@ -41,7 +41,7 @@ def question(rubric: str, redacted: Trajectory, expected: Json, room: int) -> Qu
     }
     before = [f"<{tag}>\n{quoted(text)}\n</{tag}>" for tag, text in parts.items() if text]
     room -= len("".join([INSTRUCTIONS, *before, ASK]).encode())
-    shown = truncation.fit(redacted.events, steps, [steps[-1]], max(room, MIN_RUN_BYTES))
+    shown = truncation.fit(redacted.events, steps, [steps[-1]], max(room, MIN_RUN_BYTES), parts["expected"])
     prompt = "\n\n".join([*before, f"<run>\n{shown.text}\n</run>", ASK])
     return Question("rubric", shown.about, INSTRUCTIONS, prompt, functools.partial(_tidy, steps=steps))
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from apps.core.types import JsonObject
 from apps.diagnosis import steps
 from apps.diagnosis.prompts import Brief
-from apps.incidents import seeds
+from apps.incidents import seeds, truncation
 from apps.incidents.drafts import Method
 from apps.incidents.shapes import Event
 from apps.llm.dialogue import Script
@@ -115,5 +115,6 @@ def _as_in_step(quote: str, text: str) -> str | None:
     readings, text = [quote], " ".join(text.split())
     with contextlib.suppress(ValueError):  # the model saw the step escaped, and may have copied that
         readings.append(json.loads(f'"{quote}"', strict=False))
+    readings += [part for reading in readings for part in truncation.MARKS.split(reading)]  # or copied across a gap
     lines = (" ".join(reading.split()) for reading in readings)
-    return next((line for line in lines if len(line) >= MIN_QUOTE_LENGTH and line in text), None)
+    return max((line for line in lines if len(line) >= MIN_QUOTE_LENGTH and line in text), key=len, default=None)

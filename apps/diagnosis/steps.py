@@ -3,14 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from apps.incidents.roles import PROMPTERS
-from apps.incidents.shapes import Event, EventType
+from apps.incidents.roles import PROMPTERS, REPORTS
+from apps.incidents.shapes import Event
 from apps.retrieval.features import error_lines
-
-REPORTS = {
-    *(EventType.TOOL_RESULT, EventType.OBSERVATION, EventType.ERROR, EventType.GUARDRAIL),
-    *(EventType.RUN_START, EventType.RUN_END, EventType.HUMAN_FEEDBACK),
-}
 
 # A longer run is read more thinly, so that the work stays bounded.
 RUN_CHARACTERS = 150_000

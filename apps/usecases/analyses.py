@@ -29,7 +29,7 @@ from apps.usecases.locking import lock_to_add
 
 METHODS = (Method.RULES, Method.MEMORY, *methods.SCRIPTS)
 
-# When the model says that a prompt is too long, the room is halved, down to this many bytes.
+# When the model says that a prompt is too long, the room becomes half of that prompt, down to this many bytes.
 MIN_ROOM = 6000
 
 
@@ -104,16 +104,18 @@ def ask_model(analysis_id: int) -> None:
     if analysis is None:
         return
     work, pause = _work(analysis), 0.0
+    sent = work.room
     try:
         step = _resume(analysis, work)
         if isinstance(step, dialogue.Finished):
             kinds.STORE_ANALYSIS.enqueue(analysis.team_id, [analysis.pk])
             return
         analysis.status, analysis.stage = Status.RUNNING, step.stage
+        sent = min(sent, len((step.instructions + step.prompt).encode()))
         pause = dialogue.ask(analysis.team, analysis.method, step, work.progress)
     except (Failed, Refusal) as failure:
         if isinstance(failure, PromptTooLong) and work.room > MIN_ROOM:
-            work.room = max(MIN_ROOM, work.room // 2)
+            work.room = max(MIN_ROOM, sent // 2)
         else:
             analysis.status, analysis.error = Status.FAILED, str(failure)
     _save(analysis, work)

@@ -168,7 +168,7 @@ def test_a_fault_is_retried_and_if_it_lasts_ends_failed_with_no_diagnosis(ours, 
 def test_a_refusal_fails_at_once_without_repeating_the_providers_words(ours, model, caplog, status, sentence):
     model.script = [error(status, "Your key hunter2 is bad.")]
     failed = diagnose(ours)
-    assert (sentence in failed["error"], len(model.requests)) == (True, 1)
+    assert (sentence in failed["error"], len(model.requests)) == (True, 1 + (status == 400))  # again, with no schema
     assert "hunter2" not in failed["error"] + caplog.text
 
 
