@@ -1,6 +1,7 @@
 """The sentence-transformers model, loaded on first use: importing torch takes seconds, and forking after use hangs."""
 
 import functools
+import itertools
 import threading
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -10,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from apps.core import model_files
+from apps.retrieval.features.embedding_prompts import prompts_of
 
 Vectors: TypeAlias = NDArray[np.float32]
 
@@ -45,16 +47,21 @@ class Encoder:
         torch.set_num_threads(1)
         disable_progress_bar()  # type: ignore[no-untyped-call]
         self.model = SentenceTransformer(str(model_files.locate(name)), local_files_only=True)
-        means = np.stack([self._encode(sentences).mean(axis=0) for sentences in UNINFORMATIVE], axis=1)
+        self.prompts = prompts_of(name)
+        lists = itertools.product(UNINFORMATIVE, dict.fromkeys(self.prompts))
+        means = np.stack([self._encode(sentences, prompt).mean(axis=0) for sentences, prompt in lists], axis=1)
         self.uninformative = np.linalg.qr(means).Q
 
-    def __call__(self, texts: Sequence[str]) -> Vectors:
-        vectors = self._encode(texts)
+    def __call__(self, texts: Sequence[str], are_queries: bool) -> Vectors:
+        vectors = self._encode(texts, self.prompts.query if are_queries else self.prompts.document)
         vectors -= vectors @ self.uninformative @ self.uninformative.T
         return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True), np.float32)
 
-    def _encode(self, texts: Sequence[str]) -> Vectors:
-        return np.asarray(self.model.encode(list(texts), normalize_embeddings=True, show_progress_bar=False))
+    def _encode(self, texts: Sequence[str], prompt: str = "") -> Vectors:
+        chosen = prompt if any(self.prompts) else None  # None leaves the model its default prompt, if it has one
+        return np.asarray(
+            self.model.encode(list(texts), prompt=chosen, normalize_embeddings=True, show_progress_bar=False)
+        )
 
 
 @functools.lru_cache(maxsize=2)  # the old model and the new, while the index moves from one to the other
@@ -62,12 +69,12 @@ def _encoder(name: str) -> Encoder:
     return Encoder(name)
 
 
-def embed(model: str, texts: Sequence[str]) -> Vectors:
+def embed(model: str, texts: Sequence[str], *, are_queries: bool = False) -> Vectors:
     """One unit vector for each text."""
     with _lock:
-        return _encoder(model)(texts)
+        return _encoder(model)(texts, are_queries)
 
 
 def embed_meanwhile(model: str, texts: Sequence[str]) -> Future[Vectors]:
-    """So that a search can look its words up in the database while the model works."""
-    return _background.submit(embed, model, texts)
+    """A search's queries, so that it can look its words up in the database while the model works."""
+    return _background.submit(embed, model, texts, are_queries=True)

@@ -12,6 +12,7 @@ from pgvector import HalfVector
 from apps.core import locks, model_files
 from apps.jobs.kinds import EMBED
 from apps.retrieval.features.embedding import Vectors, embed
+from apps.retrieval.features.embedding_prompts import fingerprint
 from apps.retrieval.index import vectors
 from apps.retrieval.models import BaseSketch, CauseSketch, Embedding, Entry, Sketch, Space
 from apps.teams.models import Team
@@ -33,12 +34,11 @@ def serving() -> Space:
 def adopt_configured_model() -> None:
     """Called at start. The old model keeps serving until the new one has embedded everything."""
     lock(shared=False)
-    wanted = {"model": settings.EMBEDDING_MODEL, "fingerprint": model_files.fingerprint(settings.EMBEDDING_MODEL)}
+    wanted = {"model": settings.EMBEDDING_MODEL, "fingerprint": fingerprint(settings.EMBEDDING_MODEL)}
     # The same files under another name are the same model.
     Space.objects.filter(fingerprint=wanted["fingerprint"]).update(model=wanted["model"])
     for space in Space.objects.exclude(**wanted):
-        usable = model_files.find(space.model) and model_files.fingerprint(space.model) == space.fingerprint
-        if not (space.serving and usable):
+        if not (space.serving and _is_usable(space)):
             space.delete()
     space = Space.objects.filter(**wanted).first() or Space(**wanted)
     space.serving = not Space.objects.exclude(**wanted).exists()
@@ -102,12 +102,17 @@ def embed_stored(entry_id: int) -> None:
         embed_entry(entry)
 
 
+def _is_usable(space: Space) -> bool:
+    """Vectors that were made without the model's prompts are near enough to answer until the new ones are there."""
+    if not model_files.find(space.model):
+        return False
+    return space.fingerprint in (fingerprint(space.model), model_files.fingerprint(space.model))
+
+
 def _missing(space: Space) -> QuerySet[Entry]:
     return Entry.objects.filter(~Exists(Embedding.objects.filter(entry=OuterRef("pk"), space=space)))
 
 
 def _first_space() -> Space:
     model = settings.EMBEDDING_MODEL
-    return Space.objects.get_or_create(
-        serving=True, defaults={"model": model, "fingerprint": model_files.fingerprint(model)}
-    )[0]
+    return Space.objects.get_or_create(serving=True, defaults={"model": model, "fingerprint": fingerprint(model)})[0]
