@@ -6,6 +6,7 @@ from django.conf import settings
 from django.test import Client
 
 from apps.core import model_files
+from apps.llm import provider
 from errorhub.runtime.postgres import EmbeddedPostgres
 from tests.support.api import Api
 from tests.support.database import end_other_connections
@@ -79,3 +80,4 @@ def model(settings):
     with Model() as server:
         settings.LLM_MODEL, settings.LLM_API_BASE = "openai/scripted", server.url
         yield server
+    provider._habits.cache_clear()  # a later server may get the same port

@@ -39,6 +39,8 @@ class Environment(Variables):
     LLM_API_KEY: str = ""
     LLM_CONTEXT_TOKENS: PositiveInt = 32_000
     LLM_REPLY_TOKENS: PositiveInt | None = None
+    LLM_THINKING_TOKENS: PositiveInt | None = None
+    LLM_REASONING_EFFORT: Literal["none", "minimal", "low", "medium", "high"] | None = None
     LLM_TIMEOUT_SECONDS: PositiveInt = 120
     LLM_MONTHLY_TOKENS: PositiveInt = 10_000_000
     LLM_WORKERS: PositiveInt = 1

@@ -9,6 +9,9 @@ from apps.core.types import Json, JsonObject
 MARK = re.compile(r"\{|</?think>")
 TRAILING_COMMA = re.compile(r",(?=\s*\}\s*(?:```|$))")
 MAX_FALSE_STARTS = 200
+DECLINES = re.compile(
+    r"\bI(?: can.?t| cannot| won.t|(?: am|.m) (?:unable|not able) to) (?:help|assist|comply)\b", re.IGNORECASE
+)
 
 _decoder = json.JSONDecoder(strict=False)
 
@@ -31,3 +34,15 @@ def objects_in(text: str) -> list[JsonObject]:
             else:
                 found.append(embedded(text[mark.start() : end]))
     return [value for value in found if isinstance(value, dict)]
+
+
+def after_thinking(text: str) -> str:
+    """Nothing, if the thinking has not ended."""
+    if text.lstrip().startswith("{"):  # an answer, which may quote a tag from the run
+        return text
+    return text.rpartition("</think>")[2].partition("<think>")[0]
+
+
+def declines(text: str) -> bool:
+    """For a reply with no JSON. Most servers pass a refusal on as ordinary text."""
+    return bool(DECLINES.search(after_thinking(text)[:300]))

@@ -1,9 +1,8 @@
-"""One call of the operator's model, through litellm. Callers must pass redacted text only."""
+"""One call of the operator's model, on a team's budget. Callers must pass redacted text only."""
 
-import functools
 import logging
 import math
-import os
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,23 +10,21 @@ from django.conf import settings
 
 from apps.core.json_text import mend_text
 from apps.core.types import JsonObject
-from apps.llm import budgets
-from apps.llm.errors import Busy, Failed, PromptTooLong
+from apps.llm import answers, budgets, provider
+from apps.llm.errors import Declined, Failed, PromptTooLong
 from apps.llm.models import Usage
 from apps.teams.models import Team
 
 # The model's tokenizer is not known. English runs near four bytes a token, and code and Chinese near three.
 BYTES_PER_TOKEN = 3
 
-# Without these, importing litellm fetches a price list and reads a .env file.
-OFFLINE = {"LITELLM_OFFLINE_MODE": "true", "LITELLM_LOCAL_MODEL_COST_MAP": "True", "LITELLM_MODE": "PRODUCTION"}
-
-BUSY = {408: "timed out", 429: "is limiting the hub's rate"}
-REFUSALS = {
-    401: "refused the hub's key; the operator must check ERRORHUB_LLM_API_KEY",
-    403: "denied the hub access; the operator must check ERRORHUB_LLM_API_KEY",
-    404: "is not known there; the operator must check ERRORHUB_LLM_MODEL and ERRORHUB_LLM_API_BASE",
-}
+# Tokenizers give a word or a number at least one token, with few exceptions such as "don't".
+WORD = re.compile(r"[^\W\d_]+|\d+")
+LEAST_TOKENS_PER_WORD = 0.75
+# No server cuts a prompt to less, so a lower count is one that it made up.
+SHORTEST_CUT = 1000
+# Ollama keeps a few tokens of the start, and so lands this near to its context or to half of it.
+CUT_MARGIN = 3
 
 logger = logging.getLogger(__name__)
 
@@ -35,87 +32,75 @@ logger = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Reply:
     text: str
-    was_cut_off: bool
     usage: Usage
+    was_cut_off: bool
+    ran_out_thinking: bool
+    failure: Failed | None  # why the text is worth nothing, though its tokens are spent
 
 
 def estimated_tokens(text: str) -> int:
     return math.ceil(len(text.encode()) / BYTES_PER_TOKEN)
 
 
-def complete(team: Team, purpose: str, instructions: str, prompt: str, schema: JsonObject | None = None) -> Reply:
+def is_thinker() -> bool:
+    return provider.habits().thinks or settings.LLM_REASONING_EFFORT not in ("", "none")
+
+
+def reply_cap(thinks: bool = False) -> int:
+    """Providers count a model's thinking against the cap on its reply."""
+    return int(settings.LLM_REPLY_TOKENS + (settings.LLM_THINKING_TOKENS if thinks or is_thinker() else 0))
+
+
+def complete(
+    team: Team, purpose: str, instructions: str, prompt: str, schema: JsonObject | None = None, thinks: bool = False
+) -> Reply:
     """Checks the team's budget first, and records what the call took."""
-    asked = estimated_tokens(instructions + prompt)
-    budgets.require(team, asked + settings.LLM_REPLY_TOKENS)
-    response = _call(instructions, prompt, schema)
-    choice = response.choices[0]
-    text, counted = mend_text(choice.message.content or ""), getattr(response, "usage", None)
+    asked, cap = estimated_tokens(instructions + prompt), reply_cap(thinks)
+    budgets.require(team, asked + cap)
+    response = provider.send(instructions, prompt, schema, cap)
+    choice, counted = response.choices[0], getattr(response, "usage", None)
+    text, thoughts = mend_text(choice.message.content or ""), getattr(choice.message, "reasoning_content", None) or ""
+    read = getattr(counted, "prompt_tokens", 0)
     usage = Usage.objects.create(
         team=team,
         purpose=purpose,
         model=settings.LLM_MODEL,
-        prompt_tokens=getattr(counted, "prompt_tokens", 0) or asked,
-        completion_tokens=getattr(counted, "completion_tokens", 0) or estimated_tokens(text),
+        prompt_tokens=read or asked,
+        completion_tokens=getattr(counted, "completion_tokens", 0) or estimated_tokens(mend_text(thoughts) + text),
         cost=response._hidden_params.get("response_cost") or None,
     )
-    return Reply(text, choice.finish_reason == "length", usage)
+    was_cut_off, said = choice.finish_reason == "length", answers.after_thinking(text)
+    hidden = getattr(getattr(counted, "completion_tokens_details", None), "reasoning_tokens", 0)
+    thought = bool(thoughts or hidden or said != text or (was_cut_off and not text))
+    provider.habits().thinks |= thought
+    ran_out = was_cut_off and thought and estimated_tokens(said) < settings.LLM_REPLY_TOKENS
+    return Reply(text, usage, was_cut_off, ran_out, _failure(response, f"{instructions}\n{prompt}", read))
 
 
 def greet() -> None:
     """Raises Failed unless the model answers. It is on no team's budget."""
-    _call("Answer in one word.", "Are you there?")
+    provider.send("Answer in one word.", "Are you there?", None, reply_cap())
 
 
-def _call(instructions: str, prompt: str, schema: JsonObject | None = None) -> Any:
-    litellm = _litellm()
-    form = {"type": "json_schema", "json_schema": {"name": "answer", "schema": schema, "strict": True}}
-    try:
-        response = litellm.completion(
-            model=settings.LLM_MODEL,
-            messages=[{"role": "system", "content": instructions}, {"role": "user", "content": prompt}],
-            api_base=settings.LLM_API_BASE or None,
-            api_key=settings.LLM_API_KEY or ("none" if settings.LLM_API_BASE else None),  # a local server needs none
-            max_tokens=settings.LLM_REPLY_TOKENS,
-            temperature=0,
-            response_format=form if schema else None,
-            drop_params=True,  # some models take no temperature
-            timeout=settings.LLM_TIMEOUT_SECONDS,
-            max_retries=0,  # a job waits without holding a worker
-        )
-    except Exception as error:
-        logger.warning("The LLM call failed with %s.", type(error).__name__)
-        failure = _explained(error, litellm)
-        if schema and getattr(error, "status_code", None) in (400, 422) and not isinstance(failure, PromptTooLong):
-            return _call(instructions, prompt)
-        raise failure from None
-    if not response.choices:
-        raise Busy("The model sent no reply.")
-    return response
-
-
-@functools.cache
-def _litellm() -> Any:
-    """Imported on first use, since that takes seconds and 250 MB."""
-    os.environ.update(OFFLINE)
-    import litellm
-
-    litellm.suppress_debug_info = True
-    logging.getLogger("LiteLLM").disabled = True  # it would log prompts with its errors
-    return litellm
-
-
-def _explained(error: Exception, litellm: Any) -> Failed:
-    status = getattr(error, "status_code", None)
-    if isinstance(error, litellm.ContextWindowExceededError) or status == 413:
+def _failure(response: Any, prompt: str, read: int) -> Failed | None:
+    choice = response.choices[0]
+    if choice.finish_reason == "content_filter" or getattr(choice.message, "refusal", None):
+        return Declined(by_filter=choice.finish_reason == "content_filter")
+    is_ollama = provider.is_ollama() or getattr(response, "system_fingerprint", None) == "fp_ollama"
+    if _was_cut(prompt, read, is_ollama):
+        logger.warning("The LLM's server cut a prompt to %d tokens. Give it a longer context.", read)
         return PromptTooLong(
-            "The prompt is too long for the model; the operator must lower ERRORHUB_LLM_CONTEXT_TOKENS."
+            f"The model's server cut the prompt to {read:,} tokens; the operator must give it a longer context, or "
+            "lower ERRORHUB_LLM_CONTEXT_TOKENS."
         )
-    if isinstance(error, litellm.ContentPolicyViolationError):
-        return Failed("The model's content filter refused the run.")
-    if not isinstance(status, int) or status in BUSY or status >= 500:
-        headers = getattr(error, "litellm_response_headers", None) or {}
-        asked = str(headers.get("retry-after", ""))
-        cause = BUSY.get(status or 0, "could not be reached, or failed")
-        return Busy(f"The model {cause}.", int(asked) if asked.isdecimal() else None)
-    unnamed = f"refused the request with status {status}; the operator must check the ERRORHUB_LLM settings"
-    return Failed(f"The model {REFUSALS.get(status, unnamed)}.")
+    return None
+
+
+def _was_cut(prompt: str, read: int, is_ollama: bool) -> bool:
+    """A server that cuts a prompt says nothing of it, but it counts only the tokens that it kept."""
+    if read < SHORTEST_CUT:
+        return False
+    configured = settings.LLM_CONTEXT_TOKENS
+    contexts = (2 ** round(math.log2(read)), configured, configured // 2)
+    is_full = is_ollama and any(abs(read - context) <= CUT_MARGIN for context in contexts)
+    return is_full or read < LEAST_TOKENS_PER_WORD * len(WORD.findall(prompt))

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 from apps.core.types import JsonObject
 from apps.llm import answers, client
-from apps.llm.errors import Busy, Failed
+from apps.llm.errors import Busy, Declined, Failed
 from apps.teams.models import Team
 
 Outcome = TypeVar("Outcome")
@@ -36,6 +36,11 @@ class Question:
     check: Callable[[JsonObject], JsonObject]  # returns the answer in its tidy form, or raises BadAnswer
     # A JSON Schema, such as `object_schema` makes. Not every server keeps to it, so the prompt must give the form too.
     schema: JsonObject | None = None
+
+    @property
+    def most_tokens(self) -> int:
+        """What one call may take from a budget."""
+        return client.estimated_tokens(self.instructions + self.prompt) + client.reply_cap()
 
 
 def object_schema(**properties: JsonObject) -> JsonObject:
@@ -63,6 +68,7 @@ class Progress(BaseModel):
     exchanges: list[Exchange] = []
     complaints: list[str] = []  # about the replies to the present question
     busy: int = 0
+    thinks: bool = False  # the model does, which the worker that makes the next call may not have seen yet
     calls: int = 0
     prompt_tokens: int = 0
     completion_tokens: int = 0
@@ -89,21 +95,20 @@ def resume(script: Script[Outcome], progress: Progress) -> Question | Finished[O
 def ask(team: Team, purpose: str, question: Question, progress: Progress) -> float:
     """Makes one call, and notes it in `progress`. Returns the seconds to wait before the next, or raises Failed."""
     complaint = "".join(f"\n\nYour last reply was refused: {last} Reply again." for last in progress.complaints[-1:])
+    prompt, thinks = question.prompt + complaint, progress.thinks or client.is_thinker()
     try:
-        reply = client.complete(team, purpose, question.instructions, question.prompt + complaint, question.schema)
+        reply = client.complete(team, purpose, question.instructions, prompt, question.schema, thinks)
     except Busy as busy:
-        progress.busy += 1
-        if progress.busy >= MAX_BUSY_REPLIES:
-            raise Failed(f"{busy} It was tried {MAX_BUSY_REPLIES} times.") from None
-        return float(min(busy.retry_after or FIRST_PAUSE_SECONDS * 2 ** (progress.busy - 1), LONGEST_PAUSE_SECONDS))
-    progress.busy, progress.calls = 0, progress.calls + 1
-    progress.prompt_tokens += reply.usage.prompt_tokens
-    progress.completion_tokens += reply.usage.completion_tokens
-    if reply.usage.cost is not None:
-        progress.cost = (progress.cost or 0) + reply.usage.cost
+        return _pause(busy, progress)
+    _count(reply, progress)
+    if reply.failure:
+        raise reply.failure
     try:
         answer = _checked(reply, question)
     except BadAnswer as bad:
+        if reply.ran_out_thinking:
+            _allow_thinking(thinks, progress)
+            return 0
         progress.complaints.append(str(bad))
         if len(progress.complaints) >= MAX_BAD_REPLIES:
             raise Failed(f"The model gave no usable answer in {MAX_BAD_REPLIES} tries. {bad}") from None
@@ -113,11 +118,39 @@ def ask(team: Team, purpose: str, question: Question, progress: Progress) -> flo
     return 0
 
 
+def _pause(busy: Busy, progress: Progress) -> float:
+    progress.busy += 1
+    if progress.busy >= MAX_BUSY_REPLIES:
+        raise Failed(f"{busy} It was tried {MAX_BUSY_REPLIES} times.") from None
+    if busy.retry_after and busy.retry_after > LONGEST_PAUSE_SECONDS * (MAX_BUSY_REPLIES - 1):
+        raise Failed(f"{busy} It asks for a wait of {busy.retry_after / 60:,.0f} minutes.") from None
+    return float(min(busy.retry_after or FIRST_PAUSE_SECONDS * 2 ** (progress.busy - 1), LONGEST_PAUSE_SECONDS))
+
+
+def _count(reply: client.Reply, progress: Progress) -> None:
+    progress.busy, progress.calls = 0, progress.calls + 1
+    progress.prompt_tokens += reply.usage.prompt_tokens
+    progress.completion_tokens += reply.usage.completion_tokens
+    if reply.usage.cost is not None:
+        progress.cost = (progress.cost or 0) + reply.usage.cost
+
+
+def _allow_thinking(was_allowed: bool, progress: Progress) -> None:
+    """Asking for a shorter answer would not help, and would cost the same again."""
+    if was_allowed:
+        raise Failed(
+            f"The model spent its {client.reply_cap(thinks=True):,} tokens on thinking; the operator must raise "
+            "ERRORHUB_LLM_THINKING_TOKENS or lower ERRORHUB_LLM_REASONING_EFFORT."
+        ) from None
+    progress.thinks = True
+
+
 def _checked(reply: client.Reply, question: Question) -> JsonObject:
     """The last object counts, since a model may first repeat a step or the form that it was given."""
-    found = answers.objects_in(reply.text)
-    if reply.was_cut_off and not found:
+    if found := answers.objects_in(reply.text):
+        return question.check(found[-1])
+    if reply.was_cut_off:
         raise BadAnswer("It was cut off at the limit of tokens, so it must be shorter.")
-    if not found:
-        raise BadAnswer("It must be one JSON object, from { to }.")
-    return question.check(found[-1])
+    if answers.declines(reply.text):
+        raise Declined(by_filter=False)
+    raise BadAnswer("It must be one JSON object, from { to }.")

@@ -31,3 +31,23 @@ class Busy(Failed):
 
 class PromptTooLong(Failed):
     pass
+
+
+class BadRequest(Failed):
+    """The server objects to some part of the request."""
+
+
+class Declined(Failed):
+    """Because of what this prompt says, so another may do."""
+
+    def __init__(self, *, by_filter: bool) -> None:
+        super().__init__(
+            "The model's content filter refused the run."
+            if by_filter
+            else "The model declined to answer about the run."
+        )
+
+
+class QuotaExhausted(Failed):
+    def __init__(self) -> None:
+        super().__init__("The hub's quota or credit with the model's provider is used up; the operator must add to it.")

@@ -14,7 +14,7 @@ from apps.core.errors import Refusal
 from apps.incidents import policies, privacy
 from apps.incidents.groups import Problem
 from apps.jobs import kinds
-from apps.llm import budgets, client, dialogue
+from apps.llm import budgets, dialogue
 from apps.llm.errors import Failed
 from apps.problems import counts, title_prompt
 from apps.problems.details import Details
@@ -126,9 +126,8 @@ def _question(problem: Problem) -> dialogue.Question | None:
 
 
 def _can_afford(team: Team, question: dialogue.Question) -> bool:
-    needed = client.estimated_tokens(question.instructions + question.prompt) + settings.LLM_REPLY_TOKENS
     limits = ((budgets.standing(team), USED_SHARE), (budgets.standing(team, PURPOSE), OWN_SHARE))
-    return all(now.tokens_used + needed <= share * now.monthly_tokens for now, share in limits)
+    return all(now.tokens_used + question.most_tokens <= share * now.monthly_tokens for now, share in limits)
 
 
 def _waiting(problem_id: int) -> QuerySet[TitleRequest]:

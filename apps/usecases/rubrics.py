@@ -193,8 +193,7 @@ def _question(judgement: Judgement, room: int) -> dialogue.Question | None:
 
 def _require_budget(team: Team, question: dialogue.Question) -> None:
     now = budgets.standing(team)
-    needed = client.estimated_tokens(question.instructions + question.prompt) + settings.LLM_REPLY_TOKENS
-    if now.tokens_used + needed > rubrics.SHARE_OF_BUDGET * now.monthly_tokens:
+    if now.tokens_used + question.most_tokens > rubrics.SHARE_OF_BUDGET * now.monthly_tokens:
         raise OverBudget(
             f"Your team has used {now.tokens_used:,} of its {now.monthly_tokens:,} LLM tokens this month, and a rubric "
             f"leaves the last {1 - rubrics.SHARE_OF_BUDGET:.0%} to diagnoses. The operator can raise the budget with "
