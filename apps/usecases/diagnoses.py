@@ -15,7 +15,7 @@ from apps.taxonomy import category_names, classifier
 from apps.teams.access import Actor
 from apps.teams.models import Visibility
 from apps.teams.rights import Right
-from apps.usecases.grouping import queue_incident
+from apps.usecases.grouping import follow_correction, queue_incident
 from apps.usecases.locking import lock_layer, lock_own_layer, lock_to_add, lock_to_change
 
 
@@ -68,6 +68,7 @@ def correct_diagnosis(actor: Actor, wrong: Diagnosis, correction: Correction) ->
         writer = wrong.words_from or wrong.team
         right.corrects, right.words_from = wrong, writer if repeats and writer != actor.team else None
         right.save(update_fields=["corrects", "words_from"])
+        follow_correction(wrong, right)
     return right
 
 
@@ -81,7 +82,7 @@ def blame_step(actor: Actor, incident: Incident, position: int) -> None:
         review_diagnosis(actor, same, State.CONFIRMED)
     elif best and (original := there.filter(explanation=best.explanation).first()):
         review_diagnosis(actor, best, State.REJECTED)  # it was moved from there, and gets its evidence back
-        review_diagnosis(actor, original, State.CONFIRMED)
+        follow_correction(best, review_diagnosis(actor, original, State.CONFIRMED))
     elif best:
         correct_diagnosis(actor, best, Correction(position=position))
     else:

@@ -11,7 +11,7 @@ from apps.core.errors import Conflict
 from apps.history import events
 from apps.incidents import storage
 from apps.incidents.groups import Problem, Recurrence
-from apps.incidents.models import Incident
+from apps.incidents.models import Diagnosis, Incident
 from apps.incidents.shapes import Trajectory
 from apps.jobs import kinds
 from apps.problems import counts, faults, grouping, outdated, regrouping
@@ -72,6 +72,12 @@ def queue_incident(incident: Incident) -> None:
     """After a change to its steps, its diagnoses or what was expected of it."""
     if Recurrence.objects.filter(incident=incident).exists():
         kinds.REGROUP_INCIDENT.debounce(incident.team_id, incident.pk, 0)
+
+
+def follow_correction(wrong: Diagnosis, right: Diagnosis) -> None:
+    """A problem whose diagnosis was corrected takes the corrected one."""
+    counts.lock(wrong.incident.project_id)
+    Problem.objects.filter(diagnosis=wrong).update(diagnosis=right)
 
 
 def regroup_incident(incident_id: int) -> None:

@@ -1,6 +1,8 @@
 """Correcting the grouping by hand: merging and splitting problems, and undoing either."""
 
+import math
 from collections.abc import Sequence
+from datetime import UTC, datetime
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -8,7 +10,7 @@ from django.db.models import QuerySet
 from apps.core.errors import Conflict, Invalid
 from apps.history import events
 from apps.incidents.groups import Fingerprint, Problem, Recurrence
-from apps.problems import counts, grouping, states
+from apps.problems import counts, details, grouping, states
 from apps.problems.models import Merge, Triage
 from apps.problems.states import State
 from apps.teams.access import Actor
@@ -29,9 +31,12 @@ def merge_problems(actor: Actor, problem: Problem, others: Sequence[Problem]) ->
     merge = problem.merges.create(author=actor.name)
     merge.parts.set(parts)
     _take_in(problem, parts)
-    if urgent != problem.state or urgent == State.RESOLVED:
-        _inherit(problem, _holding(problem, decisions) if urgent == State.RESOLVED else decisions[0], merge)
-    problem.diagnosis_id = problem.diagnosis_id or next(filter(None, (part.diagnosis_id for part in parts)), None)
+    if urgent == State.RESOLVED:
+        _inherit(problem, _holding(problem, decisions), merge)
+    elif urgent == State.IGNORED:
+        _inherit(problem, _ending_first(decisions), merge)
+    elif urgent != problem.state:
+        _inherit(problem, decisions[0], merge)
     counts.recount(problem)
     record(actor, "problem.merged", problem, others=[part.uid for part in parts])
     return merge
@@ -71,6 +76,7 @@ def split_problem(actor: Actor, problem: Problem, incidents: Sequence[str]) -> P
     if not staying.exists():
         raise Invalid("At least one incident must stay in the problem.")
     new = grouping.new_problem(problem.project, grouping=Problem.Grouping.REVIEWED, split_from=problem)
+    new.diagnosis_id = problem.diagnosis_id  # it holds for the part that has its incident
     for old in problem.fingerprints.filter(pk__in=leaving.values("fingerprint")):
         is_narrow = old.is_narrow or staying.filter(fingerprint=old).exists()
         own = grouping.add_fingerprint(new, old, is_narrow=is_narrow)
@@ -98,6 +104,8 @@ def undo_split(actor: Actor, part: Problem) -> Problem:
 
 
 def _take_in(problem: Problem, parts: list[Problem]) -> None:
+    """The caller saves the problem."""
+    problem.diagnosis = next(filter(None, map(details.confirmed_for, (problem, *parts))), None)
     _move(Fingerprint.objects.filter(problem__in=parts), problem)
     Problem.objects.filter(pk__in=[part.pk for part in parts]).update(merged_into=problem)
 
@@ -112,6 +120,12 @@ def _holding(merged: Problem, resolutions: list[Triage | None]) -> Triage:
     seen, known = list(states.sightings(merged.recurrences.all())), list(filter(None, resolutions))
     from_now = Triage(state=State.RESOLVED, author=known[0].author, fix_id=known[0].fix_id)
     return next((triage for triage in known if not states.any_regresses(triage, seen)), from_now)
+
+
+def _ending_first(ignored: list[Triage | None]) -> Triage:
+    """Of the decisions to ignore the parts: the earliest date, else the lowest limit, else for good."""
+    never = datetime.max.replace(tzinfo=UTC)
+    return min(filter(None, ignored), key=lambda triage: (triage.until or never, triage.until_weekly or math.inf))
 
 
 def _inherit(problem: Problem, triage: Triage | None, merge: Merge | None) -> None:

@@ -29,12 +29,19 @@ def confirm_for_problem(actor: Actor, problem: Problem, diagnosis: Diagnosis) ->
 
 @transaction.atomic
 def diagnose_problem(actor: Actor, problem: Problem, explanation: str) -> Diagnosis:
-    """It is written on the most typical incident, at the step of its fault. Like the problem, only the team sees it."""
+    """It is written on a typical incident. Like the problem, only the team sees it."""
     actor.require(Right.WRITE, problem.project)
     if not (members := details.most_typical(problem)):
         raise Conflict("The problem was merged or deleted a moment ago.")
-    draft = DiagnosisDraft(explanation=explanation, position=members[0].position)
-    return confirm_for_problem(actor, problem, add_diagnosis(actor, members[0].incident, draft, Visibility.TEAM))
+    # An incident has one confirmed diagnosis, and a person's should neither be displaced nor lose its step.
+    confirmed = Diagnosis.objects.filter(incident__in=[member.pk for member in members], state=State.CONFIRMED)
+    blamed = dict(confirmed.values_list("incident", "position"))
+    replaced = confirmed.filter(pk=problem.diagnosis_id or 0).values_list("incident", flat=True).first()
+    member = min(members, key=lambda each: (each.pk != replaced, each.pk in blamed))
+    # The locator learns from a confirmed step, so the hub's mere guess must not become one.
+    position = blamed.get(member.pk, member.position if member.is_sure else None)
+    draft = DiagnosisDraft(explanation=explanation, position=position)
+    return confirm_for_problem(actor, problem, add_diagnosis(actor, member.incident, draft, Visibility.TEAM))
 
 
 @transaction.atomic
