@@ -36,7 +36,7 @@ OF_A_TEAM = """
     api/v1/runs/{} api/v1/runs/{}/bundle api/v1/runs/{}/hide
     api/v1/checks/{} api/v1/checks/{}/trial settings/projects/{}/checks
     api/v1/problems/{}/merge api/v1/problems/{}/split api/v1/problems/{}/details api/v1/problems/{}/diagnosis
-    api/v1/problems/{}/merges/{}
+    api/v1/problems/{}/merges/{} api/v1/problems/{}/decision
     hf/api/datasets/{}/{}/preupload/{} hf/api/datasets/{}/{}/commit/{} hf/api/datasets/{}/{}/revision/{}
     hf/api/datasets/{}/{}/tree/{} hf/datasets/{}/{}/resolve/{}/{}
     incidents/{} incidents/{}/leads incidents/{}/similar incidents/{}/bundle incidents/{}/compare/{} incidents/{}/hide

@@ -72,6 +72,7 @@ v1 = [
     path("problems/<slug:id>/merge", problems.ProblemMerge.as_view()),
     path("problems/<slug:id>/merges/<slug:merge>", problems.OneMerge.as_view()),
     path("problems/<slug:id>/split", problems.ProblemSplit.as_view()),
+    path("problems/<slug:id>/decision", problems.ProblemDecision.as_view()),
     path("problems/<slug:id>/details", problems.ProblemDetails.as_view()),
     path("problems/<slug:id>/diagnosis", problems.ProblemDiagnosis.as_view()),
     path("regrouping", problems.Regrouping.as_view()),

@@ -6,10 +6,11 @@ from typing import Literal, TypeVar, get_args
 
 from django.db.models import Q, QuerySet
 from django.urls import reverse
+from django.utils import dateformat
 from pydantic import Field
 
 from apps.core.text import one_line
-from apps.core.types import JsonObject
+from apps.core.types import Json, JsonObject
 from apps.detection.models import Check
 from apps.fixes.models import Fix
 from apps.history.models import Event
@@ -17,6 +18,7 @@ from apps.incidents.drafts import Strict
 from apps.incidents.groups import Category, Problem
 from apps.incidents.models import Diagnosis, Incident, Note
 from apps.incidents.shapes import Time
+from apps.problems.models import Triage
 from apps.runs.models import Run
 from apps.teams.access import Actor
 from apps.teams.models import AuditEvent, LogRow, Team, Token
@@ -25,7 +27,7 @@ from apps.teams.rights import Right
 Row = TypeVar("Row", bound=LogRow)
 
 NAME_LENGTH = 80
-ID_DETAILS = ("token", "fix", "category", "new")
+ID_DETAILS = ("token", "fix", "category", "new", "others")
 LAYERS = ((Diagnosis, "explanation", "diagnoses"), (Fix, "summary", "fixes"), (Note, "text", "notes"))
 
 Subject = Literal[
@@ -58,6 +60,7 @@ PHRASES = {
     "problem.regressed": "added another run to the resolved problem",
     "problem.unignored": "reopened, on the date that was set, the ignored problem",
     "problem.grew": "reopened, since it has grown, the ignored problem",
+    "problem.decision_undone": "undid the latest decision on the problem",
     "problem.unmerged": "undid a merge into the problem",
     "problem.rejoined": "undid a split of the problem",
     "problem.diagnosed": "confirmed a diagnosis for the whole problem",
@@ -122,18 +125,34 @@ def timeline(problem: Problem, length: int) -> list[Entry]:
 
 def entries(team: Team, rows: Sequence[LogRow]) -> list[Entry]:
     """In a fixed number of queries."""
-    ids = {
-        uid for row in rows for uid in (row.target, row.actor.removeprefix("token "), *map(row.details.get, ID_DETAILS))
-    }
-    named = list(_named(team, {uid for uid in ids if uid}))
+    ids = {uid for row in rows for uid in (row.target, row.actor.removeprefix("token "))}
+    ids |= {uid for row in rows for key in ID_DETAILS for uid in _ids(row.details.get(key))}
+    named = list(_named(team, ids))
     names, urls = (
         {uid: one_line(text, NAME_LENGTH) or uid for uid, text, _ in named},
         {uid: url for uid, _, url in named},
     )
-    return [_entry(row, names, urls) for row in rows]
+    decisions = Triage.objects.filter(problem__team=team).in_bulk({row.details.get("decision", 0) for row in rows})
+    return [_entry(row, names, urls, decisions.get(row.details.get("decision"))) for row in rows]
 
 
-def _entry(row: LogRow, names: dict[str, str], urls: dict[str, str]) -> Entry:
+def _ids(detail: Json) -> list[str]:
+    return [uid for uid in (detail if isinstance(detail, list) else [detail]) if isinstance(uid, str)]
+
+
+def _details(row: LogRow, names: dict[str, str], decision: Triage | None) -> JsonObject:
+    details = {key: value for key, value in row.details.items() if key != "decision"}
+    for key in ID_DETAILS:
+        if named := "; ".join(names.get(uid, uid) for uid in _ids(details.pop(key, None))):
+            details[key] = named
+    if decision:
+        until = decision.until and dateformat.format(decision.until, "j M Y")
+        terms = {"release": decision.release, "until": until, "until_runs_in_a_week": decision.until_weekly}
+        details |= {key: value for key, value in terms.items() if value}
+    return details
+
+
+def _entry(row: LogRow, names: dict[str, str], urls: dict[str, str], decision: Triage | None) -> Entry:
     first_word, _, verb = row.action.partition(".")
     is_its_own_name = ALSO_UNDER.get(first_word, first_word) in ("project", "member", "team")
     token = names.get(row.actor.removeprefix("token "))
@@ -143,7 +162,7 @@ def _entry(row: LogRow, names: dict[str, str], urls: dict[str, str]) -> Entry:
         phrase=PHRASES.get(row.action, f"{verb} the {first_word}"),
         name=row.target if is_its_own_name else names.get(row.target),
         url=urls.get(row.target),
-        details={key: names.get(value, value) if key in ID_DETAILS else value for key, value in row.details.items()},
+        details=_details(row, names, decision),
     )
 
 

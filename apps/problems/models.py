@@ -4,6 +4,7 @@ from django.utils import timezone
 from apps.core.fields import Identified
 from apps.fixes.models import Fix
 from apps.incidents.groups import Problem
+from apps.teams.access import HUB
 
 
 class Merge(Identified):
@@ -30,6 +31,12 @@ class Triage(models.Model):
 
     until = models.DateTimeField(null=True)
     until_weekly = models.PositiveIntegerField(null=True)  # occurrences in seven days
+
+    @property
+    def can_be_undone(self) -> bool:
+        """A copy goes only with the merge or the split that made it, and the hub would just decide the same again."""
+        is_from_split = self.problem.split_from_id and not self.problem.triages.filter(pk__lt=self.pk).exists()
+        return not (self.merge_id or is_from_split or self.author == HUB)
 
 
 class TitleRequest(models.Model):

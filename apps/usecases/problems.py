@@ -1,6 +1,6 @@
-"""What people decide on a problem: its state, its title and its diagnosis."""
+"""What people decide on a problem: its state and its title."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 
 from django.db import transaction
@@ -45,6 +45,21 @@ def change_problems(actor: Actor, problems: Sequence[Problem], change: Change, f
             _ignore(actor, lock_problem(actor, problem), change.until, change.until_it_grows)
         elif change.state:
             _decide(actor, "problem.reopened", Triage(problem=lock_problem(actor, problem), state=State.OPEN))
+
+
+@transaction.atomic
+def undo_decisions(actor: Actor, problems: Sequence[Problem], seen: Collection[int] | None = None) -> None:
+    """Each has the state again that it had before its latest decision, which must be one of those `seen`, if given."""
+    for problem in sorted(problems, key=lambda problem: (problem.project_id, problem.pk)):
+        locked = lock_problem(actor, problem)
+        latest = states.triage_of(locked)
+        if seen is not None and (latest is None or latest.pk not in seen):
+            raise Conflict("That was undone already, or someone has decided again since. Reload the page.")
+        if latest is None or not latest.can_be_undone:
+            raise Conflict("Its state is not from a person's decision on this problem, so there is none to undo.")
+        latest.delete()
+        counts.recount(locked)
+        record(actor, "problem.decision_undone", locked, state=locked.state)
 
 
 @transaction.atomic
@@ -110,7 +125,7 @@ def _ignore(actor: Actor, locked: Problem, until: datetime | None, until_it_grow
 def _decide(actor: Actor, action: str, triage: Triage, **details: Json) -> None:
     triage.author, triage.problem.state = actor.name, triage.state
     triage.save()
-    record(actor, action, triage.problem, **details)
+    record(actor, action, triage.problem, decision=triage.pk, **details)
     recount(actor, triage.problem)
 
 

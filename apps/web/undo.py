@@ -14,7 +14,6 @@ class Undo:
 
     address: str
     fields: list[tuple[str, str]] = field(default_factory=list)
-    label: str = "Undo"
 
 
 def tell(request: HttpRequest, text: str, undo: Undo | None) -> None:

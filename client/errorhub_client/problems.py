@@ -51,6 +51,10 @@ class ProblemRoutes(Connection):
     def reopen_problems(self, *problems: str) -> list[Problem]:
         return self._change(problems, state="open")
 
+    def undo_decision(self, problem: str) -> Problem:
+        """Takes back the latest decision to resolve, ignore or reopen it."""
+        return cast(Problem, self.request("DELETE", f"{_path(problem)}/decision"))
+
     def rename_problem(self, problem: str, title: str) -> Problem:
         """An empty title gives the hub's back."""
         return cast(Problem, self.request("PATCH", _path(problem), {"title": title}))

@@ -40,6 +40,16 @@ def test_problems_resolved_in_different_releases_merge_as_resolved_in_the_later(
     assert ours.post(f"problems/{early}/merge", {"problems": [late]})["resolved_in"] == "3.0"
 
 
+def test_ignored_problems_merge_as_ignored_for_the_shortest_time(ours):
+    three = [problem_of(ours, crash(error)) for error in ERRORS]
+    for problem, until in zip(three, (None, "2999-01-01", "2998-01-01"), strict=True):
+        change(ours, problem, state="ignored", until=until)
+    merged = merge(ours, *three)
+    assert ours.get(f"problems/{three[0]}")["ignored_until"].startswith("2998")
+    assert ours.send("DELETE", f"problems/{three[0]}/decision").status_code == 409  # it goes with the merge
+    assert ours.call("DELETE", merged)["results"][0]["ignored_until"] is None
+
+
 def test_later_runs_follow_a_merge_and_go_home_when_it_is_undone(ours):
     first, second, third = (problem_of(ours, crash(error)) for error in ERRORS)
     inner, outer = merge(ours, second, third), merge(ours, first, second, first)
@@ -77,6 +87,7 @@ def test_later_runs_go_to_the_part_of_a_split_that_they_are_like(ours):
     assert (part["state"], part["occurrences"], part["incident"]) == ("ignored", 2, yen[0])
     assert [problem_of(ours, false_refund(REQUESTS[3], money)) for money in ("JPY", "EUR")] == [part["id"], problem]
 
+    assert ours.send("DELETE", f"problems/{part['id']}/decision").status_code == 409
     change(ours, part["id"], state="open")
     assert ours.get(f"problems/{part['id']}/details")["split_from"] == problem
     assert ours.call("DELETE", f"problems/{part['id']}/split")["state"] == "ignored"

@@ -136,3 +136,13 @@ def test_a_large_problem_loses_a_run_at_once_and_is_recounted_later(ours, monkey
     assert [(seen["occurrences"], seen["state"]) for seen in ours.listed("problems")] == [(1, "regressed")]
     run_all_jobs()
     assert state_of(ours, problem) == "resolved"
+
+
+def test_decisions_are_undone_from_the_latest_to_the_first(ours):
+    problem = problem_of(ours, crash_in("1.0"))
+    change(ours, problem, state="resolved", release="1.1")
+    change(ours, problem, state="ignored")
+    ours.upload(crash_in("1.1"))
+    path = f"problems/{problem}/decision"
+    assert [ours.call("DELETE", path)["state"] for _ in range(2)] == ["regressed", "open"]
+    assert ours.send("DELETE", path).status_code == 409

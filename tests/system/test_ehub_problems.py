@@ -96,6 +96,7 @@ def test_a_problem_is_resolved_regresses_and_is_ignored_reopened_and_renamed(ehu
     assert ehub("problems", "ignore", *two, "--until", "2999-01-01").stdout.count("ignored until 2999-01-01") == 2
     assert "ignored until a week has 14 runs" in ehub("problems", "ignore", big, "--until-it-grows").stdout
     assert [problem["state"] for problem in ehub.json("problems", "reopen", *two)] == ["open", "open"]
+    assert "ignored until 2999-01-01" in ehub("problems", "undo", small, "--decision").stdout
     fix = client.add_fix(client.problem(big)["incident"], "Read the result.")["id"]
     assert ehub.json("problems", "resolve", big, "--fix", fix)[0]["fix"] == fix
     assert "[red]Ours\ufffd[2J" in ehub("problems", "rename", big, "[red]Ours\x1b[2J").stdout
@@ -120,6 +121,7 @@ def test_a_merge_and_a_split_are_undone(ehub, client, two):
 
     (big, small), before = two, sizes()
     assert "nothing to undo" in ehub("problems", "undo", big, code=1).stderr
+    assert "with itself" in ehub("problems", "merge", big, big, code=2).stderr
     assert ehub.json("problems", "merge", big, small)["occurrences"] == 4
     assert "took in: Crashes with `KeyError`" in ehub("problems", "show", small).stdout
     with pytest.raises(Refused, match="part of another"):

@@ -48,6 +48,8 @@ def requests(ours, paths):
     other_problem = ours.post(f"problems/{problem}/split", {"incidents": [parted["id"]]})["id"]
     Problem.objects.filter(uid=problem).update(split_from=Problem.objects.get(uid=other_problem))
     ours.call("PUT", f"problems/{problem}/diagnosis", {"explanation": "It bolts."})
+    for state in ("ignored", "open"):  # a decision to undo
+        ours.call("PATCH", f"problems/{problem}", {"state": state})
     Piece.objects.filter(upload__uid=paths["api/v1/uploads/{}"].rpartition("/")[2]).update(state=Piece.State.HELD)
     members.invite(ours.actor, Role.MEMBER)
     trace, leaver = run("Something new."), "leaver@example.com"
@@ -102,6 +104,7 @@ def requests(ours, paths):
         ("problems/{}/merge", "POST", {"problems": [other_problem]}, "write"),
         ("problems/{}/split", "POST", {"incidents": [extra["id"]]}, "write"),
         ("problems", "PATCH", {"problems": [problem], "state": "ignored"}, "write"),
+        ("problems/{}/decision", "DELETE", None, "write"),
         ("problems/{}/split", "DELETE", None, "write"),
         ("problems/{}/merges/{}", "DELETE", None, "write"),
         ("problems/{}/diagnosis", "PUT", {"explanation": "It guessed."}, "write"),

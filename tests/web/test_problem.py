@@ -104,7 +104,26 @@ def test_only_later_releases_are_suggested_and_a_regression_is_explained(member,
     crashes(ours, "Quota", release="2.0")
     page = member.get(f"/problems/{problem}")
     assert "It has come back. It was resolved in 1.10 by" in said(page)
-    assert "The problem is resolved. Reopen" in said(press(member, page, "Resolve"))
+    assert "It has come back." in said(press(member, press(member, page, "Resolve"), "Undo"))
+
+
+def test_an_old_tab_does_not_overrule_a_decision(member, ours):
+    problem = crashes(ours, "Quota", release="1.0")
+    old = member.get(f"/problems/{problem}")
+    ours.call("PATCH", f"problems/{problem}", {"state": "resolved", "release": "1.1"})
+    refused = press(member, old, "Resolve")
+    assert (refused.status_code, "it is resolved now" in said(refused)) == (409, True)
+    assert ours.get(f"problems/{problem}")["resolved_in"] == "1.1"
+
+
+def test_the_history_gives_each_decisions_terms_and_names_what_was_merged(member, ours):
+    problem = crashes(ours, "Quota")
+    for change in ({"state": "resolved", "release": "1.1"}, {"state": "ignored", "until": "2999-01-01"}):
+        ours.call("PATCH", f"problems/{problem}", change)
+    ours.post(f"problems/{problem}/merge", {"problems": [crashes(ours, "Socket")]})
+    history = said(member.get(f"/problems/{problem}")).partition("History")[2]
+    assert re.search("others: Crashes with SocketError.*until: 1 Jan 2999.*release: 1.1", history)
+    assert ("fix:" in history, "decision:" in history) == (False, False)
 
 
 def test_one_diagnosis_is_confirmed_for_all_its_incidents_and_taken_back(member, ours):

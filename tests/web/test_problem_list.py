@@ -56,15 +56,29 @@ def test_a_bulk_change_returns_to_the_same_list_and_can_be_undone(member, ours):
     page = press(member, page, "Reopen", problem=both)
     assert states(ours, *both) == ["open", "open"]
     page = press(member, page, "Undo")
-    assert ("ignored until 1 Jan 2999." in said(page), "Undo" in said(page)) == (True, False)
+    assert ("2 problems are as before." in said(page), "Undo" in said(page)) == (True, False)
     assert states(ours, *both) == ["ignored", "ignored"]
 
 
-def test_no_undo_is_offered_that_would_invent_a_state(member, ours):
+def test_undo_gives_each_problem_the_very_state_that_it_had(member, ours):
+    three = [crashes(ours, name) for name in ("Quota", "Socket", "Parse")]
+    ours.call("PATCH", f"problems/{three[0]}", {"state": "ignored", "until_it_grows": True})
+    ours.call("PATCH", f"problems/{three[1]}", {"state": "resolved"})
+    crashes(ours, "Socket")
+    before = ours.listed("problems")
+    page = press(member, member.get("/problems"), "Resolve", problem=three, release="typed, and then not used")
+    assert "3 problems are resolved." in said(page)
+    press(member, page, "Undo")
+    assert (states(ours, *three), ours.listed("problems")) == (["ignored", "regressed", "open"], before)
+    assert "undone already" in said(press(member, page, "Undo"))
+
+
+def test_undo_takes_back_no_later_decision(member, ours):
     both = [crashes(ours, "Quota"), crashes(ours, "Socket")]
-    ours.call("PATCH", f"problems/{both[0]}", {"state": "ignored"})
-    page = press(member, member.get("/problems"), "Resolve", problem=both, release="typed, and then not used")
-    assert ("2 problems are resolved." in said(page), "Undo" in said(page)) == (True, False)
+    page = press(member, member.get("/problems"), "Resolve", problem=both)
+    ours.call("PATCH", f"problems/{both[1]}", {"state": "ignored"})
+    assert "someone has decided again" in said(press(member, page, "Undo"))
+    assert states(ours, *both) == ["resolved", "ignored"]
 
 
 def test_a_bulk_change_with_a_problem_that_was_merged_meanwhile_changes_none(member, ours):

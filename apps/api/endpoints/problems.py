@@ -19,7 +19,7 @@ from apps.runs.selection import InProject
 from apps.usecases.grouping import keep_outdated, regroup_outdated
 from apps.usecases.merges import merge_problems, split_problem, undo_merge, undo_split
 from apps.usecases.problem_diagnoses import clear_problem_diagnosis, confirm_for_problem, diagnose_problem
-from apps.usecases.problems import change_problems
+from apps.usecases.problems import change_problems, undo_decisions
 
 
 class BulkChange(Change):
@@ -99,6 +99,14 @@ class OneProblem(ProblemEndpoint):
         """Resolve, ignore, reopen or rename a problem. If it happens again after it was resolved, it is `regressed`."""
         problem, asked = self.problem(id), self.body(Change)
         change_problems(self.actor, [problem], asked, self.fix(asked.fix) if asked.fix else None)
+        return self.summaries(id)[0]
+
+
+class ProblemDecision(ProblemEndpoint):
+    @operation(ProblemSerializer)
+    def delete(self, id: str) -> object:
+        """Undo the latest decision to resolve, ignore or reopen it. The one before holds again."""
+        undo_decisions(self.actor, [self.problem(id)])
         return self.summaries(id)[0]
 
 

@@ -9,6 +9,7 @@ import click
 from errorhub_client.cli import output, problem_views, views
 from errorhub_client.cli.options import project_option, tag_option
 from errorhub_client.client import Client
+from errorhub_client.connection import as_id
 from errorhub_client.errors import HubError
 from errorhub_client.problem_shapes import Order, Problem, StateFilter
 
@@ -148,6 +149,8 @@ def diagnose(problem: str, explanation: str | None, confirm: str | None, clear: 
 @output.json_option
 def merge(problem: str, others: Sequence[str], as_json: bool) -> None:
     """Take other problems into the first. Later runs like theirs join it too."""
+    if {*map(as_id, others)} == {as_id(problem)}:
+        raise click.UsageError("A problem cannot be merged with itself.")
     with Client() as hub:
         _show_changed(hub.merge_problems(problem, *others), as_json)
 
@@ -165,10 +168,16 @@ def split(problem: str, incidents: Sequence[str], as_json: bool) -> None:
 @problems.command()
 @one
 @click.option("--merge", "merge_id", metavar="ID", help="An earlier merge, as `ehub problems show` lists it.")
+@click.option("--decision", is_flag=True, help="Instead, the latest decision to resolve, ignore or reopen it.")
 @output.json_option
-def undo(problem: str, merge_id: str | None, as_json: bool) -> None:
+def undo(problem: str, merge_id: str | None, decision: bool, as_json: bool) -> None:
     """Undo a problem's latest merge or, if it has none, the split that made it."""
+    if decision and merge_id:
+        raise click.UsageError("Give either --merge or --decision.")
     with Client() as hub:
+        if decision:
+            _show_changed([hub.undo_decision(problem)], as_json)
+            return
         details = hub.problem_details(problem)
         problem = details["problem"]["id"]
         if merge_id := merge_id or next((each["id"] for each in details["merges"]), None):
@@ -176,7 +185,10 @@ def undo(problem: str, merge_id: str | None, as_json: bool) -> None:
         elif details["split_from"]:
             _show_changed([hub.undo_split(problem)], as_json)
         else:
-            raise HubError("There is nothing to undo: this problem took in no other, and was not split off from one.")
+            raise HubError(
+                "There is nothing to undo: this problem took in no other, and was not split off from one. "
+                "--decision undoes a change of state."
+            )
 
 
 @problems.command()

@@ -13,6 +13,7 @@ from apps.fixes.models import Fix
 from apps.fixes.overview import HEAVY
 from apps.history import log
 from apps.incidents.models import Diagnosis
+from apps.problems import states
 from apps.problems.details import Details
 from apps.runs.releases import Releases
 from apps.teams.access import Actor
@@ -40,6 +41,7 @@ def problem(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
         "problem": details.summary,
         "project": found.project,
         "details": details,
+        "decision": states.triage_of(found),
         "resolving_fix": resolution and visible_fixes.filter(pk=resolution.fix_id or 0).first(),
         "releases": _later_releases(details),
         "page": Paginator(members.order_by("-pk"), PER_PAGE).get_page(request.GET.get("page")),

@@ -9,7 +9,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 from django.utils import dateformat, timezone
 
-from apps.core.errors import Invalid
+from apps.core.errors import Conflict, Invalid
 from apps.core.text import counted
 from apps.fixes.models import Fix
 from apps.incidents.groups import Problem
@@ -18,17 +18,23 @@ from apps.problems.changes import TITLE_LENGTH, Change
 from apps.runs import tags
 from apps.teams.access import Actor
 from apps.teams.rights import Right
-from apps.usecases.problems import change_problems
+from apps.usecases.problems import change_problems, undo_decisions
 from apps.web import posts, undo
 from apps.web.access import member_form
 from apps.web.views.problems.finding import own_problem, selected
 
-REOPEN = (("action", "reopen"),)
-
 
 @member_form
 def change(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
-    _decide(request, actor, [found := own_problem(actor, id)], found.get_absolute_url())
+    found = own_problem(actor, id)
+    actor.require(Right.WRITE)
+    if "was_decision" in request.POST and posts.text(request.POST, "was_decision") != "".join(
+        _latest_decisions([found])
+    ):
+        raise Conflict(
+            f"Its state was changed after this page was opened, and it is {found.state} now. Reload the page."
+        )
+    _decide(request, actor, [found], found.get_absolute_url())
     return redirect(found)
 
 
@@ -38,7 +44,12 @@ def change_selected(request: HttpRequest, actor: Actor) -> HttpResponse:
     problems, back = selected(actor, request.POST), posts.back(request, reverse("problems"))
     if posts.text(request.POST, "action") == "merge":
         return redirect(reverse("merge_problems", query={"problem": [problem.uid for problem in problems]}))
-    _decide(request, actor, problems, back["Location"])
+    if posts.text(request.POST, "action") == "undo":
+        seen = [int(pk) for pk in posts.texts(request.POST, "decision") if pk.isdecimal() and len(pk) < 20]
+        undo_decisions(actor, problems, seen)
+        messages.success(request, f"{_subject(problems)} as before.")
+    else:
+        _decide(request, actor, problems, back["Location"])
     return back
 
 
@@ -56,14 +67,17 @@ def rename(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
 
 
 def _decide(request: HttpRequest, actor: Actor, problems: list[Problem], here: str) -> None:
-    actor.require(Right.WRITE)
-    asked, way_back = _change(request.POST), _way_back(problems, here)
+    asked = _change(request.POST)
     uid = posts.text(request.POST, "fix") if posts.text(request.POST, "action") == "resolve" else ""
     fix = get_object_or_404(Fix.objects.visible_to(actor.team), uid=uid) if uid else None
     change_problems(actor, problems, asked, fix)
-    subject = "The problem is" if len(problems) == 1 else f"{counted(len(problems), 'problem')} are"
-    is_futile = "undoes" in request.POST or all(problem.state == asked.state == "open" for problem in problems)
-    undo.tell(request, f"{subject} {_in_words(asked)}.", None if is_futile else way_back)
+    fields = [("action", "undo"), ("next", here), *(("problem", problem.uid) for problem in problems)]
+    fields += [("decision", pk) for pk in _latest_decisions(problems)]
+    undo.tell(request, f"{_subject(problems)} {_in_words(asked)}.", undo.Undo(reverse("change_problems"), fields))
+
+
+def _subject(problems: list[Problem]) -> str:
+    return "The problem is" if len(problems) == 1 else f"{counted(len(problems), 'problem')} are"
 
 
 def _change(sent: QueryDict) -> Change:
@@ -105,22 +119,5 @@ def _in_words(change: Change) -> str:
     return "open again"
 
 
-def _way_back(problems: list[Problem], here: str) -> undo.Undo | None:
-    """Undoing is deciding again as before, so it takes one decision that held for all of them."""
-    if len(earlier := set(map(_decision_on, problems))) > 1:
-        return None
-    fields = [*earlier.pop(), ("undoes", "1"), ("next", here), *(("problem", problem.uid) for problem in problems)]
-    had_regressed = any(problem.state == Problem.State.REGRESSED for problem in problems)  # nobody can decide that
-    return undo.Undo(reverse("change_problems"), fields, "Reopen" if had_regressed else "Undo")
-
-
-def _decision_on(problem: Problem) -> tuple[tuple[str, str], ...]:
-    """As the fields of the form that makes it."""
-    is_decided = problem.state in (Problem.State.RESOLVED, Problem.State.IGNORED)
-    if not (is_decided and (triage := states.triage_of(problem))):
-        return REOPEN
-    if triage.state == Problem.State.RESOLVED:
-        return ("action", "resolve"), ("release", triage.release), ("fix", triage.fix.uid if triage.fix else "")
-    if triage.until:
-        return ("action", "ignore"), ("how_long", "date"), ("until", triage.until.date().isoformat())
-    return ("action", "ignore"), ("how_long", "grows" if triage.until_weekly else "")
+def _latest_decisions(problems: list[Problem]) -> list[str]:
+    return [str(triage.pk) for triage in map(states.triage_of, problems) if triage]
