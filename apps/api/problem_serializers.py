@@ -56,6 +56,12 @@ class ExampleSerializer(serializers.Serializer[Any]):
     nearest_passed_run = serializers.CharField(allow_null=True)
 
 
+class RegressionSerializer(serializers.Serializer[Any]):
+    incident = serializers.CharField(source="incident.uid")
+    release = serializers.CharField(allow_null=True)
+    happened_at = serializers.DateTimeField()
+
+
 class PartSerializer(serializers.Serializer[Any]):
     id = serializers.CharField(source="uid")
     title = serializers.CharField()
@@ -76,6 +82,7 @@ class DetailsSerializer(serializers.Serializer[Any]):
     tags = TagShareSerializer(many=True, help_text="Those that its runs have more often than others.")
     traits = TraitSerializer(many=True, help_text="What its runs share and passed runs mostly lack.")
     examples = ExampleSerializer(many=True)
+    regression = RegressionSerializer(allow_null=True, help_text="If it has regressed, the latest run that shows it.")
     diagnosis = DiagnosisSerializer(allow_null=True, help_text="The one confirmed for the whole problem.")
     diagnoses = DiagnosisSerializer(many=True, help_text="The best ten of its incidents'.")
     fixes = FixSerializer(many=True)

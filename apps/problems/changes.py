@@ -1,5 +1,6 @@
 """A change that a person asks for, on the pages and in the API alike."""
 
+from datetime import datetime
 from typing import Annotated, Literal, Self
 
 from django.utils import timezone
@@ -17,6 +18,13 @@ def _on_one_line(text: str) -> str:
     return " ".join(text.split())
 
 
+def _in_the_future(time: datetime) -> datetime:
+    if time <= timezone.now():
+        raise ValueError("must lie in the future")
+    return time
+
+
+Future = Annotated[Time, AfterValidator(_in_the_future)]
 Title = Annotated[str, StringConstraints(max_length=TITLE_LENGTH), AfterValidator(_on_one_line)]
 Release = Annotated[str, StringConstraints(max_length=tags.VALUE_LENGTH), AfterValidator(_on_one_line)]
 
@@ -25,7 +33,7 @@ class Change(Strict):
     state: Literal["open", "resolved", "ignored"] | None = None
     fix: str | None = Field(None, description="The id of the fix that resolved it.")
     release: Release | None = Field(None, description="It is resolved in this release. Without one, from now.")
-    until: Time | None = Field(None, description="It is ignored until this date or time.")
+    until: Future | None = Field(None, description="It is ignored until this date or time.")
     until_it_grows: bool = Field(False, description="It is ignored until a week has twice the runs, and ten more.")
     title: Title | None = Field(None, description="An empty one gives the hub's title back.")
 
@@ -37,6 +45,4 @@ class Change(Strict):
             raise ValueError("can have a release only with the state resolved")
         if (self.until or self.until_it_grows) and self.state != "ignored":
             raise ValueError("can have until or until_it_grows only with the state ignored")
-        if self.until and self.until <= timezone.now():
-            raise ValueError("must have an until that lies in the future")
         return self

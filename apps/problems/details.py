@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ from apps.incidents.drafts import State
 from apps.incidents.groups import Problem, Recurrence
 from apps.incidents.models import Diagnosis, Incident
 from apps.incidents.shapes import Trajectory
-from apps.problems import faults, grouping, listing
+from apps.problems import faults, grouping, listing, states
 from apps.problems.models import Merge
 from apps.runs.models import Run, Tally
 from apps.runs.rates import Rate, Rates
@@ -45,6 +46,14 @@ class Example(NamedTuple):
     incident: Incident
     finding: Finding | None
     nearest_passed_run: str | None
+
+
+class Regression(NamedTuple):
+    """The latest run that a resolution should have prevented."""
+
+    incident: Incident
+    release: str | None
+    happened_at: datetime
 
 
 @dataclass
@@ -92,7 +101,19 @@ class Details:
 
     @cached_property
     def examples(self) -> list[Example]:
-        return [self._example(member, trajectory) for member, trajectory in self._sample[:EXAMPLES]]
+        """A merged problem has several faults, and each gets an example before any gets a second."""
+        faults_seen, turns = Counter[str](), {}
+        for member, _ in self._sample:
+            faults_seen[member.fingerprint.digest] += 1
+            turns[member.pk] = faults_seen[member.fingerprint.digest]
+        chosen = sorted(self._sample, key=lambda pair: turns[pair[0].pk])[:EXAMPLES]
+        return [self._example(member, trajectory) for member, trajectory in chosen]
+
+    @cached_property
+    def regression(self) -> Regression | None:
+        if (run := states.latest_regression(self.problem)) and run.incident:
+            return Regression(run.incident, run.tags.values.get("release"), run.happened_at)
+        return None
 
     @cached_property
     def cause(self) -> Finding | None:
@@ -118,8 +139,7 @@ class Details:
 
     @cached_property
     def fixes(self) -> list[Fix]:
-        visible = Fix.objects.visible_to(self.problem.team).filter(incident__in=self.incidents)
-        return list(visible.worth_trying().select_related("incident", "team")[:LAYERS])
+        return list(_fixes(self.problem)[:LAYERS])
 
     @cached_property
     def merges(self) -> list[Merge]:
@@ -151,7 +171,7 @@ class Details:
 
 def most_typical(problem: Problem) -> list[Recurrence]:
     """Of its newest incidents, first those whose fault is clear and that have most in common with the others."""
-    members = list(problem.recurrences.select_related("incident").order_by("-pk")[:SAMPLE])
+    members = list(problem.recurrences.select_related("incident", "fingerprint").order_by("-pk")[:SAMPLE])
     held = Counter(term for member in members for term in member.terms)
 
     def typicality(member: Recurrence) -> float:
@@ -170,3 +190,13 @@ def confirmed_for(problem: Problem) -> Diagnosis | None:
     """The diagnosis of the whole problem, for as long as it is confirmed for one of its incidents."""
     confirmed = Diagnosis.objects.visible_to(problem.team).filter(pk=problem.diagnosis_id or 0, state=State.CONFIRMED)
     return confirmed.filter(incident__recurrence__problem=problem).select_related("incident", "team").first()
+
+
+def best_fix(problem: Problem) -> Fix | None:
+    """Of any of its incidents. What mends one run of a vague problem says nothing about the others."""
+    return None if problem.kind in faults.VAGUE else _fixes(problem).first()
+
+
+def _fixes(problem: Problem) -> QuerySet[Fix]:
+    visible = Fix.objects.visible_to(problem.team).filter(incident__recurrence__problem=problem)
+    return visible.worth_trying().select_related("incident", "team")

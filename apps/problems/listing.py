@@ -4,17 +4,18 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, timedelta
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from django.db.models import Count, Exists, OuterRef, QuerySet, Subquery
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import TruncDate
 from django.utils import timezone
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
+from apps.contrast.findings import Kind
 from apps.incidents.drafts import Strict
-from apps.incidents.groups import Problem, Problems, Recurrence
+from apps.incidents.groups import Fingerprint, Problem, Problems, Recurrence
 from apps.incidents.shapes import Time
-from apps.problems.faults import VAGUE
+from apps.problems.faults import DIAGNOSED, VAGUE
 from apps.problems.models import Triage
 from apps.runs import tags
 from apps.runs.models import Run, TagSet
@@ -24,13 +25,22 @@ from apps.teams.models import Team
 
 DAYS = 14
 OF_A_RUN = "incident__recurrence__problem"
+KINDS = (*Kind, DIAGNOSED)
+
+
+def _is_a_kind(kind: str) -> str:
+    if kind and kind not in KINDS:
+        raise ValueError(f"must be one of {', '.join(KINDS)}")
+    return kind
 
 
 class ProblemFilter(Strict):
     project: str | None = Field(None, description="TEAM/PROJECT")
     state: Problem.State | Literal["unresolved"] | None = Field(None, description="Unresolved is open or regressed.")
-    q: str | None = Field(None, max_length=200, description="Words that the title holds.")
-    kind: str | None = None
+    q: str | None = Field(
+        None, max_length=200, description="Words of its title, or of the hub's for any of its faults."
+    )
+    kind: Annotated[str, AfterValidator(_is_a_kind)] | None = Field(None, description=", ".join(KINDS))
     model: str | None = None
     release: str | None = Field(None, description="It has a run of this release.")
     environment: str | None = None
@@ -51,7 +61,8 @@ class ProblemFilter(Strict):
         rows = rows.filter(state__in=states) if self.state else rows
         rows = rows.filter(project=projects.find(self.project, team)) if self.project else rows
         for word in (self.q or "").split():
-            rows = rows.filter(title__icontains=word)
+            in_a_fault = Fingerprint.objects.filter(problem=OuterRef("pk"), title__icontains=word)
+            rows = rows.filter(Q(title__icontains=word) | Exists(in_a_fault))
         if wanted := tags.in_list(self.tag) | {name: value for name in tags.STANDARD if (value := getattr(self, name))}:
             tagged = TagSet.objects.filter(project__team=team, values__contains=wanted)
             rows = rows.filter(Exists(_filed().filter(tags__in=tagged, **{OF_A_RUN: OuterRef("pk")})))

@@ -71,6 +71,18 @@ def state_of(problem: Problem) -> str:
     return triage.state
 
 
+def latest_regression(problem: Problem) -> Run | None:
+    """The last run that shows that it is not fixed. Later ones of an older release show nothing."""
+    if problem.state != State.REGRESSED or (triage := triage_of(problem)) is None:
+        return None
+    members, releases = problem.recurrences.all(), Releases(problem.project_id)
+    if not (seen := [each for each in sightings(members) if regresses(triage, each, releases)]):
+        return None
+    last = max(seen, key=lambda each: each.at)
+    runs = runs_of(members).filter(happened_at=last.at).select_related("tags", "incident")
+    return next((run for run in runs if run.tags.values.get("release") == last.release), None)
+
+
 def in_last_week(problem: Problem) -> int:
     occurrences = Occurrence.objects.filter(incident__recurrence__problem=problem).alias(at=happened_at())
     return occurrences.filter(at__gte=timezone.now() - WEEK).count()

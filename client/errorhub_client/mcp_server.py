@@ -116,6 +116,7 @@ class Tools:
         found = self.hub.incident(incident)
         shown = itertools.islice(self.hub.steps(incident), start, start + steps)
         facts = {name: found.get(name) for name in ("problem", "suspects", "step_count")}
+        facts |= mcp_views.from_its_problem(found)
         return in_brief(found) | facts | {"steps": [step_in_brief(step) for step in shown]}
 
     def locate(self, run: Run) -> JsonObject:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from errorhub_client.problem_shapes import Example, Problem, ProblemDetails
 from errorhub_client.problems import VAGUE, VAGUE_NOTE
-from errorhub_client.shapes import Fix, Json, JsonObject, Overview, Step
+from errorhub_client.shapes import Fix, Incident, Json, JsonObject, Overview, Step
 
 STEP_LENGTH = 1500  # a step can hold a whole web page
 MAX_RELEASES = 10
@@ -43,6 +43,7 @@ def problem_in_full(details: ProblemDetails, hub_url: str) -> JsonObject:
         "rate": _only(details["rate"], "runs", "failed", "rate", "interval"),
         "by_release": [_only(rate, "value", "runs", "failed") for rate in details["by_release"][:MAX_RELEASES]],
         "tied_tags": [_only(tag, "name", "value", "share", "base_share") for tag in details["tags"] if tag["is_tied"]],
+        "regression": details["regression"],
         "shared_by_its_runs": details["traits"],
         "diagnoses": [
             _only(each, "explanation", "state", "incident", "position")
@@ -51,6 +52,12 @@ def problem_in_full(details: ProblemDetails, hub_url: str) -> JsonObject:
         ],
         "fixes": [*map(_fix, details["fixes"])],
     }
+
+
+def from_its_problem(incident: Incident) -> JsonObject:
+    """What is known of the other runs with its fault."""
+    diagnosis, fix = incident.get("problem_diagnosis"), incident.get("problem_fix")
+    return {"problem_cause": diagnosis and diagnosis["explanation"], "problem_fix": fix and _fix(fix)}
 
 
 def example_in_brief(example: Example, guilty: Step | None) -> JsonObject:

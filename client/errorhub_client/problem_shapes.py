@@ -58,6 +58,12 @@ class Example(TypedDict):
     nearest_passed_run: str | None
 
 
+class Regression(TypedDict):
+    incident: str
+    release: str | None
+    happened_at: str
+
+
 class Part(TypedDict):
     id: str
     title: str
@@ -78,6 +84,7 @@ class ProblemDetails(TypedDict):
     tags: list[TagShare]
     traits: list[Trait]
     examples: list[Example]
+    regression: Regression | None  # if it has regressed, the latest run that shows it
     diagnosis: Diagnosis | None  # the one confirmed for the whole problem
     diagnoses: list[Diagnosis]  # of its incidents, the best first
     fixes: list[Fix]

@@ -9,8 +9,11 @@ from errorhub_client.shapes import Diagnosis, Json
 from errorhub_client.tags import listed
 
 # Kinds of problem.
-VAGUE = ("unknown", "first_change")
-VAGUE_NOTE = "The hub has found no cause for these runs, so they may have little in common."
+VAGUE = ("unknown", "first_change", "diagnosed")
+VAGUE_NOTE = (
+    "The hub has found no cause for these runs, so they may have little in common. "
+    "To tell them apart, send passed runs of similar requests or what was expected, or add checks."
+)
 
 
 class ProblemRoutes(Connection):

@@ -187,9 +187,10 @@ class Incident(Overview):
     goal: str | None
     step_count: int
     occurrences: int
-    suspects: NotRequired[list[Suspect]]  # a list of incidents has none of these three
+    suspects: NotRequired[list[Suspect]]  # a list of incidents has none of these four
     problem: NotRequired[str | None]
     problem_diagnosis: NotRequired[Diagnosis | None]
+    problem_fix: NotRequired[Fix | None]
 
 
 class Step(TypedDict):

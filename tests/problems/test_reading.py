@@ -73,3 +73,26 @@ def test_a_diagnosis_of_another_problem_is_refused_and_stays_a_proposal(ours):
     change(ours, problem, state="open")
     assert ours.send("PUT", f"problems/{problem}/diagnosis", {"diagnosis": stray}).status_code == 422
     assert ours.get(f"diagnoses/{stray}")["state"] == "proposed"
+
+
+def test_a_fault_is_found_and_has_an_example_after_a_merge_and_under_another_title(ours):
+    [problem] = {problem_of(ours, false_refund()) for _ in range(4)}
+    ours.post(f"problems/{problem}/merge", {"problems": [problem_of(ours, crash())]})
+    change(ours, problem, title="Payments")
+    assert ids(ours, "q=payments") == ids(ours, "q=issue_refund") == ids(ours, "q=keyerror") == [problem]
+    causes = [example["cause"] for example in ours.get(f"problems/{problem}/details")["examples"]]
+    assert sorted("KeyError" in cause for cause in causes) == [False, False, True]
+
+
+def test_an_unknown_kind_is_refused_with_the_known_ones(ours):
+    refused = ours.send("GET", "problems?kind=loops")
+    assert (refused.status_code, "false_success, loop" in refused.text) == (422, True)
+
+
+def test_a_regression_names_the_latest_run_that_should_have_been_fixed(ours):
+    problem = problem_of(ours, crash(tags={"release": "1.0"}))
+    change(ours, problem, state="resolved", release="1.1")
+    assert ours.get(f"problems/{problem}/details")["regression"] is None
+    _, back, _ = (ours.upload(crash(tags={"release": release})) for release in ("1.2", "1.1", "1.0"))
+    regression = ours.get(f"problems/{problem}/details")["regression"]
+    assert (regression["incident"], regression["release"]) == (back, "1.1")

@@ -91,6 +91,7 @@ def test_a_problem_is_resolved_regresses_and_is_ignored_reopened_and_renamed(ehu
     assert ehub("problems", "resolve", big, "--release", "1.1").stdout == f"{big}  resolved in 1.1  {FALSE_REFUND}\n"
     client.push(false_refund(), tags={"release": "1.1"})
     assert "regressed after its fix in 1.1" in ehub("problems").stdout
+    assert f"in 1.1: ehub show {next(client.incidents(problem=big))['id']}" in ehub("problems", big).stdout
     assert "already happened" in ehub("problems", "resolve", small, big, "--release", "1.0", code=1).stderr
     assert "is empty" in ehub("problems", "resolve", big, "--release", "", code=2).stderr
     assert ehub("problems", "ignore", *two, "--until", "2999-01-01").stdout.count("ignored until 2999-01-01") == 2
@@ -109,7 +110,10 @@ def test_a_diagnosis_is_confirmed_for_a_problem_and_taken_back(ehub, client, two
     diagnosis = client.add_diagnosis(first, "It never reads the result.", 3)["id"]
     assert f"{diagnosis}  " in ehub("problems", "show", two[0]).stdout
     assert ehub.json("problems", "diagnose", two[0], "--confirm", diagnosis)["state"] == "confirmed"
-    assert "Cause of its whole problem: It never reads the result." in ehub("show", second).stdout
+    client.add_fix(first, "Read it.")
+    shown = ehub("show", second).stdout
+    assert "Cause of its whole problem: It never reads the result." in shown
+    assert "another incident of its problem (untested): Read it." in shown
     ehub("problems", "diagnose", two[0], "--clear")
     assert client.incident(second)["problem_diagnosis"] is None
     assert "Give one of" in ehub("problems", "diagnose", two[0], code=2).stderr
@@ -155,7 +159,9 @@ def test_an_mcp_client_gets_from_the_biggest_problem_to_its_steps(ehub, client):
             assert [(tag["name"], tag["value"]) for tag in problem["tied_tags"]] == [("release", "2")]
             passed = await use("get_run", run_id=example["nearest_passed_run"], start=1, steps=1)
             assert (passed["outcome"], [step["input"]["tool"] for step in passed["steps"]]) == ("passed", ["get_order"])
-            incident = await use("get_incident", incident=example["incident"])
+            client.diagnose_problem(biggest["problem"], "It is eager.")
+            assert (await use("get_incident", incident=example["incident"]))["problem_cause"] == "It is eager."
+            incident = await use("get_incident", incident=problem["examples"][1]["incident"])
             assert (incident["problem"], incident["suspects"][0]["position"]) == (biggest["problem"], 3)
 
             [long] = (await use("list_problems", search="`send`"))["results"]

@@ -7,6 +7,7 @@ from apps.incidents.groups import Problem
 from apps.web import marking
 from tests.support.pages import crashes, link, press, said, send_runs
 from tests.support.people import join, signed_in
+from tests.support.problems import crash
 from tests.support.runs import run
 
 
@@ -104,6 +105,7 @@ def test_only_later_releases_are_suggested_and_a_regression_is_explained(member,
     crashes(ours, "Quota", release="2.0")
     page = member.get(f"/problems/{problem}")
     assert "It has come back. It was resolved in 1.10 by" in said(page)
+    assert link(page, "last on") == f"/incidents/{ours.listed('incidents')[0]['id']}"
     assert "It has come back." in said(press(member, press(member, page, "Resolve"), "Undo"))
 
 
@@ -137,6 +139,28 @@ def test_one_diagnosis_is_confirmed_for_all_its_incidents_and_taken_back(member,
     page = press(member, page, "Take it back")
     assert sum("The plan is too small." in said(member.get(incident)) for incident in incidents) == 1
     assert "The plan is too small. confirmed for the whole problem" in said(press(member, page, "Confirm for all"))
+
+
+def test_an_incident_shows_the_best_fix_of_its_problem_to_its_own_team(member, ours, theirs):
+    fixed, other = (ours.upload(crash(), "?visibility=hub") for _ in range(2))
+    fix = ours.post(f"incidents/{fixed}/fixes", {"summary": "Default the total."})["id"]
+    assert "From another incident of its problem: Default the total." in said(member.get(f"/incidents/{other}"))
+    assert "From another incident" not in said(member.get(f"/incidents/{fixed}"))
+    assert ours.get(f"incidents/{other}")["problem_fix"]["id"] == fix
+    assert theirs.get(f"incidents/{other}")["problem_fix"] is None
+
+
+def test_the_runs_of_a_vague_problem_lend_each_other_no_fix(ours):
+    fixed, other = (ours.upload(run(answer)) for answer in ("Here you are.", "Good night."))
+    ours.post(f"incidents/{fixed}/fixes", {"summary": "Be brief."})
+    assert (len(ours.listed("problems")), ours.get(f"incidents/{other}")["problem_fix"]) == (1, None)
+
+
+def test_a_merged_problem_says_which_fault_each_incident_has(member, ours):
+    problem = crashes(ours, "Quota", 2)
+    ours.post(f"problems/{problem}/merge", {"problems": [crashes(ours, "Socket")]})
+    rows = said(member.get(f"/problems/{problem}")).partition("Incidents 3")[2].partition("Merges and splits")[0]
+    assert re.findall(r"Crashes with (\w+)Error", rows) == ["Socket", "Quota", "Quota"]
 
 
 def test_a_split_is_undone_at_once_or_later(member, ours):

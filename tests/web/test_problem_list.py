@@ -130,6 +130,15 @@ def test_the_overview_opens_with_the_rate_and_the_problems_that_matter(member, o
     assert listed(page) == [back, old, back, new, new]  # the regressed, the biggest and the new
 
 
+def test_the_overview_lists_no_problem_twice_on_the_first_day_and_the_biggest_new_one_first(member, ours):
+    assert "Biggest problems" not in said(member.get("/overview"))
+    big, small = crashes(ours, "Quota", 2, days_ago=1), crashes(ours, "Socket")
+    page = member.get("/overview")
+    assert (listed(page), "All of these are new" in said(page)) == ([big, small], True)
+    old = crashes(ours, "Parse", 3, days_ago=10)
+    assert listed(member.get("/overview")) == [old, big, small, big, small]
+
+
 @pytest.mark.parametrize(("button", "answer"), [("Regroup", "Regrouped 2 earlier"), ("Keep them as they are", "stay")])
 def test_earlier_problems_are_regrouped_or_kept_after_a_preview(member, ours, button, answer):
     crashes(ours, "Quota", 2), crashes(ours, "Socket")

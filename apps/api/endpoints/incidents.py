@@ -7,7 +7,13 @@ from rest_framework.response import Response
 
 from apps.api.base import Endpoint, NewestFirst, operation
 from apps.api.endpoints.categories import BriefCategorySerializer
-from apps.api.serializers import DiagnosisSerializer, IncidentSerializer, StepSerializer, SuspectSerializer
+from apps.api.serializers import (
+    DiagnosisSerializer,
+    FixSerializer,
+    IncidentSerializer,
+    StepSerializer,
+    SuspectSerializer,
+)
 from apps.diagnosis import leads
 from apps.fixes.overview import overview, overviews
 from apps.incidents import storage
@@ -33,6 +39,7 @@ class WholeIncidentSerializer(IncidentSerializer):
     category = BriefCategorySerializer(allow_null=True)
     problem = serializers.CharField(allow_null=True, help_text="Shown to the incident's team only.")
     problem_diagnosis = DiagnosisSerializer(allow_null=True, help_text="The one confirmed for its whole problem.")
+    problem_fix = FixSerializer(allow_null=True, help_text="The best of any incident of its problem.")
 
 
 class IncidentFilter(Strict):
@@ -83,6 +90,7 @@ class OneIncident(Endpoint):
             category=summaries.category_of(incident, team),
             problem=problem and problem.uid,
             problem_diagnosis=problem and details.confirmed_for(problem),
+            problem_fix=problem and details.best_fix(problem),
         )
 
     @operation(WholeIncidentSerializer, request=VisibilityChange)

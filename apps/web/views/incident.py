@@ -14,7 +14,7 @@ from apps.incidents.groups import Category
 from apps.incidents.models import Incident
 from apps.ingest import export
 from apps.jobs.models import Status
-from apps.problems.details import confirmed_for
+from apps.problems.details import best_fix, confirmed_for
 from apps.retrieval import search
 from apps.runs.outcomes import Source
 from apps.runs.overview import overviews
@@ -60,6 +60,7 @@ def incident(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
         .order_by("parent", "pk"),
         "problem": problem,
         "problem_diagnosis": problem and confirmed_for(problem),
+        "problem_fix": problem and best_fix(problem),
         "analyses": [a for a in analyses if not a.is_over or (a.status == Status.FAILED and a == analyses[-1])],
         "methods": [*(reversed(methods.SCRIPTS) if settings.LLM_MODEL else []), Method.MEMORY],
         "has_model": bool(settings.LLM_MODEL),

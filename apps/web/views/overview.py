@@ -38,7 +38,7 @@ def overview(request: HttpRequest, actor: Actor) -> HttpResponse:
     regressed = unresolved.filter(state=Problem.State.REGRESSED)
     lists = {
         "biggest": list(unresolved[:PROBLEMS_SHOWN]),
-        "new": list(new.order_by("-first_seen", "-pk")[:PROBLEMS_SHOWN]),
+        "new": list(new[:PROBLEMS_SHOWN]),
         "regressed": list(regressed[:PROBLEMS_SHOWN]),
     }
     summaries = {each.pk: each for each in listing.summaries(list(set().union(*lists.values())))}

@@ -100,6 +100,8 @@ def show(incident: str, every_step: bool, as_json: bool) -> None:
         output.show(output.text(f"Step {guilty} is suspected ({suspects[0]['probability']:.0%}): {why}"))
     if (whole := found.get("problem_diagnosis")) and whole != diagnosis:
         output.show(output.text(f"Cause of its whole problem: {whole['explanation']}"))
+    if (best := found.get("problem_fix")) and best["incident"] != found["id"]:
+        output.show(output.text(f"Fix from another incident of its problem ({best['verdict']}): {best['summary']}"))
     if problem := found.get("problem"):
         output.show(output.text(f"Its problem: ehub problems show {problem}", "dim"))
     output.show()

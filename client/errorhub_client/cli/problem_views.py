@@ -108,6 +108,9 @@ def _heading(found: ProblemDetails, hub_url: str) -> Lines:
         seen += f", in {percent(rate['rate'])} of runs (95% interval {' to '.join(map(percent, rate['interval']))})"
     yield text(f"{seen}.")
     yield text(f"Last {len(problem['daily'])} days: {sparkline(problem['daily'])}")
+    if back := found["regression"]:
+        when = back["happened_at"][:10] + (f" in {back['release']}" if back["release"] else "")
+        yield text(f"It has come back, last on {when}: ehub show {back['incident']}", "red")
     for tag in found["tags"]:
         if tag["is_tied"]:
             shares = f"{tag['share']:.0%} of its runs, and {tag['base_share']:.0%} of all"

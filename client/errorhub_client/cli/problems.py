@@ -1,6 +1,7 @@
 """`ehub problems`."""
 
 import itertools
+import re
 from collections.abc import Sequence
 from typing import Any, get_args
 
@@ -13,11 +14,21 @@ from errorhub_client.connection import as_id
 from errorhub_client.errors import HubError
 from errorhub_client.problem_shapes import Order, Problem, StateFilter
 
+ID_OR_LINK = re.compile(r"[a-z0-9]{16}|https?://.+")
+
 one = click.argument("problem")
 several = click.argument("ids", metavar="PROBLEM...", nargs=-1, required=True)
 
 
-@click.group(invoke_without_command=True)
+class Commands(click.Group):
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        """`ehub problems ID` shows that problem, as `ehub runs ID` shows a run."""
+        return super().resolve_command(ctx, ["show", *args] if ID_OR_LINK.fullmatch(args[0]) else args)
+
+
+@click.group(cls=Commands, invoke_without_command=True)
 @click.option(
     "--state",
     type=click.Choice([*get_args(StateFilter), "all"]),

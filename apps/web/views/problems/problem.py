@@ -35,7 +35,8 @@ def problem(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
         messages.info(request, "The problem at that link has become part of this one.")
         return redirect(found)
     details = Details(found)
-    members = found.recurrences.select_related("incident").defer(*(f"incident__{name}" for name in HEAVY[:-1]))
+    unshown = [f"incident__{name}" for name in HEAVY if not name.startswith("project__")]
+    members = found.recurrences.select_related("incident", "fingerprint").defer(*unshown)
     resolution, visible_fixes = details.summary.resolution, Fix.objects.visible_to(actor.team)
     context = {
         "problem": details.summary,
@@ -45,6 +46,7 @@ def problem(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
         "resolving_fix": resolution and visible_fixes.filter(pk=resolution.fix_id or 0).first(),
         "releases": _later_releases(details),
         "page": Paginator(members.order_by("-pk"), PER_PAGE).get_page(request.GET.get("page")),
+        "has_several_faults": found.fingerprints.values("digest").distinct().count() > 1,
         "timeline": log.timeline(found, EVENTS_SHOWN),
     }
     return TemplateResponse(request, "web/problems/problem.html", context | _rates(details))
