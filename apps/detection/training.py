@@ -78,9 +78,9 @@ def train(project_id: int) -> None:
         model = detector.train(_examples(passed + failed), _failure_rate(taught, len(passed), len(failed)))
     fields = {"version": detector.VERSION, "trained_at": timezone.now(), "outcomes_at_training": row.outcomes}
     Detector.objects.filter(project=project_id).update(stored=model.to_bytes(), **fields)
-    BUILD_BASELINE.debounce(row.project.team_id, project_id, 0)  # it is drawn from the same runs
-    if review.waiting(row.project).exists():
-        SCORE_AGAIN.debounce(row.project.team_id, project_id, 0)
+    # The baseline is drawn from the same runs, and from the unknown ones that look fine once they are scored again.
+    following = SCORE_AGAIN if review.waiting(row.project).exists() else BUILD_BASELINE
+    following.debounce(row.project.team_id, project_id, 0)
 
 
 def _failure_rate(taught: QuerySet[RunText, int], passed: int, failed: int) -> float | None:

@@ -120,7 +120,9 @@ def filtered(rows: QuerySet[Row], actor: Actor, asked: LogFilter) -> QuerySet[Ro
 
 def timeline(problem: Problem, length: int) -> list[Entry]:
     """The newest first, with the events of the problems that were merged into it."""
-    return entries(problem.team, list(Event.objects.filter(problem__in=problem.with_parts()).order_by("-pk")[:length]))
+    rows = Event.objects.filter(problem__in=problem.with_parts())
+    rows = rows.exclude(action="problem.opened", problem__title="")  # of a group that the hub has since dissolved
+    return entries(problem.team, list(rows.order_by("-pk")[:length]))
 
 
 def entries(team: Team, rows: Sequence[LogRow]) -> list[Entry]:

@@ -110,7 +110,7 @@ class Recurrence(models.Model):
     is_sure = models.BooleanField(default=True)  # enough for a search to show one incident for the others
 
     version = models.PositiveSmallIntegerField(default=DUE)
-    compared_with = models.PositiveIntegerField(default=0)  # passed runs
+    compared_with = models.PositiveIntegerField(default=0)  # `faults.weight_of_history`, at that time
 
     class Meta:
         indexes = [

@@ -40,7 +40,7 @@ class Fault:
 
 def fault_of(incident: Incident, trajectory: Trajectory, remarks: Remarks) -> Fault:
     """The first finding, or the one at the step that a person has confirmed."""
-    compared_with = baselines.of_project(incident.project_id).passed
+    compared_with = weight_of_history(incident.project_id)
     findings = explaining.in_project(incident.project, trajectory, remarks).findings
     best = incident.diagnoses.visible_to(incident.team).causes().best_first().first()
     guilty = best.position if best and best.state == State.CONFIRMED else None
@@ -60,6 +60,11 @@ def fault_of(incident: Incident, trajectory: Trajectory, remarks: Remarks) -> Fa
         return fault
     digest, title = digest_of((DIAGNOSED, mode), incident.project_id), seeds.MODES[mode].removesuffix(".")
     return replace(fault, digest=digest, kind=DIAGNOSED, title=title, position=best.position)
+
+
+def weight_of_history(project_id: int) -> int:
+    """Of the runs that a failed one is set against. A passed one counts twice, so it grows as they oust the unknown."""
+    return sum(1 if run.is_unknown else 2 for run in baselines.of_project(project_id).summary.runs)
 
 
 def _is_sure(finding: Finding) -> bool:

@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import F, Q
+from django.db.models import Q
 from django.utils import timezone
 
 from apps.contrast import baseline, baselines, explaining
@@ -27,7 +27,8 @@ from apps.usecases.problems import notice_growth, recount
 BATCH = 100
 
 # After a baseline is built, the newest incidents are explained again: those that have just come, whose tasks the
-# last one may not have known, and those that were compared with clearly fewer runs.
+# last one may not have known, and those that were compared with clearly fewer runs. So are the unexplained ones once
+# runs have left it, since unknown runs that had failed too hid their fault.
 EXPLAINED_AGAIN = 1000
 MORE_RUNS = 1.05
 STILL_COMING = timedelta(seconds=10)  # one that was being stored while the last was built
@@ -90,10 +91,14 @@ def rebuild_baseline(project_id: int) -> None:
         return
     last_built, passed = baselines.rebuild(project)
     newest = project.incidents.order_by("-pk").values("pk")[:EXPLAINED_AGAIN]
-    is_behind = Q(enough__lt=passed) | Q(incident__created_at__gt=(last_built or timezone.now()) - STILL_COMING)
-    behind = Recurrence.objects.filter(incident__in=newest).alias(enough=F("compared_with") * MORE_RUNS)
+    weight = faults.weight_of_history(project_id)
+    is_behind = (
+        Q(incident__created_at__gt=(last_built or timezone.now()) - STILL_COMING)
+        | Q(compared_with__lt=weight / MORE_RUNS)
+        | Q(compared_with__gt=weight * MORE_RUNS, is_sure=False)
+    )
     counts.lock(project_id)
-    if passed and behind.filter(is_behind).update(version=Recurrence.DUE):
+    if passed and Recurrence.objects.filter(is_behind, incident__in=newest).update(version=Recurrence.DUE):
         kinds.REGROUP_DUE.debounce(project.team_id, project_id, 0)
 
 

@@ -3,6 +3,7 @@
 from apps.detection import checks, errors, training
 from apps.detection.detector import Model
 from apps.incidents.shapes import Trajectory
+from apps.jobs import kinds
 from apps.runs import review, texts
 from apps.runs.models import RunText
 from apps.runs.outcomes import Outcome, Reason, Source
@@ -63,6 +64,7 @@ def score_again(project_id: int) -> None:
             scored.append((unchanged, text.probability, text.remarks))
     for unchanged, probability, remarks in scored:  # at the end, so that no reviewer waits for a lock meanwhile
         unchanged.update(probability=probability, remarks=remarks)
+    kinds.BUILD_BASELINE.debounce(project.team_id, project_id, 0)
 
 
 def _score(model: Model, trajectory: Trajectory, text: RunText, remarks: Remarks) -> float:

@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 
 import pytest
 from django.db import connection
@@ -6,6 +7,7 @@ from django.db import connection
 from apps.contrast import baseline, explaining
 from apps.incidents.groups import Fingerprint, Placement, Problem, Recurrence
 from apps.incidents.shapes import Trajectory
+from apps.problems.faults import VAGUE
 from apps.usecases.upgrades import catch_up
 from tests.support.api import Api, run_all_jobs, run_jobs
 from tests.support.problems import REQUESTS, change, counts, crash, false_refund, problem_of, state_of, talk, tracking
@@ -65,7 +67,33 @@ def test_failures_that_came_first_are_explained_by_later_runs_and_keep_their_id(
     assert problem_of(ours, tracking("cancel_order")) == problem
 
 
-def test_a_problem_whose_incidents_all_move_leads_to_where_they_went(ours):
+@pytest.mark.parametrize("is_late", [False, True], ids=["at once", "outcomes come later"])
+def test_unknown_runs_with_the_same_fault_hide_it_only_until_the_detector_knows_them(ours, monkeypatch, is_late):
+    monkeypatch.setattr("apps.usecases.grouping.STILL_COMING", timedelta())
+    ours.ingest([tracking("cancel_order") for _ in range(24)], "?outcome=unknown")
+    ours.ingest([tracking() for _ in range(10)], "?outcome=passed")
+    first = ours.upload(tracking("cancel_order"))
+    if is_late:
+        run_all_jobs()
+        assert [problem["kind"] in VAGUE for problem in ours.listed("problems")] == [True]
+    ours.ingest([tracking("cancel_order") for _ in range(9)])
+    run_all_jobs()
+    [problem] = ours.listed("problems")
+    assert (problem["kind"], problem["incident"]) == ("unwanted_change", first)
+
+
+def test_passed_runs_that_oust_unknown_ones_explain_earlier_failures(ours, monkeypatch):
+    monkeypatch.setattr("apps.usecases.grouping.STILL_COMING", timedelta())
+    monkeypatch.setattr("apps.contrast.baselines.ENOUGH_PASSED", 8)
+    ours.ingest([talk(f"What is {number} squared?") for number in range(8)], "?outcome=unknown")
+    problem = problem_of(ours, tracking("cancel_order"))
+    run_all_jobs()
+    assert ours.get(f"problems/{problem}")["kind"] == "first_change"
+    send_passed(ours, [tracking() for _ in range(8)])
+    assert ours.get(f"problems/{problem}")["kind"] == "unwanted_change"
+
+
+def test_a_problem_whose_incidents_all_move_leads_to_where_they_went(ours, member):
     def after_a_note():
         return tracking("add_note", "cancel_order")
 
@@ -73,7 +101,7 @@ def test_a_problem_whose_incidents_all_move_leads_to_where_they_went(ours):
     assert early != other
     send_passed(ours, [tracking("add_note") for _ in range(4)] + [tracking() for _ in range(4)])
     [(kept, occurrences)] = counts(ours).items()
-    assert occurrences == 2
+    assert (occurrences, member.get(f"/problems/{kept}").text.count("problem.opened")) == (2, 1)
     assert {ours.get(f"problems/{uid}")["id"] for uid in (early, other)} == {kept} <= {early, other}
     assert all(
         len(ours.listed(f"{path}?problem={uid}")) == 2 for path in ("runs", "incidents") for uid in (early, other)
