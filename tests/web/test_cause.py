@@ -61,6 +61,16 @@ def test_an_incident_leads_with_its_cause_and_shows_it_beside_a_passed_run(membe
     assert ("Okapi" in said(beside), beside.text.count('id="cause"')) == (True, 1)
 
 
+def test_beside_a_run_with_no_outcome_it_says_so_and_gives_an_error_by_its_message(member, ours):
+    ours.ingest([chat(LOOK, PAY) for _ in range(4)], "?outcome=unknown")
+    frames = '  File "/app/shop.py", line 32, in refund\n' * 9
+    broken = call("issue_refund", None, f"Traceback (most recent call last):\n{frames}OSError: no luck", order="A1")
+    incident = ours.upload(chat(LOOK, broken))
+    run_all_jobs()
+    beside = said(member.get(f"/incidents/{incident}/beside-passed"))
+    assert ("unknown Nearest It stands in" in beside, "Failed: OSError: no luck" in beside) == (True, True)
+
+
 def test_something_left_undone_is_called_that(member, ours, passed):
     page = member.get(f"/incidents/{ours.upload(chat(LOOK, answer='Goodbye.'))}")
     assert "left undone" in said(page)

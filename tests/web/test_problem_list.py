@@ -127,16 +127,16 @@ def test_the_overview_opens_with_the_rate_and_the_problems_that_matter(member, o
     new, _ = crashes(ours, "Socket"), crashes(ours, "Parse")
     page = member.get("/overview")
     assert "22.2% of runs fail 2 of 9 75% the week before" in said(page)
-    assert listed(page) == [back, old, back, new, new]  # the regressed, the biggest and the new
+    assert listed(page) == [back, old, back, new]  # the regressed, and the biggest
 
 
-def test_the_overview_lists_no_problem_twice_on_the_first_day_and_the_biggest_new_one_first(member, ours):
+def test_the_overview_marks_the_new_among_the_biggest_and_lists_the_others_by_size(member, ours, monkeypatch):
+    monkeypatch.setattr("apps.web.views.overview.PROBLEMS_SHOWN", 2)
     assert "Biggest problems" not in said(member.get("/overview"))
-    big, small = crashes(ours, "Quota", 2, days_ago=1), crashes(ours, "Socket")
+    old = crashes(ours, "Parse", 4, days_ago=10)
+    new = [crashes(ours, name, times) for name, times in (("Quota", 3), ("Socket", 2), ("Disk", 1))]
     page = member.get("/overview")
-    assert (listed(page), "All of these are new" in said(page)) == ([big, small], True)
-    old = crashes(ours, "Parse", 3, days_ago=10)
-    assert listed(member.get("/overview")) == [old, big, small, big, small]
+    assert (listed(page), said(page).count("open new"), "Also new" in said(page)) == ([old, *new], 1, True)
 
 
 @pytest.mark.parametrize(("button", "answer"), [("Regroup", "Regrouped 2 earlier"), ("Keep them as they are", "stay")])
@@ -146,6 +146,7 @@ def test_earlier_problems_are_regrouped_or_kept_after_a_preview(member, ours, bu
     address = link(member.get("/problems"), "Preview regrouping")
     preview = member.get(address)
     assert "2 problems would become 2." in said(preview)
+    assert "no passed runs to compare with" in said(preview)
     assert button not in re.findall(">([^<]*)</button>", signed_in(join("acme", "v@a.com", "viewer")).get(address).text)
     page = press(member, preview, button)
     assert (answer in said(page), "Preview regrouping" in said(page)) == (True, False)

@@ -7,6 +7,7 @@ from apps.core.addresses import absolute_url
 from apps.core.json_text import embedded
 from apps.core.text import as_text, counted, one_line, readable
 from apps.core.types import Json
+from apps.detection import errors
 from apps.diagnosis import alignment
 from apps.diagnosis.leads import Located
 from apps.diagnosis.locator import UNSURE_BELOW
@@ -31,6 +32,7 @@ BEST_FIRST = [*WORTH_TRYING, *KNOWN_TO_FAIL]
 register.filter("one_line", one_line)
 register.filter("as_text", as_text)
 register.filter("arguments", alignment.arguments_of)
+register.filter("error_message", errors.message)
 register.filter("undo", undo.offered_by)
 register.filter("assessment", experiments.assessment_of)
 

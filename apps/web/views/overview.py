@@ -36,9 +36,11 @@ def overview(request: HttpRequest, actor: Actor) -> HttpResponse:
     unresolved = listing.ProblemFilter(state="unresolved", order="occurrences").problems(team)
     new = unresolved.filter(first_seen__gte=timezone.now() - timedelta(NEW_DAYS), state=Problem.State.OPEN)
     regressed = unresolved.filter(state=Problem.State.REGRESSED)
+    biggest = list(unresolved[:PROBLEMS_SHOWN])
+    among_biggest = list(new.filter(pk__in=[problem.pk for problem in biggest]).values_list("pk", flat=True))
     lists = {
-        "biggest": list(unresolved[:PROBLEMS_SHOWN]),
-        "new": list(new[:PROBLEMS_SHOWN]),
+        "biggest": biggest,
+        "new": list(new.exclude(pk__in=among_biggest)[:PROBLEMS_SHOWN]),
         "regressed": list(regressed[:PROBLEMS_SHOWN]),
     }
     summaries = {each.pk: each for each in listing.summaries(list(set().union(*lists.values())))}
@@ -54,6 +56,7 @@ def overview(request: HttpRequest, actor: Actor) -> HttpResponse:
             "verified": Fix.objects.filter(team=team, verdict=Verdict.VERIFIED).count(),
         },
         **{name: [summaries[problem.pk] for problem in problems] for name, problems in lists.items()},
+        "marked_new": among_biggest,
         "growing": [trend for trend in found if trend.is_growing],
         "largest": found[:SHOWN],
         "traffic": _traffic(team),

@@ -6,6 +6,7 @@ from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.urls import reverse
 
+from apps.contrast import baselines
 from apps.core.text import counted
 from apps.problems import outdated
 from apps.teams.access import Actor
@@ -24,6 +25,7 @@ def regroup(request: HttpRequest, actor: Actor) -> HttpResponse:
     if request.method != "POST":
         preview = outdated.preview(project)
         context = {"project": project, "preview": preview, "groups": preview.groups[:GROUPS_SHOWN]}
+        context["has_history"] = bool(baselines.of_project(project.pk).passed)
         return TemplateResponse(request, "web/problems/regroup.html", context)
     if posts.text(sent, "action") == "keep":
         keep_outdated(actor, project)
