@@ -78,6 +78,7 @@ INSTALLED_APPS = [
     "apps.web",
     "apps.history",
     "apps.ingest",
+    "apps.evaluation",
     "apps.lessons",
     "apps.problems",
     "apps.diagnosis",

@@ -22,6 +22,7 @@ OWN = """metrics password otlp/v1/traces otlp/v1/logs
     api/v1/project api/v1/tokens api/v1/audit api/v1/events
     api/v1/runs api/v1/outcomes api/v1/review api/v1/detect api/v1/rates api/v1/rates/comparison
     runs review
+    api/v1/evaluations api/v1/evaluations/plan evaluations evaluations/start
     api/v1/checks api/v1/checks/trial api/v1/tools api/v1/rubric api/v1/regrouping
     (home) similar overview problems taxonomy inductions uploads uploads/list uploads/new
     problems/change problems/merge problems/regroup
@@ -37,6 +38,8 @@ OF_A_TEAM = """
     api/v1/checks/{} api/v1/checks/{}/trial settings/projects/{}/checks
     api/v1/problems/{}/merge api/v1/problems/{}/split api/v1/problems/{}/details api/v1/problems/{}/diagnosis
     api/v1/problems/{}/merges/{} api/v1/problems/{}/decision
+    api/v1/evaluations/{} api/v1/evaluations/{}/cases api/v1/evaluations/{}/stop api/v1/evaluations/{}/resume
+    evaluations/{} evaluations/{}/progress evaluations/{}/change
     hf/api/datasets/{}/{}/preupload/{} hf/api/datasets/{}/{}/commit/{} hf/api/datasets/{}/{}/revision/{}
     hf/api/datasets/{}/{}/tree/{} hf/datasets/{}/{}/resolve/{}/{}
     incidents/{} incidents/{}/leads incidents/{}/similar incidents/{}/bundle incidents/{}/compare/{} incidents/{}/hide

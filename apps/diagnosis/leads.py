@@ -100,12 +100,23 @@ def locate(team: Team, trajectory: Trajectory, explanation: Explanation, k: int 
     usable = Locator.objects.filter(Q(team=team) | Q(team=None), version=features.VERSION)
     row = usable.order_by(F("team").asc(nulls_last=True)).only("team", "trained_at").first()
     model = _model(row.pk, row.trained_at) if row else learning.Model()
+    return with_model(model, trajectory, explanation, k, is_private=bool(row and row.team_id and model.cases))
+
+
+def with_model(
+    model: learning.Model,
+    trajectory: Trajectory,
+    explanation: Explanation,
+    k: int = DEFAULT_SUSPECTS,
+    *,
+    is_private: bool = True,
+) -> Located:
     return Located(
         suspects=locator.suspects(model, trajectory.events, features.of_run(trajectory, explanation.findings), k),
         symptoms=detectors.symptoms(trajectory.events),
         explanation=explanation,
         learned_from=model.cases,
-        is_private=bool(row and row.team_id and model.cases),
+        is_private=is_private,
     )
 
 

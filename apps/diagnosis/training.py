@@ -1,6 +1,6 @@
 """Keeps each team's locator in step with the confirmed diagnoses that it may see."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from django.db.models import Q
 
@@ -37,15 +37,35 @@ def train(subject: int) -> None:
     team = Team.objects.filter(pk=subject).first()
     if team is None and subject != SHARED:
         return
-    cases = confirmed().visible_to(team).order_by("-pk")
-    if team:
-        if not cases.filter(Q(incident__team=team) | ~Q(pk__in=confirmed().visible_to(None))).exists():
-            Locator.objects.filter(team=team).delete()
-            return
-        cases = cases.alias(is_ours=Q(incident__team=team)).order_by("-is_ours", "-pk")
-    model = learning.train(_cases(team, cases.select_related("incident__project")[:MAX_CASES]))
+    cases = _in_order(team)
+    if team and not cases.filter(Q(incident__team=team) | ~Q(pk__in=confirmed().visible_to(None))).exists():
+        Locator.objects.filter(team=team).delete()
+        return
+    model = learning.train(_cases(team, cases[:MAX_CASES]))
     numbers = {"cases": model.cases, "terms": model.terms.tolist(), "weights": model.weights.tolist()}
     Locator.objects.update_or_create(team=team, defaults={"version": features.VERSION, **numbers})
+
+
+class HeldOut:
+    """Trains the models that a team would have without some incidents' diagnoses. It reads each run once."""
+
+    def __init__(self, team: Team) -> None:
+        self._team, self._read = team, dict[int, list[learning.Case]]()
+
+    def without(self, incidents: Collection[int]) -> learning.Model:
+        diagnoses = _in_order(self._team).exclude(incident__in=incidents)[:MAX_CASES]
+        return learning.train(case for diagnosis in diagnoses for case in self._cases_of(diagnosis))
+
+    def _cases_of(self, diagnosis: Diagnosis) -> list[learning.Case]:
+        if diagnosis.pk not in self._read:
+            self._read[diagnosis.pk] = list(_cases(self._team, [diagnosis]))
+        return self._read[diagnosis.pk]
+
+
+def _in_order(team: Team | None) -> Diagnoses:
+    """The team's own first, then the newest."""
+    cases = confirmed().visible_to(team).select_related("incident__project")
+    return cases.alias(is_ours=Q(incident__team=team)).order_by("-is_ours", "-pk") if team else cases.order_by("-pk")
 
 
 def _cases(team: Team | None, diagnoses: Iterable[Diagnosis]) -> Iterator[learning.Case]:

@@ -31,8 +31,9 @@ ID_DETAILS = ("token", "fix", "category", "new", "others")
 LAYERS = ((Diagnosis, "explanation", "diagnoses"), (Fix, "summary", "fixes"), (Note, "text", "notes"))
 
 Subject = Literal[
-    "incident", "run", "diagnosis", "fix", "note", "problem", "category", "check", "project", "member", "token", "team"
-]
+    "incident", "run", "diagnosis", "fix", "note", "problem", "category", "check", "evaluation",
+    "project", "member", "token", "team",
+]  # fmt: skip
 SUBJECTS = get_args(Subject)
 
 # Actions that begin with another word than their subject.
@@ -184,5 +185,7 @@ def _named(team: Team, ids: set[str]) -> Iterator[tuple[str, str, str]]:
         yield category.key, category.title, reverse("category", args=[category.key])
     for check in Check.objects.filter(project__team=team, uid__in=ids).select_related("project"):
         yield check.uid, check.rule.sentence, f"{reverse('checks', args=[check.project.slug])}#check-{check.uid}"
+    for evaluation in team.evaluations.filter(uid__in=ids):
+        yield evaluation.uid, evaluation.uid, evaluation.get_absolute_url()
     for uid, name in Token.objects.filter(project__team=team, uid__in=ids).values_list("uid", "name"):
         yield uid, name, ""

@@ -47,6 +47,16 @@ ASK_TITLE = JobKind(
 STORE_TITLE = JobKind(
     "store_title", "apps.usecases.problem_titles.store_answer", "apps.usecases.problem_titles.give_up", background=True
 )
+PREPARE_EVALUATION = JobKind(
+    "prepare_evaluation", "apps.usecases.evaluations.take_step", "apps.usecases.evaluations.give_up", background=True
+)
+ASK_FOR_EVALUATION = JobKind(
+    "ask_for_evaluation",
+    "apps.usecases.evaluations.take_step",
+    "apps.usecases.evaluations.give_up",
+    background=True,
+    lane=Lane.LLM,
+)
 EMBED = JobKind("embed", "apps.retrieval.index.spaces.embed_stored", background=True)
 
 BY_NAME = {kind.name: kind for kind in list(globals().values()) if isinstance(kind, JobKind)}

@@ -3,6 +3,7 @@ from django.urls import path
 
 from apps.web.views import (
     comparing,
+    evaluations,
     incident,
     joining,
     layers,
@@ -68,6 +69,11 @@ urlpatterns = [
     path("inductions/<slug:id>", taxonomy.induction, name="induction"),
     path("categories/<key:id>", taxonomy.category, name="category"),
     path("categories/<key:id>/review", taxonomy.review, name="review_category"),
+    path("evaluations", evaluations.listing, name="evaluations"),
+    path("evaluations/start", evaluations.start, name="start_evaluation"),
+    path("evaluations/<slug:id>", evaluations.evaluation, name="evaluation"),
+    path("evaluations/<slug:id>/progress", evaluations.progress, name="evaluation_progress"),
+    path("evaluations/<slug:id>/change", evaluations.change, name="change_evaluation"),
     path("uploads", uploading.page, name="uploads"),
     path("uploads/list", uploading.listing, name="upload_list"),
     path("uploads/new", uploading.receive, name="receive_upload"),

@@ -8,6 +8,7 @@ from typing import Literal, Unpack, cast
 
 from errorhub_client.connection import as_id, given
 from errorhub_client.errors import HubError, Refused
+from errorhub_client.evaluations import EvaluationRoutes
 from errorhub_client.problems import ProblemRoutes
 from errorhub_client.shapes import (
     Conversion,
@@ -44,7 +45,7 @@ from errorhub_client.transport import compressed, encoded
 RUN_ID = re.compile("[a-z2-7]{16}")
 
 
-class Client(ProblemRoutes):
+class Client(EvaluationRoutes, ProblemRoutes):
     """Without arguments it uses ERRORHUB_URL and ERRORHUB_TOKEN, or what `ehub login` saved."""
 
     def status(self) -> Status:

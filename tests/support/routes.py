@@ -50,7 +50,10 @@ def filled_paths(ours):
     ours.post(f"incidents/{incident['id']}/diagnoses", {"method": "rules"})
     merged = ours.get(f"incidents/{ours.upload(run({'error': 'ZebraError: it bolted'}))}")["problem"]
     ours.post(f"problems/{incident['problem']}/merge", {"problems": [merged]})
+    evaluation = ours.post("evaluations", {"method": "rules"})["id"]
+    ours.post(f"evaluations/{evaluation}/stop")
     ids = {
+        "evaluations": evaluation,
         "merges": ours.get(f"problems/{incident['problem']}/details")["merges"][0]["id"],
         **dict.fromkeys(["incidents", "compare"], incident["id"]),
         "uploads": upload["id"],

@@ -58,12 +58,14 @@ def requests(ours, paths):
     pages = """(home) overview incidents/{} incidents/{}/leads incidents/{}/similar incidents/{}/bundle
         incidents/{}/compare/{} incidents/{}/share analyses/{} problems problems/{} taxonomy inductions/{} categories/{}
         runs runs/{} runs/{}/bundle review problems/{}/evidence problems/regroup incidents/{}/beside-passed
+        evaluations evaluations/{} evaluations/{}/progress
         uploads uploads/list settings/members settings/projects settings/projects/{} settings/tokens
         settings/projects/{}/checks"""
     api = """uploads uploads/{} incidents incidents/{} incidents/{}/steps incidents/{}/bundle incidents/{}/diagnoses
         incidents/{}/comparison incidents/{}/suspects incidents/{}/fixes incidents/{}/category incidents/{}/notes
         incidents/{}/compare/{} diagnoses/{} fixes/{} fixes/{}/experiments fixes/{}/replications categories
         categories/{} inductions/{} trends problems problems/{} redaction/policy status project tokens events
+        evaluations evaluations/{} evaluations/{}/cases
         runs runs/{} runs/{}/bundle review detect rates rates/comparison
         checks checks/{} checks/{}/trial tools rubric problems/{}/details regrouping"""
     gateway = "hf/api/datasets/{}/{}/revision/{} hf/api/datasets/{}/{}/tree/{} hf/datasets/{}/{}/resolve/{}/{}"
@@ -100,6 +102,11 @@ def requests(ours, paths):
         ("fixes/{}/replications", "PATCH", {"visibility": "hub"}, "write"),
         ("categories/{}", "PATCH", {"state": "accepted"}, "write"),
         ("inductions", "POST", {}, "write"),
+        ("evaluations/plan", "POST", {}, READ),
+        ("evaluations", "POST", {}, "write"),
+        ("evaluations/{}/stop", "POST", None, "write"),
+        ("evaluations/{}/resume", "POST", {}, "write"),
+        ("evaluations/{}", "DELETE", None, "write"),
         ("problems/{}", "PATCH", {"state": "resolved"}, "write"),
         ("problems/{}/merge", "POST", {"problems": [other_problem]}, "write"),
         ("problems/{}/split", "POST", {"incidents": [extra["id"]]}, "write"),
@@ -150,6 +157,8 @@ def requests(ours, paths):
         ("problems/{}/split", {"incident": extra["id"]}, "write"),
         ("problems/{}/split/undo", {}, "write"),
         ("inductions", {}, "write"),
+        ("evaluations/start", {"method": "memory"}, "write"),
+        ("evaluations/{}/change", {"action": "resume"}, "write"),
         ("categories/{}/review", {"state": "accepted"}, "write"),
         ("settings/projects/{}/checks", rule, "write"),
         ("settings/projects/{}/checks", rule | {"action": "try"}, "write"),

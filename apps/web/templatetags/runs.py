@@ -44,6 +44,11 @@ def points(difference: float) -> str:
 
 
 @register.filter
+def whole_points(difference: float) -> str:
+    return f"{round(100 * difference):+}".replace("-", "−")
+
+
+@register.filter
 def roughly(number: int) -> str:
     return (
         f"{number / 10**9:,.1f}B" if number >= 10**9 else f"{number / 10**6:.1f}M" if number >= 10**6 else f"{number:,}"
