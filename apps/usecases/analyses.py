@@ -1,7 +1,5 @@
 """Diagnoses that the hub makes. With an LLM, each call is one job in its lane, and a last job redacts and stores."""
 
-from collections.abc import Sequence
-
 from django.conf import settings
 from django.db import transaction
 from pydantic import BaseModel, Field
@@ -17,7 +15,6 @@ from apps.incidents.models import Incident
 from apps.jobs import kinds
 from apps.jobs.models import UNFINISHED, Status
 from apps.lessons import choosing, context, making
-from apps.lessons.making import Lesson
 from apps.llm import budgets, dialogue
 from apps.llm.errors import Failed, PromptTooLong
 from apps.teams.access import Actor
@@ -54,19 +51,14 @@ class Work(BaseModel):
 
 
 def start_analysis(
-    actor: Actor,
-    incident: Incident,
-    method: Method,
-    conditioning: Conditioning | None = None,
-    lessons: Sequence[Lesson] | None = None,
+    actor: Actor, incident: Incident, method: Method, conditioning: Conditioning | None = None
 ) -> Analysis:
-    """`lessons` stand in for the retrieved ones. Asking for what is under way already returns that."""
+    """Asking for what is under way already returns that."""
     actor.require(Right.WRITE)
     uses_model, conditioning = method in methods.SCRIPTS, conditioning or Conditioning()
     if uses_model:
         budgets.require(actor.team)
-    if lessons is None:
-        lessons = choosing.for_incident(actor.team, incident) if uses_model and conditioning.lessons else []
+    lessons = choosing.for_incident(actor.team, incident) if uses_model and conditioning.lessons else []
     asked = {"team": actor.team, "method": method, "options": conditioning.model_dump() if uses_model else {}}
     with transaction.atomic():
         incident = lock_to_add(actor, incident.pk)

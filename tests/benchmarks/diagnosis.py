@@ -1,43 +1,35 @@
 """How often a method names the guilty agent and step, in five folds by task, on a throwaway hub.
 
 With --every-set, it prints the locator's figures on each labelled data set instead, which needs no hub.
-For an LLM method, give --model. Its key is read from LLM_API_KEY or, without --api-base, the provider's usual variable.
+`errorhub evaluate` measures the LLM methods.
 """
 
-import os
 import random
-import sys
 import time
 from collections import Counter, defaultdict
 from dataclasses import replace
 from pathlib import Path
-from statistics import fmean, median
+from statistics import median
 
 import tests.benchmarks.retrieval  # noqa: F401 (sets Django up)
-from apps.usecases.analyses import start_analysis
 from apps.usecases.diagnoses import add_diagnosis, delete_diagnosis
 
 # isort: split
 from django.conf import settings
 
 from apps.core import model_files
-from apps.diagnosis import leads, methods
+from apps.diagnosis import leads
 from apps.fixes.statistics import Count, wilson_interval
-from apps.incidents.drafts import DiagnosisDraft, Method, State
+from apps.incidents.drafts import LEADS, DiagnosisDraft, Method, State
 from apps.incidents.models import Diagnosis, Incident
 from apps.incidents.shapes import Trajectory
-from apps.jobs.models import Job
-from apps.lessons import context, making
-from apps.llm import client
-from apps.llm.errors import Failed
 from apps.retrieval import search
 from apps.retrieval.index import spaces
 from apps.teams.access import Actor
-from apps.usecases import analyses
 from errorhub.runtime.database import open_hub
 from tests.benchmarks import corpora, every_set
 from tests.benchmarks.retrieval.common import Corpus, arguments, print_row
-from tests.support.api import run_all_jobs, run_jobs
+from tests.support.api import run_all_jobs
 
 FOLDS = 5
 LONG_RUN = 40
@@ -61,7 +53,6 @@ class Bench:
         corpus = Corpus("bench", [replace(case, reason="") for case in cases])
         self.team, self.actor, self.rng = corpus.team, Actor.operator(corpus.team), random.Random(0)
         self.incidents = {case.trace_id: pk for case, pk in zip(cases, corpus.incidents, strict=True)}
-        self.failures, self.lessons = Counter(), defaultdict(list)
 
     def incident(self, case):
         return Incident.objects.get(pk=self.incidents[case.trace_id])
@@ -75,29 +66,10 @@ class Bench:
             add_diagnosis(self.actor, self.incident(case), draft)
         run_all_jobs()
 
-    def without_model(self, method, case):
-        """Guesses, the best first, and the tokens spent."""
+    def guesses(self, method, case):
+        """The best first."""
         located = leads.of_query(self.actor, None, Trajectory(**case.trajectory))
-        return [found.position for found in (located.suspects if method == Method.MEMORY else located.symptoms)], 0
-
-    def with_model(self, method, case, lessons, suspects):
-        taught = list(Diagnosis.objects.order_by("incident").values_list("incident", flat=True))
-        drawn = self.rng.sample(taught, min(len(taught), context.MAX_LESSONS))
-        given = {"no": [], "random": making.from_incidents(self.team, drawn), "retrieved": None}[lessons]
-        analysis = start_analysis(
-            self.actor, self.incident(case), method, analyses.Conditioning(suspects=suspects), given
-        )
-        while not analysis.is_over:
-            run_jobs()
-            time.sleep(0.2 * Job.objects.exists())
-            analysis.refresh_from_db()
-        guesses = [analysis.diagnosis.position] if analysis.diagnosis else []  # a failure counts as a miss
-        self.lessons[lessons].append(analysis.shown.count())
-        if analysis.error:
-            self.failures[f"{method}, {lessons} lessons: {analysis.error}"] += 1
-        analysis.incident.fixes.all().delete()
-        analysis.incident.diagnoses.all().delete()  # or it would be a lesson for the next
-        return guesses, analysis.prompt_tokens + analysis.completion_tokens
+        return [found.position for found in (located.suspects if method == Method.MEMORY else located.symptoms)]
 
 
 def hits(case, guesses):
@@ -115,18 +87,10 @@ def print_rows(name, results, by_length):
     if by_length:
         groups |= {f"up to {LONG_RUN} steps": short, "longer": [result for result in results if result not in short]}
     for group, chosen in groups.items():
-        counts = [Count(sum(column), len(chosen)) for column in zip(*(hits(c, g) for c, g, _ in chosen), strict=True)]
+        counts = [Count(sum(column), len(chosen)) for column in zip(*(hits(c, g) for c, g in chosen), strict=True)]
         cells = ["{:.2f} ({:.2f}–{:.2f})".format(n.hits / n.trials, *wilson_interval(n)) for n in counts]
         if chosen:
-            print_row(name, f"{len(chosen)}, {group}", *cells, round(fmean(tokens for *_, tokens in chosen)))
-
-
-def print_model_notes(bench):
-    """Without these, a model that never answered would pass for one that is always wrong."""
-    for lessons, shown in bench.lessons.items():
-        print(f"With {lessons} lessons, the model was shown {fmean(shown):.1f} on average.")
-    for failure, count in bench.failures.items():
-        print(f"Counted as a miss, {count} times, for {failure}")
+            print_row(name, f"{len(chosen)}, {group}", *cells)
 
 
 def print_cost(bench, cases):
@@ -148,48 +112,21 @@ def options():
     parser.add_argument("--runs", choices=["who-and-when", "airline"], default="who-and-when")
     parser.add_argument("--every-set", action="store_true")
     parser.add_argument("--cache", type=Path, help="a folder for the redacted runs of --every-set")
-    parser.add_argument("--method", nargs="+", type=Method, choices=analyses.METHODS, default=[Method.MEMORY])
+    parser.add_argument("--method", nargs="+", type=Method, choices=LEADS, default=[Method.MEMORY])
     parser.add_argument("--cases", type=int, nargs="+", default=[], help="also learn from only this many")
     parser.add_argument("--limit", type=int, help="judge only this many runs of each fold, drawn at random")
-    parser.add_argument("--model", default="", help="a litellm model name")
-    parser.add_argument("--api-base", default="")
-    parser.add_argument("--context-tokens", type=int, default=settings.LLM_CONTEXT_TOKENS)
-    parser.add_argument("--reply-tokens", type=int, help="by default as in the hub")
-    parser.add_argument("--timeout-seconds", type=int, default=settings.LLM_TIMEOUT_SECONDS)
-    parser.add_argument("--no-suspects", action="store_true")
     return parser.parse_args()
-
-
-def set_model(asked):
-    """Stops before the slow upload if the model does not answer."""
-    if not asked.model:
-        sys.exit("An LLM method needs --model.")
-    settings.LLM_MODEL, settings.LLM_API_BASE, settings.LLM_MONTHLY_TOKENS = asked.model, asked.api_base, 10**12
-    settings.LLM_API_KEY, settings.LLM_TIMEOUT_SECONDS = os.environ.get("LLM_API_KEY", ""), asked.timeout_seconds
-    settings.LLM_REPLY_TOKENS = asked.reply_tokens or min(settings.LLM_REPLY_TOKENS, asked.context_tokens // 8)
-    settings.LLM_CONTEXT_TOKENS = asked.context_tokens
-    try:
-        client.greet()
-    except Failed as failure:
-        sys.exit(f"{failure} Here the settings are --model, --api-base and LLM_API_KEY.")
 
 
 def judge(bench, known, new, asked, results):
     for size in asked.cases:
         bench.teach(bench.rng.sample(known, min(size, len(known))))
-        results[f"memory, {size} cases"] += [(case, *bench.without_model(Method.MEMORY, case)) for case in new]
+        results[f"memory, {size} cases"] += [(case, bench.guesses(Method.MEMORY, case)) for case in new]
     bench.teach(known)
     commonest = [position for position, _ in Counter(case.position for case in known).most_common()]
-    results["the commonest step"] += [(case, commonest, 0) for case in new]
+    results["the commonest step"] += [(case, commonest) for case in new]
     for method in asked.method:
-        if method not in methods.SCRIPTS:
-            results[method] += [(case, *bench.without_model(method, case)) for case in new]
-            continue
-        for lessons in ("no", "random", "retrieved"):
-            made = (bench.with_model(method, case, lessons, not asked.no_suspects) for case in new)
-            results[f"{method}, {lessons} lessons"] += [
-                (case, *outcome) for case, outcome in zip(new, made, strict=True)
-            ]
+        results[method] += [(case, bench.guesses(method, case)) for case in new]
 
 
 def main():
@@ -197,8 +134,6 @@ def main():
     if asked.every_set:
         every_set.print_table(asked.data, asked.cache)
         return
-    if methods.SCRIPTS.keys() & asked.method:
-        set_model(asked)
     cases = (airline if asked.runs == "airline" else corpora.who_and_when)(asked.data)
     fold = folds(cases)
     with open_hub():
@@ -210,11 +145,10 @@ def main():
             if asked.limit:  # the first of a fold are all short runs of one framework
                 new = random.Random(k).sample(new, min(asked.limit, len(new)))
             judge(bench, known, new, asked, results)
-        print_row("Method", "Runs", *MEASURES, "Tokens")
+        print_row("Method", "Runs", *MEASURES)
         for name, judged in results.items():
             print_rows(name, judged, by_length=not name.endswith("cases"))
-        print_model_notes(bench)
-        print_cost(bench, [case for case, *_ in results["the commonest step"]])
+        print_cost(bench, [case for case, _ in results["the commonest step"]])
 
 
 if __name__ == "__main__":
