@@ -21,8 +21,8 @@ OWN = """metrics password otlp/v1/traces otlp/v1/logs
     api/v1/redaction/policy api/v1/redaction/preview api/v1/retrieve api/v1/locate api/v1/status
     api/v1/project api/v1/tokens api/v1/audit api/v1/events
     api/v1/runs api/v1/outcomes api/v1/review api/v1/detect api/v1/rates api/v1/rates/comparison
-    runs review
     api/v1/evaluations api/v1/evaluations/plan evaluations evaluations/start
+    runs review pitfalls api/v1/pitfalls
     api/v1/checks api/v1/checks/trial api/v1/tools api/v1/rubric api/v1/regrouping
     (home) similar overview problems taxonomy inductions uploads uploads/list uploads/new
     problems/change problems/merge problems/regroup
@@ -35,6 +35,7 @@ OF_A_TEAM = """
     api/v1/diagnoses/{} api/v1/diagnoses/{}/correction api/v1/fixes/{} api/v1/fixes/{}/experiments
     api/v1/fixes/{}/replications api/v1/notes/{} api/v1/categories/{} api/v1/inductions/{} api/v1/problems/{}
     api/v1/runs/{} api/v1/runs/{}/bundle api/v1/runs/{}/hide
+    api/v1/lessons/{} api/v1/lessons/{}/mark incidents/{}/lessons lessons/{}/mark
     api/v1/checks/{} api/v1/checks/{}/trial settings/projects/{}/checks
     api/v1/problems/{}/merge api/v1/problems/{}/split api/v1/problems/{}/details api/v1/problems/{}/diagnosis
     api/v1/problems/{}/merges/{} api/v1/problems/{}/decision
@@ -59,7 +60,7 @@ RULES = {
 # One form that every page can act on, so that a refusal is for lack of rights and not of fields.
 FORM = {"q": PRIVATE + "1", "text": "jammed", "position": 0, "explanation": "x", "summary": "x", "method": "rules"}
 FORM |= {"state": "rejected", "visibility": "hub", "name": "x", "project": "runs", "role": "owner"}
-FORM |= {"outcome": "passed"}
+FORM |= {"outcome": "passed", "mark": "helpful", "task": "jammed"}
 
 
 @pytest.fixture

@@ -186,12 +186,17 @@ def _has_reading_name(tool: str) -> bool:
     return behaviour.Call(tool, "", failed=False).only_reads
 
 
-def _add_call(run: Outline, event: Event, position: int, allowed: int) -> Call:
-    sent = event.input
+def sent_by(call: Event) -> Json:
+    """Its arguments, without the wrapper that names the tool."""
+    sent = call.input
     if isinstance(sent, dict):
         sent = sent["function"] if isinstance(sent.get("function"), dict) else sent
         sent = next((sent[key] for key in ARGUMENT_KEYS if key in sent), sent)
-    call = Call(position, behaviour.tool_name(event)[:NAME_LENGTH], sent, allowed)
+    return sent
+
+
+def _add_call(run: Outline, event: Event, position: int, allowed: int) -> Call:
+    call = Call(position, behaviour.tool_name(event)[:NAME_LENGTH], sent_by(event), allowed)
     hints = event.metadata.get("annotations", event.metadata)
     if isinstance(hints, dict) and isinstance(hint := hints.get("readOnlyHint"), bool):
         call.read_only_hint = hint

@@ -71,8 +71,12 @@ def of_query(
     actor: Actor, project: Project | None, trajectory: Trajectory, expected: Json = None, k: int = DEFAULT_SUSPECTS
 ) -> Located:
     """For a run that is not stored. `project` is one of the actor's team."""
+    return locate(actor.team, trajectory, explain_query(actor, project, trajectory, expected), k)
+
+
+def explain_query(actor: Actor, project: Project | None, trajectory: Trajectory, expected: Json = None) -> Explanation:
     if project is None:
-        return locate(actor.team, trajectory, explaining.alone(trajectory), k)
+        return explaining.alone(trajectory)
     seen, remarks = trajectory, Remarks(expected=expected)
     # Passed runs and checks know only redacted text. Where there are none, that slow step is saved.
     if baselines.of_project(project.pk).passed or project.checks.filter(is_on=True).exists():
@@ -80,8 +84,8 @@ def of_query(
         try:
             queries.redact_query(actor, project, seen, remarks)
         except TooLarge:
-            return of_query(actor, None, trajectory, k=k)
-    return locate(actor.team, trajectory, explaining.in_project(project, seen, remarks), k)
+            return explaining.alone(trajectory)
+    return explaining.in_project(project, seen, remarks)
 
 
 def explain(team: Team | None, incident: Incident, trajectory: Trajectory) -> Explanation:

@@ -24,6 +24,7 @@ INDUCE_WITH_MODEL = JobKind(
     lane=Lane.LLM,
 )
 GROUP_STORED = JobKind("sort_stored", "apps.usecases.upgrades.group_stored", background=True)
+SIGN_INCIDENT = JobKind("sign_incident", "apps.usecases.upgrades.sign_stored", background=True)
 TRAIN_LOCATOR = JobKind("train_locator", "apps.diagnosis.training.train", background=True)
 TRAIN_DETECTOR = JobKind("train_detector", "apps.detection.training.train", background=True)
 BUILD_BASELINE = JobKind("build_baseline", "apps.usecases.grouping.rebuild_baseline", background=True)

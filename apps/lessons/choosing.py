@@ -1,19 +1,152 @@
-"""Chooses the lessons for a failure."""
+"""Chooses the lessons for a failure, by the likeness of the fault."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import islice
 
-from apps.incidents.models import Incident
-from apps.lessons import context, making
+from django.db.models import Case, QuerySet, When
+
+from apps.diagnosis.models import Analysis
+from apps.fixes.models import KNOWN_TO_FAIL, Fix
+from apps.incidents.models import Diagnosis, Incident
+from apps.incidents.shapes import Trajectory
+from apps.lessons import failures, likeness, making, marks, surroundings, teachers
+from apps.lessons.context import MAX_LESSONS
+from apps.lessons.failures import Failure
+from apps.lessons.likeness import Match
 from apps.lessons.making import Lesson
+from apps.lessons.teachers import Fault, Kin
 from apps.retrieval import search
+from apps.retrieval.candidates import shortlist
+from apps.retrieval.scoring.ranking import rank
+from apps.retrieval.search import Search
+from apps.teams.access import HUB, Actor
 from apps.teams.models import Team
 
-# Undiagnosed incidents teach nothing, so more are retrieved than are shown.
-CANDIDATES = 20
+MIN_SCORE = 0.5
+# Beside a lesson that is this much likelier, another would only distract.
+MAX_GAP = 0.15
+
+NEAREST = 20  # of the search's candidates; the rest are found by their fault
+# A lesson is told by the most trusted of the incidents that score within this of its best.
+AS_ALIKE = 0.15
+MERGED_INCIDENTS, MERGED_FIXES = 6, 20
+
+
+@dataclass(frozen=True)
+class Choice:
+    lessons: list[Lesson] = field(default_factory=list)  # the best first
+    set_aside: list[Lesson] = field(default_factory=list)  # these would be given, but for the team's marks
 
 
 def for_incident(team: Team, incident: Incident, leaving_out: Collection[int] = ()) -> list[Lesson]:
     """The best first. Nothing in them is from the diagnoses or fixes of this incident, or of those in `leaving_out`."""
-    similar = search.search(team, incident, CANDIDATES, collapse=not leaving_out)
-    taught = [seen.incident.pk for seen in similar if seen.diagnosis and seen.diagnosis.explains]
-    return making.from_incidents(team, [pk for pk in taught if pk not in leaving_out][: context.MAX_LESSONS])
+    allowed = Incident.objects.listed_for(team)
+    if leaving_out:  # a diagnosis that was shown one of them may repeat its words
+        echoes = Analysis.objects.filter(shown__in=[incident.pk, *leaving_out], diagnosis__isnull=False)
+        allowed = allowed.exclude(pk__in=leaving_out).exclude(pk__in=echoes.values("incident"))
+    return choose(Actor.of_job(team, HUB), search.begin(team, incident).among(allowed)).lessons
+
+
+def choose(actor: Actor, asked: Search, min_score: float | None = None, failure: Failure | None = None) -> Choice:
+    """With `min_score`, all that reach it are given, however far they are behind the best.
+
+    `failure` saves explaining a run again.
+    """
+    team, scope = actor.team, asked.scope
+    allowed = (Incident.objects.listed_for(team) if scope.only is None else scope.only).exclude(pk=scope.without or 0)
+    teaching = teachers.among(allowed, team)
+    if not teaching.exists():
+        return Choice()
+    groups = _matches(actor, asked.among(teaching), failure)
+    best = {kin: max(matches.values()).score for kin, matches in groups.items()}
+    marked = marks.of_each(
+        [kin for kin in groups if best[kin] >= (MIN_SCORE if min_score is None else min_score)], team
+    )
+    weighed = {kin: marked[kin].weigh(best[kin]) for kin in marked}
+    ranked = sorted(weighed, key=lambda kin: (-weighed[kin], -max(groups[kin])))
+    # Praise moves a lesson up among those that fit. It does not make one fit.
+    fit = {kin: min(best[kin], weighed[kin]) for kin in ranked}
+    least = least_beside(fit.values()) if min_score is None else min_score
+
+    def made(kins: Iterator[Kin]) -> list[Lesson]:
+        lessons = (lesson for kin in kins for lesson in _lesson(team, kin, groups[kin], teaching))
+        return list(islice(lessons, MAX_LESSONS))
+
+    return Choice(
+        made(kin for kin in ranked if fit[kin] >= least), made(kin for kin in ranked if fit[kin] < least <= best[kin])
+    )
+
+
+def least_beside(scores: Iterable[float]) -> float:
+    return max(MIN_SCORE, max(scores, default=0) - MAX_GAP)
+
+
+def told_by(team: Team, incident: Incident) -> Lesson | None:
+    """The lesson that an incident is part of, whatever is asked."""
+    if incident.withdrawn_at:
+        return None
+    kin = teachers.faults_of([incident.pk], team)[incident.pk].kin
+    return next(iter(of_kin(team, kin, teachers.among(Incident.objects.listed_for(team), team), [incident.pk])), None)
+
+
+def of_kin(team: Team, kin: Kin, teaching: QuerySet[Incident], first: Sequence[int] = ()) -> list[Lesson]:
+    """One lesson or none. It has the fixes of all these incidents, and the causes of `first` or the most trusted."""
+    members = teachers.within(teaching, [kin])
+    trusted = members.order_by(*teachers.most_trusted_first(team), "-pk").values_list("pk", flat=True)
+    fixes = Fix.objects.visible_to(team).filter(incident__in=members)
+    failed = fixes.filter(verdict__in=KNOWN_TO_FAIL).order_by("-pk")
+    holders = [
+        pk for rows in (fixes.worth_trying(), failed) for pk in rows.values_list("incident", flat=True)[:MERGED_FIXES]
+    ]
+    return making.from_incidents(team, list(dict.fromkeys([*first, *trusted[:MERGED_INCIDENTS], *holders])))[:1]
+
+
+def _lesson(team: Team, kin: Kin, matches: dict[int, Match], teaching: QuerySet[Incident]) -> list[Lesson]:
+    best = max(matches.values())
+    alike = sorted(
+        (pk for pk in matches if matches[pk].score >= best.score - AS_ALIKE), key=lambda pk: -matches[pk].score
+    )
+    by_likeness = Case(*(When(pk=pk, then=place) for place, pk in enumerate(alike)))
+    leading = Incident.objects.filter(pk__in=alike).order_by(*teachers.most_trusted_first(team), by_likeness)
+    lessons = of_kin(team, kin, teaching, list(leading.values_list("pk", flat=True)[:MERGED_INCIDENTS]))
+    return [replace(lesson, score=round(best.score, 2), reasons=best.reasons) for lesson in lessons]
+
+
+def _matches(actor: Actor, asked: Search, failure: Failure | None) -> dict[Kin, dict[int, Match]]:
+    if isinstance(asked.asked, Trajectory):
+        found = _for_run(asked, failure or failures.of_query(actor, asked.asked))
+    elif isinstance(asked.asked, Incident):
+        found = _for_run(asked, failure or failures.of_incident(actor.team, asked.asked))
+    else:
+        found = _for_text(asked)
+    groups: dict[Kin, dict[int, Match]] = {}
+    for pk, fault, match in found:
+        groups.setdefault(fault.kin, {})[pk] = match
+    return groups
+
+
+def _for_text(asked: Search) -> Iterator[tuple[int, Fault, Match]]:
+    ranking = rank(asked.scope, asked.query, shortlist.find(asked.scope, asked.query))
+    matches = {scored.incident: likeness.of_text(scored.match.signals) for scored in ranking}
+    nearest = sorted(matches, key=lambda pk: -matches[pk].score)[:NEAREST]
+    return ((pk, fault, matches[pk]) for pk, fault in teachers.faults_of(nearest, asked.scope.team).items())
+
+
+def _for_run(asked: Search, failure: Failure | None) -> Iterator[tuple[int, Fault, Match]]:
+    team, scope, teaching = asked.scope.team, asked.scope, asked.scope.only
+    if failure is None or teaching is None:
+        return
+    problems = teachers.problems_with(failure.findings, team) | {problem.pk for problem in [failure.problem] if problem}
+    by_fault = {
+        *teachers.of_problems(teaching, problems, team),
+        *teachers.shared_with(teaching, failure.findings, team),
+    }
+    ranking = rank(scope, asked.query, shortlist.find(scope, asked.query) | by_fault)
+    signals = {s.incident: s.match.signals for n, s in enumerate(ranking) if n < NEAREST or s.incident in by_fault}
+    known = teachers.faults_of(signals, team)
+    causes = Diagnosis.objects.visible_to(team).filter(incident__in=signals).best_of_each_incident()
+    positions = {pk: fault.position for pk, fault in known.items() if fault.position is not None}
+    steps = surroundings.of_stored(positions | dict(causes.exclude(position=None).values_list("incident", "position")))
+    for pk, fault in known.items():
+        yield pk, fault, likeness.of_run(failure, fault, steps.get(pk), signals[pk])

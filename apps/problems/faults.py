@@ -51,7 +51,7 @@ def fault_of(incident: Incident, trajectory: Trajectory, remarks: Remarks) -> Fa
         finding.title,
         None if finding.kind == Kind.UNKNOWN else finding.position,
         finding.probability,
-        _is_sure(finding),
+        is_sure(finding),
         splits.terms_of(trajectory),
         compared_with,
     )
@@ -67,7 +67,7 @@ def weight_of_history(project_id: int) -> int:
     return sum(1 if run.is_unknown else 2 for run in baselines.of_project(project_id).summary.runs)
 
 
-def _is_sure(finding: Finding) -> bool:
+def is_sure(finding: Finding) -> bool:
     return finding.kind in FACTS or (finding.kind not in VAGUE and finding.probability >= SURE)
 
 

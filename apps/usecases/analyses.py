@@ -32,7 +32,7 @@ MIN_ROOM = 6000
 
 class Conditioning(Strict):
     suspects: bool = Field(True, description="Tell the model the locator's suspects.")
-    lessons: bool = Field(True, description="Show it the causes and fixes of up to three similar incidents.")
+    lessons: bool = Field(True, description="Show it up to three lessons from incidents with the same fault.")
     runs: bool = Field(
         True,
         description="Tell it what was expected, the outcome's reason, and how passed runs differ. "
@@ -46,6 +46,7 @@ class Work(BaseModel):
     suspects: list[int]
     lessons: list[int]  # incidents, the most alike first
     room: int
+    scores: dict[int, float] = {}  # of the lessons, by the incident that each is told by
     runs: bool = False
     progress: dialogue.Progress = dialogue.Progress()
 
@@ -85,7 +86,9 @@ def start_analysis(
         shown = [pk for lesson in lessons for pk in lesson.sources]
         analysis.shown.set(shown)
         suspects = [suspect.position for suspect in located.suspects] if conditioning.suspects else []
-        _save(analysis, Work(suspects=suspects, lessons=shown, room=briefing.full_room(), runs=conditioning.runs))
+        work = Work(suspects=suspects, lessons=shown, room=briefing.full_room(), runs=conditioning.runs)
+        work.scores = {lesson.incident.pk: lesson.score for lesson in lessons if lesson.score is not None}
+        _save(analysis, work)
         kinds.ASK_MODEL.enqueue(actor.team.pk, [analysis.pk])
     return analysis
 
@@ -157,7 +160,7 @@ def _resume(analysis: Analysis, work: Work) -> dialogue.Question | dialogue.Fini
 
 def _lessons(analysis: Analysis, work: Work) -> str:
     """Read anew for each call, since a lesson can be unshared, deleted or have text hidden while the analysis waits."""
-    lessons = making.from_incidents(analysis.team, work.lessons)
+    lessons = making.from_incidents(analysis.team, work.lessons, work.scores)
     still_seen = {pk for lesson in lessons for pk in lesson.sources}
     if still_seen != set(work.lessons) or any(lesson.is_private for lesson in lessons):
         analysis.visibility = Visibility.TEAM

@@ -11,6 +11,7 @@ from apps.incidents import privacy, storage
 from apps.incidents.models import Incident, Occurrence
 from apps.incidents.shapes import Trajectory
 from apps.ingest import duplicates
+from apps.lessons import signatures
 from apps.problems.states import Sighting
 from apps.redaction.policy import RULES_VERSION
 from apps.retrieval.index import indexing
@@ -93,6 +94,7 @@ def withdraw(actor: Actor, opened: OpenRun) -> None:
     incident.withdrawn_at, incident.visibility = timezone.now(), Visibility.TEAM
     incident.save(update_fields=["withdrawn_at", "visibility", "updated_at"])
     indexing.remove(incident)
+    signatures.update(incident)
     category_names.withdraw(incident.diagnoses.all(), text_is_gone=False)
     uncount_occurrences(actor, incident, 1, leaves=True)
 

@@ -10,6 +10,7 @@ from apps.incidents import storage
 from apps.incidents.models import Diagnosis, Incident
 from apps.incidents.shapes import Manifest, Trajectory
 from apps.ingest.models import OpenTrace, SpanBatch
+from apps.lessons import signatures
 from apps.retrieval.index import indexing
 from apps.runs import tallies
 from apps.runs.models import Run, RunText
@@ -30,6 +31,7 @@ def share_incident(actor: Actor, incident: Incident, visibility: Visibility) -> 
     incident.visibility = visibility
     incident.save(update_fields=["visibility", "updated_at"])
     indexing.update_audiences(incident)
+    signatures.update(incident)
     category_names.withdraw(incident.diagnoses.all(), text_is_gone=False)
     training.queue_if_taught(incident, was_shared=True)
     actor.record("incident.shared" if incident.is_shared else "incident.unshared", incident.uid)
@@ -45,6 +47,7 @@ def store_run(incident: Incident, trajectory: Trajectory, manifest: Manifest) ->
     """Writes a redacted run into a new or a locked incident."""
     storage.write(incident, trajectory, manifest)
     indexing.index_run(incident, trajectory)
+    signatures.update(incident, trajectory)
     training.queue_if_taught(incident)
     queue_incident(incident)
 

@@ -11,6 +11,7 @@ from apps.incidents.groups import Placement, Recurrence
 from apps.incidents.models import Incident
 from apps.jobs import kinds
 from apps.jobs.models import Job, Lane
+from apps.lessons import signatures
 from apps.problems import counts, faults, grouping
 from apps.taxonomy import classifier
 from apps.teams.models import Team
@@ -24,6 +25,7 @@ def catch_up() -> None:
     detection.queue_stale()
     baselines.queue_stale()
     queue_due()
+    signatures.queue_missing()
     ungrouped = Incident.objects.filter(recurrence=None, withdrawn_at=None).exclude(
         pk__in=kinds.GROUP_STORED.jobs().values("subject")
     )
@@ -31,6 +33,11 @@ def catch_up() -> None:
         kinds.GROUP_STORED.enqueue(team.pk, sorted(ungrouped.filter(team=team).values_list("pk", flat=True)))
     if not settings.LLM_MODEL:  # nobody serves that lane, and in this one they learn at once that there is no model
         Job.objects.filter(lane=Lane.LLM).update(lane=Lane.MAIN)
+
+
+def sign_stored(incident_id: int) -> None:
+    if incident := lock_incident(incident_id):
+        signatures.update(incident)
 
 
 def group_stored(incident_id: int) -> None:

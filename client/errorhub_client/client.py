@@ -9,6 +9,7 @@ from typing import Literal, Unpack, cast
 from errorhub_client.connection import as_id, given
 from errorhub_client.errors import HubError, Refused
 from errorhub_client.evaluations import EvaluationRoutes
+from errorhub_client.lessons import LessonRoutes
 from errorhub_client.problems import ProblemRoutes
 from errorhub_client.shapes import (
     Conversion,
@@ -45,7 +46,7 @@ from errorhub_client.transport import compressed, encoded
 RUN_ID = re.compile("[a-z2-7]{16}")
 
 
-class Client(EvaluationRoutes, ProblemRoutes):
+class Client(EvaluationRoutes, LessonRoutes, ProblemRoutes):
     """Without arguments it uses ERRORHUB_URL and ERRORHUB_TOKEN, or what `ehub login` saved."""
 
     def status(self) -> Status:
@@ -99,9 +100,13 @@ class Client(EvaluationRoutes, ProblemRoutes):
         k: int = 10,
         min_score: float | None = None,
         filters: JsonObject | None = None,
+        lessons: bool | None = None,
+        min_lesson_score: float | None = None,
+        context_tokens: int | None = None,
     ) -> Retrieval:
-        """Past failures like a text, a trajectory or an incident."""
+        """Past failures like a text, a trajectory or an incident, and the lessons about its fault."""
         query = given(text=text, trajectory=trajectory, incident=incident, k=k, min_score=min_score, filters=filters)
+        query |= given(lessons=lessons, min_lesson_score=min_lesson_score, context_tokens=context_tokens)
         return cast(Retrieval, self.request("POST", "retrieve", query))
 
     def incidents(

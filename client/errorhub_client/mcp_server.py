@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field
 
 from errorhub_client import mcp_views, sources
 from errorhub_client.client import Client
+from errorhub_client.connection import as_id
 from errorhub_client.errors import HubError
 from errorhub_client.mcp_views import in_brief, shortened, step_in_brief
 from errorhub_client.problem_shapes import Order, StateFilter
@@ -68,12 +69,56 @@ class Tools:
         self.hub = hub
 
     def search_failures(self, text: str, k: Annotated[int, Field(ge=1, le=20)] = 5) -> JsonObject:
-        """Find past failures like an error message, a traceback or a description, with their causes and fixes."""
+        """Find past failures like an error message, a traceback or a description, with their causes and fixes.
+
+        `lessons` are those that probably had the same fault. Read them first.
+        """
+        found = self.hub.retrieve(text, k=k)
         return {
+            "lessons": [*map(mcp_views.lesson_in_brief, found.get("lessons", []))],
             "results": [
                 {"incident": result["incident"], "score": result["score"], "match": result["snippet"]["text"]}
                 | in_brief(result)
-                for result in self.hub.retrieve(text, k=k)["results"]
+                for result in found["results"]
+            ],
+        }
+
+    def get_lessons(
+        self,
+        run: Annotated[
+            list[JsonObject] | JsonObject | None, Field(description="A failed run, in any trace format.")
+        ] = None,
+        incident: Annotated[str | None, Field(description="Instead, the id or link of a stored one.")] = None,
+    ) -> JsonObject:
+        """Learn from past failures with the same fault: the sign, the guilty step, why, the fix, and fixes that failed.
+
+        There is none unless one probably fits. Stores nothing.
+        """
+        if (run is None) == (incident is None):
+            raise HubError("Give either `run` or `incident`.")
+        trajectory = None if run is None else self._one_bundle(run)["trajectory"]
+        found = self.hub.retrieve(trajectory=trajectory, incident=incident and as_id(incident), k=1)
+        return {"lessons": [*map(mcp_views.lesson_in_brief, found.get("lessons", []))]}
+
+    def mark_lesson(
+        self, lesson: str, helpful: Annotated[bool | None, Field(description="Null takes your mark back.")]
+    ) -> JsonObject:
+        """Once you know, say whether a lesson helped. It counts in your team's later rankings."""
+        if helpful is None:
+            self.hub.unmark_lesson(lesson)
+            return dict(self.hub.lesson(lesson)["marks"])
+        return dict(self.hub.mark_lesson(lesson, helpful=helpful)["marks"])
+
+    def get_pitfalls(
+        self,
+        task: Annotated[str | None, Field(description="What you are about to do.")] = None,
+        tools: Annotated[list[str] | None, Field(description="The names of all the tools that you have.")] = None,
+        shared: Annotated[bool, Field(description="Also the lessons that other teams share.")] = False,
+    ) -> JsonObject:
+        """Before you start a task, read what went wrong in like tasks and with the same tools. Stores nothing."""
+        return {
+            "pitfalls": [
+                *map(mcp_views.pitfall_in_brief, self.hub.pitfalls(task, tools=tools or (), shared=shared)["pitfalls"])
             ]
         }
 
@@ -216,6 +261,9 @@ def server(hub: Client) -> MCPServer:
     mcp, tools = MCPServer("errorhub", instructions=INSTRUCTIONS, log_level="WARNING"), Tools(hub)
     offered: list[tuple[Callable[..., JsonObject], ToolAnnotations]] = [
         (tools.search_failures, READS),
+        (tools.get_lessons, READS),
+        (tools.get_pitfalls, READS),
+        (tools.mark_lesson, ADDS),
         (tools.list_problems, READS),
         (tools.get_problem, READS),
         (tools.get_run, READS),

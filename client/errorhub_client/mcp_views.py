@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from errorhub_client.problem_shapes import Example, Problem, ProblemDetails
 from errorhub_client.problems import VAGUE, VAGUE_NOTE
-from errorhub_client.shapes import Fix, Incident, Json, JsonObject, Overview, Step
+from errorhub_client.shapes import Fix, Incident, Json, JsonObject, Lesson, Overview, Pitfall, Step
 
 STEP_LENGTH = 1500  # a step can hold a whole web page
 MAX_RELEASES = 10
@@ -21,6 +21,26 @@ def in_brief(seen: Overview) -> JsonObject:
         "cause": diagnosis and {name: diagnosis[name] for name in ("explanation", "state", "agent", "position")},
         "fixes": [*map(_fix, seen["fixes"])],
     }
+
+
+def lesson_in_brief(lesson: Lesson) -> JsonObject:
+    diagnosis, fix = lesson["diagnosis"], lesson["fix"]
+    told = {
+        "lesson": lesson["id"],
+        "same_fault": lesson["score"],
+        **_only(lesson, "reasons", "project", "seen", "sign", "observed", "step"),
+        "cause": diagnosis and _only(diagnosis, "explanation", "state"),
+        "other_causes": [shortened(other["explanation"]) for other in lesson["other_causes"]],
+        "fix": fix and _fix(fix),
+        "do_not_try": [*map(_fix, lesson["do_not_try"])],
+    }
+    return {name: value for name, value in told.items() if value}
+
+
+def pitfall_in_brief(pitfall: Pitfall) -> JsonObject:
+    taught = lesson_in_brief(pitfall["lesson"]) if pitfall["lesson"] else {}
+    kept = {name: taught[name] for name in ("lesson", "project", "cause", "fix", "do_not_try") if name in taught}
+    return _only(pitfall, "title", "seen", "reason", "problem") | kept
 
 
 def step_in_brief(step: Step) -> JsonObject:

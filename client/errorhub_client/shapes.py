@@ -215,8 +215,54 @@ class Result(Overview):
     snippet: Snippet
 
 
+class GuiltyStep(TypedDict):
+    position: int
+    agent: str
+    quote: str
+    is_diagnosed: bool  # otherwise the hub only suspects it
+
+
+class LessonMarks(TypedDict):
+    helpful: int
+    not_helpful: int
+    yours: bool | None
+
+
+class Lesson(TypedDict):
+    id: str  # that of the incident which it is told by
+    title: str
+    url: str
+    project: str
+    problem: str | None
+    score: float | None  # the chance that it is about the query's fault
+    reasons: list[str]
+    sign: str | None
+    observed: str | None
+    step: GuiltyStep | None
+    diagnosis: Diagnosis | None
+    other_causes: list[Diagnosis]
+    fix: Fix | None
+    do_not_try: list[Fix]
+    seen: int
+    marks: LessonMarks
+
+
+class Pitfall(TypedDict):
+    title: str
+    seen: int
+    reason: str
+    problem: str | None
+    lesson: Lesson | None
+
+
+class Pitfalls(TypedDict):
+    pitfalls: list[Pitfall]
+    context: str
+
+
 class Retrieval(TypedDict):
     results: list[Result]
+    lessons: NotRequired[list[Lesson]]  # an older hub sends none
     context: str
 
 

@@ -51,7 +51,11 @@ def test_without_a_threshold_the_plain_top_k_comes_back_best_first(ours, inciden
 
 
 def test_an_unrelated_query_finds_nothing(ours, incidents):
-    assert ours.post("retrieve", {"text": "ripe bananas make good bread"}) == {"results": [], "context": ""}
+    assert ours.post("retrieve", {"text": "ripe bananas make good bread"}) == {
+        "results": [],
+        "lessons": [],
+        "context": "",
+    }
 
 
 def test_leads_are_no_lesson(ours, incidents):

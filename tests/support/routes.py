@@ -55,7 +55,7 @@ def filled_paths(ours):
     ids = {
         "evaluations": evaluation,
         "merges": ours.get(f"problems/{incident['problem']}/details")["merges"][0]["id"],
-        **dict.fromkeys(["incidents", "compare"], incident["id"]),
+        **dict.fromkeys(["incidents", "compare", "lessons"], incident["id"]),
         "uploads": upload["id"],
         "runs": upload["run_ids"][0],
         "checks": ours.post("checks", {"rule": {"kind": "answer_lacks", "text": PRIVATE}})["id"],

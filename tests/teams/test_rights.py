@@ -59,6 +59,7 @@ def requests(ours, paths):
         incidents/{}/compare/{} incidents/{}/share analyses/{} problems problems/{} taxonomy inductions/{} categories/{}
         runs runs/{} runs/{}/bundle review problems/{}/evidence problems/regroup incidents/{}/beside-passed
         evaluations evaluations/{} evaluations/{}/progress
+        incidents/{}/lessons pitfalls
         uploads uploads/list settings/members settings/projects settings/projects/{} settings/tokens
         settings/projects/{}/checks"""
     api = """uploads uploads/{} incidents incidents/{} incidents/{}/steps incidents/{}/bundle incidents/{}/diagnoses
@@ -66,6 +67,7 @@ def requests(ours, paths):
         incidents/{}/compare/{} diagnoses/{} fixes/{} fixes/{}/experiments fixes/{}/replications categories
         categories/{} inductions/{} trends problems problems/{} redaction/policy status project tokens events
         evaluations evaluations/{} evaluations/{}/cases
+        lessons/{}
         runs runs/{} runs/{}/bundle review detect rates rates/comparison
         checks checks/{} checks/{}/trial tools rubric problems/{}/details regrouping"""
     gateway = "hf/api/datasets/{}/{}/revision/{} hf/api/datasets/{}/{}/tree/{} hf/datasets/{}/{}/resolve/{}/{}"
@@ -74,6 +76,9 @@ def requests(ours, paths):
     through_api = [
         ("convert", "POST", trace, READ),
         ("retrieve", "POST", {"text": "valve"}, READ),
+        ("pitfalls", "POST", {"task": "valve"}, READ),
+        ("lessons/{}/mark", "PUT", {"helpful": True}, "write"),
+        ("lessons/{}/mark", "DELETE", None, "write"),
         ("locate", "POST", {"trajectory": trace["trajectory"]}, READ),
         ("detect", "POST", {"trajectory": trace["trajectory"]}, READ),
         ("outcomes", "POST", {"trace_id": "trace_1", "outcome": "passed"}, "write"),
@@ -128,6 +133,8 @@ def requests(ours, paths):
     forms = [
         ("(home)", {"q": "valve"}, READ),
         ("similar", json.dumps(trace), READ),
+        ("pitfalls", {"task": "valve"}, READ),
+        ("lessons/{}/mark", {"mark": "helpful"}, "write"),
         ("uploads/new", json.dumps(trace), "write"),
         ("uploads/{}/retry", {}, "write"),
         ("incidents/{}/hide", {"text": "valve", "everywhere": "on"}, "write"),

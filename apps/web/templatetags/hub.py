@@ -15,8 +15,10 @@ from apps.fixes import experiments, statistics
 from apps.fixes.models import KNOWN_TO_FAIL, WORTH_TRYING, Fix
 from apps.fixes.verdicts import Assessment
 from apps.incidents import seeds
+from apps.lessons.marks import Marks
 from apps.problems.faults import VAGUE
 from apps.teams import projects
+from apps.teams.access import Actor
 from apps.web import marking, steps, undo
 from apps.web.access import FIRST_PROJECT
 
@@ -88,6 +90,11 @@ def percent(share: float) -> str:
 @register.filter
 def best_first(fixes: Sequence[Fix]) -> list[Fix]:
     return sorted(fixes, key=lambda fix: BEST_FIRST.index(fix.verdict))  # type: ignore[arg-type]
+
+
+@register.filter
+def mark_of(marks: Marks, actor: Actor) -> bool | None:
+    return marks.by_reader.get(actor.name)
 
 
 @register.filter

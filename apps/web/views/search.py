@@ -15,6 +15,8 @@ from apps.fixes.overview import overviews
 from apps.incidents.models import Incident
 from apps.incidents.shapes import Trajectory
 from apps.ingest.formats import detect
+from apps.lessons import choosing, failures
+from apps.lessons.failures import Failure
 from apps.problems import details
 from apps.retrieval import search as retrieval
 from apps.retrieval.query.filters import Filters
@@ -72,7 +74,8 @@ def similar(request: HttpRequest, actor: Actor) -> HttpResponse:
     project = own[0] if len(own) == 1 else next((each for each in own if str(each) == filters.project), None)
     located = leads.of_query(actor, project, trajectory)
     problem = details.problem_with(project, located.explanation.findings[0]) if project else None
-    context = _found(actor, trajectory, filters) | beside.context(actor.team, trajectory, located.nearest_passed_run)
+    context = _found(actor, trajectory, filters, failures.of_run(trajectory, located.explanation.findings, problem))
+    context |= beside.context(actor.team, trajectory, located.nearest_passed_run)
     context |= {
         "runs": len(reading.runs),
         "needs_a_project": project is None and bool(own),
@@ -84,11 +87,13 @@ def similar(request: HttpRequest, actor: Actor) -> HttpResponse:
     return TemplateResponse(request, "web/_found.html", context)
 
 
-def _found(actor: Actor, query: str | Trajectory, filters: Filters) -> dict[str, Any]:
-    results = retrieval.search(actor.team, query, RESULTS, filters=filters, collapse=True)
+def _found(actor: Actor, query: str | Trajectory, filters: Filters, failure: Failure | None = None) -> dict[str, Any]:
+    asked = retrieval.begin(actor.team, query, RESULTS, filters=filters)
+    results = asked.results(collapse=True)
     found = [result.incident.pk for result in results]
     return {
         "results": results,
+        "lessons": choosing.choose(actor, asked, failure=failure).lessons,
         "is_ranked": True,
         "filters": filters,
         "facets": facets.count(found, actor.team, filters),

@@ -3,7 +3,7 @@
 import click
 
 from errorhub_client import sources
-from errorhub_client.cli import output, views
+from errorhub_client.cli import lesson_views, output, views
 from errorhub_client.cli.finding import as_source, trace_id_option
 from errorhub_client.cli.output import text
 from errorhub_client.client import Client
@@ -43,11 +43,16 @@ def diagnose(
             diagnosis = hub.diagnose(incident, method, suspects=not no_suspects, lessons=not no_lessons)
         located = hub.suspects(incident) if incident else sources.locate(hub, bundle)
         query: Json = {"incident": incident} if incident else {"trajectory": trajectory}
-        similar = hub.retrieve(**query, k=SIMILAR)["results"]
+        found = hub.retrieve(**query, k=SIMILAR)
+    similar, lessons = found["results"], found.get("lessons", [])
     if as_json:
-        output.show_json({"incident": incident, "diagnosis": diagnosis, **located, "similar": similar})
+        output.show_json(
+            {"incident": incident, "diagnosis": diagnosis, **located, "similar": similar, "lessons": lessons}
+        )
     else:
         _print(diagnosis, located, trajectory["events"], similar)
+        for lesson in lessons:
+            output.show("", *lesson_views.lesson(lesson))
 
 
 def _uploaded(hub: Client, bundle: Json) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from errorhub_client import sources
-from errorhub_client.cli import output, views
+from errorhub_client.cli import lesson_views, output, views
 from errorhub_client.cli.options import together
 from errorhub_client.client import Client
 from errorhub_client.shapes import Json, Retrieval
@@ -16,6 +16,7 @@ from errorhub_client.shapes import Json, Retrieval
 search_options = together(
     click.option("-k", type=click.IntRange(1, 100), default=5, show_default=True, help="How many results."),
     click.option("--min-score", type=click.FloatRange(0, 1), help="0 gives the nearest, however far they are."),
+    click.option("--min-lesson-score", type=click.FloatRange(0, 1), help="The least chance of the same fault."),
     click.option("--project", metavar="TEAM/PROJECT"),
     click.option("--scope", type=click.Choice(["own", "shared"])),
     click.option("--framework"),
@@ -65,19 +66,32 @@ def as_source(argument: str) -> Path | None:
 
 
 def _find(
-    hub: Client, query: Json, k: int, min_score: float | None, context: bool, as_json: bool, **only: Json
+    hub: Client,
+    query: Json,
+    k: int,
+    min_score: float | None,
+    min_lesson_score: float | None,
+    context: bool,
+    as_json: bool,
+    **only: Json,
 ) -> None:
     filters = {name: value for name, value in only.items() if value}
-    found: Retrieval = hub.retrieve(**query, k=k, min_score=min_score, filters=filters)
+    found: Retrieval = hub.retrieve(
+        **query, k=k, min_score=min_score, min_lesson_score=min_lesson_score, filters=filters
+    )
+    is_found = found["results"] or found.get("lessons", [])
     if as_json:
         output.show_json(found)
     elif context:
         output.show(output.text(found["context"]))
-    elif found["results"]:
-        output.show(views.results(found["results"]))
+    elif is_found:
+        for lesson in found.get("lessons", []):
+            output.show(*lesson_views.lesson(lesson), "")
+        if found["results"]:
+            output.show(views.results(found["results"]))
     else:
         output.note("Nothing similar. With --min-score 0 you get the nearest anyway.")
-    if not found["results"]:
+    if not is_found:
         raise click.exceptions.Exit(output.NOTHING_FOUND)
 
 
