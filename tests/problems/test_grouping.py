@@ -7,7 +7,6 @@ from django.db import connection
 from apps.contrast import baseline, explaining
 from apps.incidents.groups import Fingerprint, Placement, Problem, Recurrence
 from apps.incidents.shapes import Trajectory
-from apps.problems.faults import VAGUE
 from apps.usecases.upgrades import catch_up
 from tests.support.api import Api, run_all_jobs, run_jobs
 from tests.support.problems import REQUESTS, change, counts, crash, false_refund, problem_of, state_of, talk, tracking
@@ -67,15 +66,13 @@ def test_failures_that_came_first_are_explained_by_later_runs_and_keep_their_id(
     assert problem_of(ours, tracking("cancel_order")) == problem
 
 
-@pytest.mark.parametrize("is_late", [False, True], ids=["at once", "outcomes come later"])
-def test_unknown_runs_with_the_same_fault_hide_it_only_until_the_detector_knows_them(ours, monkeypatch, is_late):
+def test_unknown_runs_with_the_same_fault_hide_it_only_until_the_detector_knows_them(ours, monkeypatch):
     monkeypatch.setattr("apps.usecases.grouping.STILL_COMING", timedelta())
     ours.ingest([tracking("cancel_order") for _ in range(24)], "?outcome=unknown")
     ours.ingest([tracking() for _ in range(10)], "?outcome=passed")
     first = ours.upload(tracking("cancel_order"))
-    if is_late:
-        run_all_jobs()
-        assert [problem["kind"] in VAGUE for problem in ours.listed("problems")] == [True]
+    run_all_jobs()
+    assert [problem["kind"] for problem in ours.listed("problems")] == ["first_change"]
     ours.ingest([tracking("cancel_order") for _ in range(9)])
     run_all_jobs()
     [problem] = ours.listed("problems")
