@@ -42,6 +42,7 @@ ADMITS = re.compile(
 SENTENCE_END = re.compile(r"[.!?](?!\w)|\n")
 # Numbers and capitalised words: what an answer is made of.
 FACT = re.compile(r"\d[\d.,:/-]*\d|\d|\b[A-Z][a-z]{3,}\b")
+OPENING = re.compile(r"[^\w<]{0,6}<?([^\W\d_]{2,20})\b")
 ENDING_STEPS = 2
 TASK_CHARACTERS = 6000
 
@@ -85,7 +86,7 @@ def of_names(seen: Sequence[Glance], run: Outline) -> list[list[str]]:
     """Who took the step, and with whom and what. Each is a phrase, so that it can be shown as a reason."""
     tools = {call.position: call.tool for call in run.calls}
     agents, turns, found = [step.event.agent_name[: steps.NAME_LENGTH].lower() for step in seen], Counter[str](), []
-    last_turns, called = {agent: position for position, agent in enumerate(agents)}, set()
+    last_turns, met = {agent: position for position, agent in enumerate(agents)}, set()
     for position, (step, agent) in enumerate(zip(seen, agents, strict=True)):
         turns[agent] += 1
         kind = " ".join(filter(None, [step.event.event_type, (step.event.module or "")[: steps.NAME_LENGTH]]))
@@ -98,8 +99,12 @@ def of_names(seen: Sequence[Glance], run: Outline) -> list[list[str]]:
         ]
         names += [f"it follows {agents[position - 1]}"] if position else []
         if tool := tools.get(position):
-            names += [f"it calls {tool}", *[f"it is the first call of {tool}"] * (tool not in called)]
-            called.add(tool)
+            names += [f"it calls {tool}", *[f"it is the first call of {tool}"] * (tool not in met)]
+            met.add(tool)
+        elif word := OPENING.match(step.text):  # where all steps are messages, this is what tells their kinds apart
+            opening = quote(word[1].lower())
+            names += [f"it opens with {opening}", *[f"it is the first to open with {opening}"] * (opening not in met)]
+            met.add(opening)
         found.append(names)
     return found
 
@@ -117,7 +122,7 @@ def _acts(acts: Sequence[Act]) -> Iterator[Sign]:
 
 def _places(seen: Sequence[Glance]) -> Iterator[Sign]:
     agents = [step.event.agent_name for step in seen]
-    turns, totals = Counter[str](), Counter(agents)
+    turns, totals, longest = Counter[str](), Counter(agents), max(step.length for step in seen)
     for position, (step, agent) in enumerate(zip(seen, agents, strict=True)):
         turns[agent] += 1
         strengths = {
@@ -129,6 +134,7 @@ def _places(seen: Sequence[Glance]) -> Iterator[Sign]:
             "same agent before": position > 0 and agents[position - 1] == agent,
             "same agent next": agents[position + 1 : position + 2] == [agent],
             "its agent's share": totals[agent] / len(seen),
+            "the longest": step.length == longest,
             "length": min(math.log(step.length + 20), 8) * 0.75,
         }
         yield from (Sign(position, name, strength) for name, strength in strengths.items())

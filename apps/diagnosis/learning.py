@@ -18,7 +18,7 @@ MIN_RUNS_WITH_A_TERM = 2
 FOLDS = 5
 
 # The chance, before any case, that the guilty steps share one mark, and how many log odds that mark may then add.
-HABIT_CHANCE = 0.5
+HABIT_CHANCE = 0.15
 HABIT_LIFTS = np.array([1.5, 2, 3, 4, 6])
 
 # How far the left-out cases may move the weight of the prior, and of what was learned, from 1: standard deviations.

@@ -42,6 +42,16 @@ def test_a_habit_is_learned_through_cases_that_break_it():
     assert probability == pytest.approx(hits, abs=0.15)
 
 
+@pytest.mark.parametrize("text", ["Action: sort the {}.", "Sorting the {}. " + "Sorting the rest. " * 5])
+def test_how_a_message_opens_and_being_the_longest_are_habits_too(text):
+    def one_stands_out(rng):
+        said, guilty = [f"Sorting the {rng.choice(THINGS)}." for _ in range(12)], rng.randrange(4, 12)
+        said[guilty] = text.format(rng.choice(THINGS))
+        return chat(*[("ada", each) for each in said]), guilty
+
+    assert tried(one_stands_out)[0] == 1
+
+
 def test_cases_that_teach_nothing_make_it_no_surer():
     _, probability = tried(lambda rng: (chatter(rng), rng.randrange(12)))
     assert probability < 0.25
