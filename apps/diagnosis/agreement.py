@@ -26,6 +26,17 @@ class Combined:
     locator_position: int
     locator_probability: float
 
+    @property
+    def sentence(self) -> str:
+        share = f"{self.locator_probability:.0%}"
+        if self.agreement == Agreement.AGREE:
+            return f"The model and the locator both blame step {self.position}. The locator gives it {share}."
+        also = ", which the locator also suspects" if self.agreement == Agreement.PARTLY else ""
+        return (
+            f"The model blames step {self.model_position}{also}. The locator puts step {self.locator_position} first, "
+            f"at {share}. Taken together, step {self.position} is likelier."
+        )
+
 
 @dataclass(frozen=True)
 class StepGroup:

@@ -13,7 +13,8 @@ from apps.runs.outcomes import Reason
 
 # Each section takes at most this share of a prompt, and this many bytes, so the run keeps most of it.
 SHARE, MOST_BYTES = 0.07, 5000
-ARGUMENT_BYTES = (600, 200, 80)
+# Of the arguments of a look-up and of a change, in the order in which they are tried.
+ARGUMENT_BYTES = ((600, 600), (80, 600), (0, 600), (0, 200), (0, 80))
 WORDS_SHARE = 0.2  # of the passed run's section, for its request and again for its answer
 
 
@@ -86,12 +87,13 @@ def _path(run: Outline, allowed: int) -> list[JsonObject]:
 
 def _calls(calls: Sequence[Call], allowed: int) -> list[JsonObject]:
     """Look-ups lose their arguments first, and are the first to be left out."""
-    for reading, changing in [*((n, n) for n in ARGUMENT_BYTES[:1]), *((0, n) for n in ARGUMENT_BYTES)]:
+    for reading, changing in ARGUMENT_BYTES:
         lines = {call: _call(call, reading if call.only_reads else changing) for call in calls}
         if _size(lines.values()) <= allowed:
             return list(lines.values())
     by_worth = sorted(calls, key=lambda call: (call.only_reads or call.failed, -call.position))
-    kept = set(by_worth[: len(_as_many_as_fit(map(lines.__getitem__, by_worth), allowed - 30))])
+    allowed -= _size([{"left_out": counted(len(calls), "call")}])
+    kept = set(by_worth[: len(_as_many_as_fit((lines[call] for call in by_worth), allowed))])
     return [*(lines[call] for call in calls if call in kept), {"left_out": counted(len(calls) - len(kept), "call")}]
 
 

@@ -6,6 +6,8 @@ from typing import Any
 
 from django.db.models import Prefetch
 
+from apps.diagnosis import briefing
+from apps.diagnosis.agreement import Combined
 from apps.diagnosis.models import Analysis
 from apps.fixes.experiments import mark_verified
 from apps.fixes.models import Fix
@@ -26,11 +28,16 @@ class Details:
     fixes: list[Fix]
     analysis: Analysis | None
     shown: list[Incident]
+    combined: Combined | None
     status: str = Status.READY
 
     @property
     def lessons(self) -> list[str]:
         return [incident.uid for incident in self.shown]
+
+    @property
+    def drew_on_runs(self) -> bool:
+        return bool(self.analysis and self.analysis.drew_on_runs)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.diagnosis, name)
@@ -52,9 +59,17 @@ def describe(layers: Sequence[Diagnosis], incident: Incident, reader: Team) -> l
             fixes=[fix for fix in fixes if proposes(diagnosis, fix)],
             analysis=(analysis := made.get(diagnosis.pk)),
             shown=list(analysis.shown.all()) if analysis else [],
+            combined=_combined(diagnosis, analysis, reader),
         )
         for diagnosis in layers
     ]
+
+
+def _combined(diagnosis: Diagnosis, analysis: Analysis | None, reader: Team) -> Combined | None:
+    """For the team that asked, since its locator may have learned from what no other team can see."""
+    if not (analysis and analysis.suspects) or analysis.team_id != reader.pk or diagnosis.position is None:
+        return None
+    return briefing.combine(diagnosis.position, dict(analysis.suspects))
 
 
 def proposes(diagnosis: Diagnosis, fix: Fix) -> bool:

@@ -29,6 +29,9 @@ class Analysis(Identified):
     method = models.CharField(max_length=20)
     options = models.JSONField(default=dict)
     shown = models.ManyToManyField(Incident, related_name="+")  # as lessons
+    # The locator's positions and probabilities when the model was asked, whether or not it was told them.
+    suspects = models.JSONField(default=list)
+    drew_on_runs = models.BooleanField(default=False)
 
     status = models.CharField(max_length=10, choices=Status, default=Status.QUEUED)
     stage = models.CharField(max_length=30, blank=True)

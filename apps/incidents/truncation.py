@@ -52,11 +52,12 @@ def fit(events: Sequence[Event], stretch: range, focus: Sequence[int], room: int
 
 
 def clipped(text: str, length: int) -> str:
-    """Its start and its end, in about `length` bytes of a prompt."""
-    if (size := len(quoted(text).encode())) <= length:
-        return text
-    kept = len(text) * max(0, length - GAP_BYTES) // size
-    return f"{text[: kept * 2 // 3]}{GAP}{text[len(text) - kept // 3 :]}"
+    """Its start and its end, in at most `length` bytes of a prompt."""
+    kept, short = len(text), text
+    while kept and (size := len(quoted(short).encode())) > length:
+        kept = kept * max(0, length - GAP_BYTES) // size
+        short = f"{text[: kept * 2 // 3]}{GAP}{text[len(text) - kept // 3 :]}"
+    return short
 
 
 def _weights(stretch: range, focus: Sequence[int], most: int) -> dict[int, float]:

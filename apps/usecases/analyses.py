@@ -68,10 +68,11 @@ def start_analysis(
         trajectory = storage.read_trajectory(incident)  # under the lock, since the leads quote steps
         located = leads.of_incident(actor.team, incident, trajectory)
         uses_suspects = method == Method.MEMORY or (uses_model and conditioning.suspects)
+        drew_on_runs = uses_suspects and leads.draws_on_runs(located, trajectory)
         is_private = (
             any(lesson.is_private for lesson in lessons)
             or (method == Method.MEMORY and located.is_private)
-            or (uses_suspects and leads.draws_on_runs(located, trajectory))
+            or drew_on_runs
         )
         analysis = incident.analyses.create(
             **asked,
@@ -79,6 +80,8 @@ def start_analysis(
             author=actor.name,
             visibility=Visibility.TEAM if is_private else incident.default_visibility_for(actor.team),
             model=settings.LLM_MODEL if uses_model else "",
+            suspects=[(suspect.position, suspect.probability) for suspect in located.suspects] if uses_model else [],
+            drew_on_runs=drew_on_runs,
         )
         if not uses_model:
             _store(analysis, (results.of_rules if method == Method.RULES else results.of_memory)(located), None)
@@ -154,7 +157,7 @@ def _resume(analysis: Analysis, work: Work) -> dialogue.Question | dialogue.Fini
     # Made anew for each call, so that what was hidden or deleted meanwhile is not sent.
     brief = briefing.brief(analysis.team, incident, trajectory, work.suspects, lessons, work.room, runs=work.runs)
     if brief.background.draws_on_runs:
-        analysis.visibility = Visibility.TEAM
+        analysis.visibility, analysis.drew_on_runs = Visibility.TEAM, True
     return dialogue.resume(methods.SCRIPTS[Method(analysis.method)](brief), work.progress)
 
 
@@ -171,7 +174,7 @@ def _save(analysis: Analysis, work: Work) -> None:
     """By `update`, which does not bring back a row that was deleted or stopped during the call."""
     spent = work.progress.model_dump(include={"calls", "prompt_tokens", "completion_tokens", "cost"})
     sealed = None if analysis.is_over else keys.seal(work.model_dump_json().encode())
-    state = {name: getattr(analysis, name) for name in ("status", "stage", "error", "visibility")}
+    state = {name: getattr(analysis, name) for name in ("status", "stage", "error", "visibility", "drew_on_runs")}
     Analysis.objects.filter(pk=analysis.pk, status__in=UNFINISHED).update(**spent, **state, sealed=sealed)
 
 
@@ -185,4 +188,4 @@ def _store(analysis: Analysis, draft: DiagnosisDraft, fix: FixDraft | None) -> N
     if fix:
         store_fix(actor, incident, fix, visibility, analysis.diagnosis)
     analysis.status, analysis.stage, analysis.sealed = Status.READY, "", None
-    analysis.save(update_fields=["diagnosis", "status", "stage", "sealed"])
+    analysis.save(update_fields=["diagnosis", "status", "stage", "sealed", "drew_on_runs"])

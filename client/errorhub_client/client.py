@@ -143,10 +143,14 @@ class Client(EvaluationRoutes, LessonRoutes, ProblemRoutes):
         return cast(Located, self.request("GET", f"incidents/{as_id(incident)}/suspects"))
 
     def diagnose(
-        self, incident: str, method: str = "deep", *, suspects: bool = True, lessons: bool = True
+        self, incident: str, method: str = "deep", *, suspects: bool = True, lessons: bool = True, runs: bool = True
     ) -> DetailedDiagnosis:
-        """Has the hub make a diagnosis, and waits for it."""
+        """Has the hub make a diagnosis, and waits for it.
+
+        `runs` tells an LLM what was expected, the outcome's reason, and how passed runs differ.
+        """
         asked = {"method": method, "suspects": suspects, "lessons": lessons}
+        asked |= {} if runs else {"runs": False}  # an older hub refuses the field
         made = self._follow(
             f"diagnoses/{self.request('POST', f'incidents/{as_id(incident)}/diagnoses', asked)['id']}", None
         )

@@ -136,10 +136,23 @@ class Usage(TypedDict):
     cost: float | None
 
 
+class Combined(TypedDict):
+    """An LLM's answer and the locator's, taken together."""
+
+    position: int
+    agreement: Literal["agree", "partly", "disagree"]
+    model_position: int
+    locator_position: int
+    locator_probability: float
+    sentence: str
+
+
 class DetailedDiagnosis(Diagnosis):
     fixes: list[Fix]
     lessons: list[str]
     usage: Usage | None
+    drew_on_runs: NotRequired[bool]
+    combined: NotRequired[Combined | None]
 
 
 class Suspect(TypedDict):

@@ -1,5 +1,6 @@
 """The whole loop, with the example agent."""
 
+import re
 import shlex
 import socket
 import subprocess
@@ -45,6 +46,7 @@ def test_fail_push_diagnose_replay_verify_and_another_team_finds_the_fix(ehub, h
     hubs_model.script = lambda prompt: cause | {"step": 3, "half": "first"}
     printed = ehub("diagnose", "tape.json").stdout
     assert all(words in printed for words in ("Cause (clerk, step 3, proposed)", *cause.values(), "Similar incidents"))
+    assert re.search(r"The model (and the locator both blame|blames) step 3", printed)
     client.review(client.incident(incident)["diagnosis"]["id"], "confirmed")
     placebo, real = client.add_fix(incident, "Be polite.", {"tone": "warm"}), client.add_fix(incident, *TRUE_FIX)
 

@@ -59,6 +59,15 @@ class PendingSerializer(serializers.ModelSerializer[Analysis]):
         fields = ["id", "incident", "method", "status", "stage", "error", "usage"]
 
 
+class CombinedSerializer(serializers.Serializer[Any]):
+    position = serializers.IntegerField(help_text="The likelier step, from both answers together.")
+    agreement = serializers.ChoiceField([*map(str, agreement.Agreement)])
+    model_position = serializers.IntegerField()
+    locator_position = serializers.IntegerField()
+    locator_probability = serializers.FloatField()
+    sentence = serializers.CharField()
+
+
 class DetailedSerializer(DiagnosisSerializer):
     status = serializers.ChoiceField(Status.choices)
     reviewed_by = serializers.CharField(allow_null=True, help_text="Shown to the incident's team only.")
@@ -67,9 +76,11 @@ class DetailedSerializer(DiagnosisSerializer):
     fixes = FixSerializer(many=True)
     usage = UsageSerializer(source="analysis", allow_null=True)
     lessons = serializers.ListField(child=serializers.CharField(), help_text="The incidents that the model was shown.")
+    drew_on_runs = serializers.BooleanField(help_text="Its team's outcomes, checks or passed runs went into it.")
+    combined = CombinedSerializer(allow_null=True, help_text="With the locator's answer, for the team that asked.")
 
     class Meta(DiagnosisSerializer.Meta):
-        added = ["status", "reviewed_by", "corrects", "stages", "fixes", "usage", "lessons"]
+        added = ["status", "reviewed_by", "corrects", "stages", "fixes", "usage", "lessons", "drew_on_runs", "combined"]
         fields = [*DiagnosisSerializer.Meta.fields, *added]
 
 

@@ -36,6 +36,7 @@ def incident(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     causes = [d.pk for d in seen.diagnoses if d.method != Method.RULES]
     shown = found.diagnoses.filter(pk__in=causes if whole else causes[:SHOWN_DIAGNOSES])
     layers = list(shown.best_first().select_related("team"))
+    described = details.describe(layers, found, team)
     replicated = set(
         Experiment.objects.filter(fix__in=seen.fixes).exclude(replicator=None).values_list("fix", flat=True)
     )
@@ -47,7 +48,8 @@ def incident(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
         "guilty": seen.diagnosis.position if seen.diagnosis else None,
         "everything": whole,
         "diagnosis_count": len(causes),
-        "diagnoses": details.describe(layers, found, team),
+        "diagnoses": described,
+        "best": next((each for each in described if each.diagnosis == seen.diagnosis), None),
         "replications": [
             (fix, r) for fix in seen.fixes if fix.pk in replicated for r in experiments.replications(fix, team)
         ],

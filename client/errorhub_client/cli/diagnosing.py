@@ -1,6 +1,7 @@
 """`ehub diagnose`."""
 
 import click
+from rich.text import Text
 
 from errorhub_client import sources
 from errorhub_client.cli import lesson_views, output, views
@@ -24,9 +25,16 @@ SIMILAR = 3
 )
 @click.option("--no-lessons", is_flag=True, help="Show the LLM no similar incidents.")
 @click.option("--no-suspects", is_flag=True, help="Do not tell it the locator's suspects.")
+@click.option("--no-runs", is_flag=True, help="Do not tell it what was expected, the outcome's reason or passed runs.")
 @output.json_option
 def diagnose(
-    run: str, trace_id: str | None, method: str | None, no_lessons: bool, no_suspects: bool, as_json: bool
+    run: str,
+    trace_id: str | None,
+    method: str | None,
+    no_lessons: bool,
+    no_suspects: bool,
+    no_runs: bool,
+    as_json: bool,
 ) -> None:
     """Print a run's likely cause, the evidence, similar incidents and a fix."""
     with Client() as hub:
@@ -40,7 +48,9 @@ def diagnose(
         if method != "memory":
             incident = incident or _uploaded(hub, bundle)
             output.note(f"Asking the hub's LLM about {hub.url}/incidents/{incident}", "dim")
-            diagnosis = hub.diagnose(incident, method, suspects=not no_suspects, lessons=not no_lessons)
+            diagnosis = hub.diagnose(
+                incident, method, suspects=not no_suspects, lessons=not no_lessons, runs=not no_runs
+            )
         located = hub.suspects(incident) if incident else sources.locate(hub, bundle)
         query: Json = {"incident": incident} if incident else {"trajectory": trajectory}
         found = hub.retrieve(**query, k=SIMILAR)
@@ -62,9 +72,14 @@ def _uploaded(hub: Client, bundle: Json) -> str:
     return upload["incidents"][0]
 
 
+def _beside_the_locator(diagnosis: DetailedDiagnosis) -> list[Text]:
+    combined = diagnosis.get("combined")
+    return [text(combined["sentence"], "green" if combined["agreement"] == "agree" else "yellow")] if combined else []
+
+
 def _print(diagnosis: DetailedDiagnosis | None, located: Located, events: Json, similar: list[Result]) -> None:
     if diagnosis:
-        output.show(*views.cause(diagnosis), "", views.fixes(diagnosis["fixes"]), "")
+        output.show(*views.cause(diagnosis), *_beside_the_locator(diagnosis), "", views.fixes(diagnosis["fixes"]), "")
     if finding := views.finding(located):
         output.show(*finding, "")
     output.show(text("Suspects", "bold"), text(located["basis"], "dim"), views.suspects(located["suspects"], events))
