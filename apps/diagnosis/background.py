@@ -32,7 +32,9 @@ class Background:
         if self.expected is not None:
             fits = len(quoted(self.expected).encode()) <= allowed
             said = self.expected if fits else clipped(as_text(self.expected), allowed)
-            sections.append(_section("expected", "This should have come of it. The agent was not shown it.", [said]))
+            sections.append(
+                _section("expected", "This should have come of it. The agent may not have known it.", [said])
+            )
         if self.reasons:
             lines = [_at_step(r.position, clipped(r.text, allowed // len(self.reasons))) for r in self.reasons]
             sections.append(_section("outcome", "This is why it was judged to have failed.", lines))
@@ -56,7 +58,7 @@ def _allowed(room: int) -> int:
 
 
 def _section(tag: str, lead: str, lines: Iterable[Json]) -> str:
-    return "\n".join([lead, f"<{tag}>", *map(quoted, lines), f"</{tag}>"])
+    return "\n".join([lead, f"<{tag}>", *(quoted(line, "<") for line in lines), f"</{tag}>"])
 
 
 def _at_step(position: int | None, text: str) -> JsonObject:
@@ -79,7 +81,8 @@ def _as_many_as_fit(lines: Iterable[JsonObject], allowed: int) -> list[JsonObjec
 def _path(run: Outline, allowed: int) -> list[JsonObject]:
     """Its request, its calls and its answer. It has no step numbers, which a model would take for the failed run's."""
     words = int(allowed * WORDS_SHARE)
-    request = [{"request": _borrowed(run.task, words)}] if run.task.strip() else []
+    asked = run.goal or run.task.strip()
+    request = [{"request": _borrowed(asked, words)}] if asked else []
     answer = [{"answer": _borrowed(run.answer.text, words)}] if run.answer else []
     calls = sorted([*run.calls, *run.user_calls], key=lambda call: call.position)
     return [*request, *_calls(calls, allowed - _size([*request, *answer])), *answer]
