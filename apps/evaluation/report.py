@@ -237,10 +237,8 @@ def _agreement(kind: Lessons, cases: Sequence[Case], steps: Sequence[int | None]
 def _notes(evaluation: Evaluation, cases: Sequence[Case]) -> Iterator[str]:
     """What a reader must know before believing the figures."""
     with_duplicates = sum(case.duplicates > 0 for case in cases)
-    yield (
-        f"Each case was left out together with {LeaveOut(evaluation.leave_out).label}, which {with_duplicates:,} of "
-        f"the {len(cases):,} had."
-    )
+    left_out = LeaveOut(evaluation.leave_out).label
+    yield f"Each case was left out together with {left_out}. {counted(with_duplicates, 'case')} had any."
     size = round(statistics.effective_size(case.cluster for case in cases))
     if size < len(cases):
         yield f"Some cases are each other's duplicates, so the intervals are those of {counted(size, 'case')}."

@@ -17,7 +17,7 @@ from tests.support.trials import WORKS
 
 MARKUP = '"><script>alert(1)</script>{{ 7|add:"7" }}[a](javascript:b)'
 LISTS = ["/", "/?q=rate+limit", "/overview", "/problems", "/taxonomy", "/uploads", "/categories/system.llm_limit"]
-LISTS += ["/runs", "/review"]
+LISTS += ["/runs", "/review", "/evaluations"]
 LISTS += [f"/settings/{page}" for page in ("members", "projects", "tokens", "audit")]
 
 
