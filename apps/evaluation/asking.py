@@ -32,7 +32,9 @@ def take_step(evaluation: Evaluation, trial: Trial) -> float:
         client.greet()  # a model that answers nothing at all has not failed at this case
         trial.is_done = True
         return 0
-    twin = trial.case.trials.filter(is_done=True, sources=trial.sources, got_no_reply=False).first()
+    twin = trial.case.trials.filter(
+        is_done=True, sources=trial.sources, scores=trial.scores, got_no_reply=False
+    ).first()
     if twin:  # with the same prompts, as when no lesson was retrieved
         trial.calls, trial.tokens, trial.cost = twin.calls, twin.tokens, twin.cost
         trial.position, trial.error, trial.is_done, trial.sealed = twin.position, twin.error, True, None
@@ -69,7 +71,7 @@ def _resume(evaluation: Evaluation, trial: Trial, work: Work) -> dialogue.Questi
     trajectory = storage.read_trajectory(incident)
     if not trajectory.events:
         raise Failed("The incident was deleted.")
-    lessons = context.block(making.from_incidents(team, trial.sources))
+    lessons = context.block(making.from_incidents(team, trial.sources, dict(trial.scores)))
     suspects = trial.case.suspects if evaluation.suspects else []
     brief = briefing.brief(team, incident, trajectory, suspects, lessons, work.room, runs=evaluation.runs)
     return dialogue.resume(methods.SCRIPTS[Method(evaluation.method)](brief), work.progress)

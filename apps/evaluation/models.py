@@ -104,6 +104,7 @@ class Trial(Spending):
     case = models.ForeignKey(Case, models.CASCADE, related_name="trials")
     lessons = models.CharField(max_length=10, choices=Lessons)
     sources = ArrayField(models.BigIntegerField(), default=list)  # the incidents that its lessons are made from
+    scores = models.JSONField(default=list)  # of retrieved lessons, as pairs of an incident and its score
     lesson_count = models.PositiveSmallIntegerField(default=0)
 
     is_done = models.BooleanField(default=False)

@@ -48,6 +48,7 @@ class Preparer:
             for trial in trials:
                 lessons = given[Lessons(trial.lessons)]
                 trial.sources, trial.lesson_count = [pk for each in lessons for pk in each.sources], len(lessons)
+                trial.scores = [[each.incident.pk, each.score] for each in lessons if each.score is not None]
 
     def _random_lessons(self, seed: str, count: int, left_out: Collection[int]) -> list[Lesson]:
         worded = training.confirmed().visible_to(self.team).exclude(explanation="").exclude(method__in=LEADS)

@@ -173,7 +173,8 @@ def _prepare(evaluation: Evaluation) -> None:
         if time.monotonic() >= deadline:
             break
     if Evaluation.objects.select_for_update().filter(pk=evaluation.pk).first():
-        Trial.objects.bulk_update([trial for case in cases for trial in case.trials.all()], ["sources", "lesson_count"])
+        trials = [trial for case in cases for trial in case.trials.all()]
+        Trial.objects.bulk_update(trials, ["sources", "scores", "lesson_count"])
         Case.objects.bulk_update(cases, PREPARED)
 
 

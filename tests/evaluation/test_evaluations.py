@@ -44,6 +44,7 @@ def test_lessons_that_help_show_as_a_paired_gain_and_nothing_is_stored(ours, mod
     assert (rows["model_none"]["near"], rows["model_none"]["agent"], rows["rules"]["agent"]) == (1, 1, 0)
     assert [gain[key] for key in ("first", "second", "won", "lost")] == ["model_retrieved", "model_none", 7, 0]
     assert (gain["verdict"], gain["interval"][0] > 0) == ("better", True)
+    assert sum('"same_fault": 0.' in prompt for prompt in model.requests) == 7  # as in a real diagnosis
     assert rows["model_retrieved"]["tokens"] > rows["model_none"]["tokens"]
     assert found["tokens"] == ours.get("status")["llm"]["tokens_used"] > 0
     assert (Diagnosis.objects.count(), Fix.objects.count()) == stored

@@ -150,6 +150,7 @@ class Migration(migrations.Migration):
                         base_field=models.BigIntegerField(), default=list, size=None
                     ),
                 ),
+                ("scores", models.JSONField(default=list)),
                 ("lesson_count", models.PositiveSmallIntegerField(default=0)),
                 ("is_done", models.BooleanField(default=False)),
                 ("position", models.PositiveIntegerField(null=True)),
