@@ -80,6 +80,7 @@ INSTALLED_APPS = [
     "apps.ingest",
     "apps.evaluation",
     "apps.lessons",
+    "apps.recovery",
     "apps.problems",
     "apps.diagnosis",
     "apps.contrast",

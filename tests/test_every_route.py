@@ -23,6 +23,7 @@ OWN = """metrics password otlp/v1/traces otlp/v1/logs
     api/v1/runs api/v1/outcomes api/v1/review api/v1/detect api/v1/rates api/v1/rates/comparison
     api/v1/evaluations api/v1/evaluations/plan evaluations evaluations/start
     runs review pitfalls api/v1/pitfalls
+    api/v1/strategies api/v1/manual recovery recovery/manual
     api/v1/checks api/v1/checks/trial api/v1/tools api/v1/rubric api/v1/regrouping
     (home) similar overview problems taxonomy inductions uploads uploads/list uploads/new
     problems/change problems/merge problems/regroup
@@ -41,6 +42,7 @@ OF_A_TEAM = """
     api/v1/problems/{}/merges/{} api/v1/problems/{}/decision
     api/v1/evaluations/{} api/v1/evaluations/{}/cases api/v1/evaluations/{}/stop api/v1/evaluations/{}/resume
     evaluations/{} evaluations/{}/progress evaluations/{}/change
+    api/v1/incidents/{}/recoveries api/v1/recoveries/{} incidents/{}/recoveries recoveries/{}
     hf/api/datasets/{}/{}/preupload/{} hf/api/datasets/{}/{}/commit/{} hf/api/datasets/{}/{}/revision/{}
     hf/api/datasets/{}/{}/tree/{} hf/datasets/{}/{}/resolve/{}/{}
     incidents/{} incidents/{}/leads incidents/{}/similar incidents/{}/bundle incidents/{}/compare/{} incidents/{}/hide

@@ -87,7 +87,8 @@ class FixSerializer(LayerSerializer):
 
     class Meta:
         model = Fix
-        fields = ["id", "incident", "team", "visibility", "summary", "change", "verdict", "assessment", "created_at"]
+        fields = ["id", "incident", "team", "visibility", "summary", "change", "strategy"]
+        fields += ["verdict", "assessment", "created_at"]
 
 
 class StepSerializer(serializers.ModelSerializer[Step]):

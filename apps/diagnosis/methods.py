@@ -106,12 +106,12 @@ def _turns(events: Sequence[Event]) -> list[range]:
 
 
 def _finding(brief: Brief, position: int, answer: JsonObject) -> Finding:
-    quote = _as_in_step(answer["quote"], brief.trajectory.events[position].text)
+    quote = as_in_step(answer["quote"], brief.trajectory.events[position].text)
     mode = answer["failure_mode"] if answer["failure_mode"] in seeds.MODES else None
     return Finding(position, answer["explanation"], quote, mode, answer["fix"])
 
 
-def _as_in_step(quote: str, text: str) -> str | None:
+def as_in_step(quote: str, text: str) -> str | None:
     readings, text = [quote], " ".join(text.split())
     with contextlib.suppress(ValueError):  # the model saw the step escaped, and may have copied that
         readings.append(json.loads(f'"{quote}"', strict=False))

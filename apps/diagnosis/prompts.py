@@ -147,7 +147,7 @@ class Brief:
             before = [f"<task>\n{goal}\n</task>", *self.background.facts(self.room)]
             before += self._hints(stretch) if hints else []
             opening = "\n\n".join([*before, f"The whole run is {_span(self.steps)}.\n<run>\n"])
-            closing = f"\n</run>\n\n{ask}\n{_form_in_words(form)}"
+            closing = f"\n</run>\n\n{ask}\n{form_in_words(form)}"
             room = self.room - len(f"{INSTRUCTIONS}{opening}{closing}".encode())
             if close_up:
                 room = min(room, max(MIN_CLOSE_UP, int(self.room * CLOSE_UP_SHARE)))
@@ -169,7 +169,7 @@ class Brief:
         return hints
 
 
-def _form_in_words(form: dict[str, Key]) -> str:
+def form_in_words(form: dict[str, Key]) -> str:
     keys = "\n".join(f'- "{name}": {key.meaning}' for name, key in form.items())
     skeleton = ", ".join(f'"{name}": ...' for name in form)  # without it, small models answer in prose
     return f"Your answer has these keys:\n{keys}\nWrite only the JSON object, in this form:\n{{{skeleton}}}"

@@ -11,9 +11,19 @@ from apps.core.types import JsonObject
 from apps.incidents.drafts import Position, Strict, Words
 
 
+class Strategy(StrEnum):
+    """How a directive for a rerun was arrived at."""
+
+    DIAGNOSIS = "diagnosis"  # the hub's own. The others are told only that the run failed.
+    REFLEXION = "reflexion"
+    CRITIC = "critic"
+    AUTOMANUAL = "automanual"
+
+
 class FixDraft(Strict):
     summary: Words
     change: Any = Field(None, description="The change itself: a diff, a prompt, or any JSON. The hub never runs it.")
+    strategy: Strategy | None = Field(None, description="The recovery strategy that it came from, if any.")
 
 
 class Intervention(StrEnum):

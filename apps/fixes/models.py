@@ -36,6 +36,7 @@ class Fix(Layer):
     diagnosis = models.ForeignKey(Diagnosis, models.SET_NULL, null=True, related_name="fixes")
     summary = models.TextField()
     change = ExactJsonField(null=True)
+    strategy = models.CharField(max_length=20, null=True)  # of recovery
     verdict = models.CharField(max_length=20, choices=Verdict, default=Verdict.UNTESTED)
     assessment = models.JSONField(default=dict)  # what the verdict rests on
 

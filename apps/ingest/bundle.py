@@ -7,7 +7,7 @@ from pydantic import BaseModel, BeforeValidator, Field
 
 from apps.core.fields import UID_PATTERN
 from apps.core.types import Json, JsonObject
-from apps.fixes.drafts import ExperimentDraft, FixDraft
+from apps.fixes.drafts import ExperimentDraft, FixDraft, Strategy
 from apps.incidents.drafts import DiagnosisDraft
 from apps.incidents.shapes import Lenient, Manifest, Many, Report, Trajectory
 from apps.runs.outcomes import Outcome
@@ -36,6 +36,8 @@ class BundledFix(FixDraft):
     diagnosis: str | None = None
     experiments: Many[BundledExperiment] = []
     verdict: str | None = Field(None, description="For readers only: an import computes its own.")
+    # Left out when there is none, so that an older hub can read the bundle.
+    strategy: Strategy | None = Field(None, exclude_if=lambda strategy: strategy is None)
 
 
 def _known_outcome(given: Json) -> Json:

@@ -87,7 +87,11 @@ def _fixes(seen: Overview, team: Team) -> list[JsonObject]:
     uids = {diagnosis.pk: diagnosis.uid for diagnosis in seen.diagnoses}
     bundled = {
         fix.pk: BundledFix(
-            summary=fix.summary, change=fix.change, verdict=fix.verdict, diagnosis=uids.get(fix.diagnosis_id or 0)
+            summary=fix.summary,
+            change=fix.change,
+            strategy=fix.strategy,
+            verdict=fix.verdict,
+            diagnosis=uids.get(fix.diagnosis_id or 0),
         )
         for fix in seen.fixes
     }

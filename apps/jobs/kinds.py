@@ -7,6 +7,10 @@ INGEST = JobKind("ingest", "apps.usecases.ingest.ingest_run", "apps.usecases.ing
 CLOSE_TRACE = JobKind("close_trace", "apps.usecases.traces.close_if_idle", "apps.usecases.traces.give_up")
 ASK_MODEL = JobKind("ask_model", "apps.usecases.analyses.ask_model", "apps.usecases.analyses.fail", lane=Lane.LLM)
 STORE_ANALYSIS = JobKind("store_analysis", "apps.usecases.analyses.store_answer", "apps.usecases.analyses.fail")
+ASK_RECOVERY = JobKind(
+    "ask_recovery", "apps.usecases.recoveries.ask_model", "apps.usecases.recoveries.fail", lane=Lane.LLM
+)
+STORE_RECOVERY = JobKind("store_recovery", "apps.usecases.recoveries.store_answer", "apps.usecases.recoveries.fail")
 EMPTY_PROJECT = JobKind("delete_project", "apps.usecases.retention.empty_project")
 
 EXPIRE = JobKind("expire", "apps.usecases.retention.expire", background=True)

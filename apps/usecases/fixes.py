@@ -64,7 +64,7 @@ def store_fix(
 ) -> Fix:
     """Adds a redacted draft to a locked incident, unless the team has proposed the same before."""
     visibility = Visibility.TEAM if diagnosis and not diagnosis.is_shared else visibility
-    content = {"team": actor.team, "summary": draft.summary, "change": draft.change}
+    content = {"team": actor.team, "summary": draft.summary, "change": draft.change, "strategy": draft.strategy}
     return incident.fixes.filter(**content).first() or incident.fixes.create(
         **content, visibility=visibility, author=actor.name, diagnosis=diagnosis
     )

@@ -195,10 +195,10 @@ class Stored:
             store_run(incident, self.trajectory, self.manifest)
             detection.queue(incident.team_id, incident.project_id)
             # Another team's model may be about to quote it, and that team's text is not checked against it.
-            unfinished = incident.analyses.filter(status__in=UNFINISHED).exclude(team=incident.team)
-            unfinished.update(
-                status=Status.FAILED, error="Text in the run was hidden meanwhile; ask again.", sealed=None
-            )
+            for asked in (incident.analyses, incident.recoveries):
+                asked.filter(status__in=UNFINISHED).exclude(team=incident.team).update(
+                    status=Status.FAILED, error="Text in the run was hidden meanwhile; ask again.", sealed=None
+                )
             duplicates.remember(incident, duplicates.digest(self.trajectory, incident.project))
         _write_names(incident, occurrences, names)
         for run_text, own in remarks.items():

@@ -11,6 +11,7 @@ from errorhub_client.errors import HubError, Refused
 from errorhub_client.evaluations import EvaluationRoutes
 from errorhub_client.lessons import LessonRoutes
 from errorhub_client.problems import ProblemRoutes
+from errorhub_client.recovery import RecoveryRoutes
 from errorhub_client.shapes import (
     Conversion,
     DetailedDiagnosis,
@@ -46,7 +47,7 @@ from errorhub_client.transport import compressed, encoded
 RUN_ID = re.compile("[a-z2-7]{16}")
 
 
-class Client(EvaluationRoutes, LessonRoutes, ProblemRoutes):
+class Client(EvaluationRoutes, LessonRoutes, ProblemRoutes, RecoveryRoutes):
     """Without arguments it uses ERRORHUB_URL and ERRORHUB_TOKEN, or what `ehub login` saved."""
 
     def status(self) -> Status:

@@ -164,6 +164,16 @@ class Tools:
         facts |= mcp_views.from_its_problem(found)
         return in_brief(found) | facts | {"steps": [step_in_brief(step) for step in shown]}
 
+    def get_manual(
+        self,
+        project: Annotated[str | None, Field(description="TEAM/PROJECT. By default, the token's.")] = None,
+        k: Annotated[int, Field(ge=1, le=100)] = 20,
+    ) -> JsonObject:
+        """Read the rules of the project's verified fixes, the most often verified first."""
+        found = self.hub.manual(project)
+        rules = [{"text": rule["text"], "verified_on": len(rule["incidents"])} for rule in found["rules"]]
+        return {"project": found["project"], "rules": rules[:k], "has_more": len(rules) > k}
+
     def locate(self, run: Run) -> JsonObject:
         """Name a failed run's cause and its likeliest guilty steps, which often precede the error. Stores nothing."""
         bundle = self._one_bundle(run)
@@ -268,6 +278,7 @@ def server(hub: Client) -> MCPServer:
         (tools.get_problem, READS),
         (tools.get_run, READS),
         (tools.get_incident, READS),
+        (tools.get_manual, READS),
         (tools.locate, READS),
         (tools.report_failure, ADDS),
         (tools.record_experiment, ADDS),

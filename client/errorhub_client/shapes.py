@@ -124,6 +124,7 @@ class Fix(TypedDict):
     team: str
     summary: str
     change: Json
+    strategy: NotRequired[str | None]  # an older hub names none
     verdict: str
     assessment: Assessment
 

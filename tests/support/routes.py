@@ -7,6 +7,7 @@ from django.urls import URLResolver, get_resolver
 
 from apps.core import keys
 from apps.diagnosis.models import Analysis
+from apps.incidents.models import Incident
 from apps.teams.models import Token
 from tests.support.api import Api, run_all_jobs
 from tests.support.causes import upload_kinds
@@ -37,6 +38,11 @@ def everything():
     return {model.__name__: repr(list(model.objects.order_by("pk").values_list())) for model in models}
 
 
+def _failed_recovery(ours, incident):
+    asked = {"team": ours.team, "strategy": "critic", "status": "failed", "error": PRIVATE}
+    return Incident.objects.get(uid=incident).recoveries.create(**asked).uid
+
+
 def filled_paths(ours):
     """A path for each route, naming private things of the team acme."""
     upload_kinds(ours, wordings={"zebra": ["The zebra valve jammed again in the {}."]}, numbers=range(8))
@@ -62,6 +68,7 @@ def filled_paths(ours):
         "diagnoses": incident["diagnosis"]["id"],
         "fixes": incident["fixes"][0]["id"],
         "notes": ours.post(f"incidents/{incident['id']}/notes", {"text": PRIVATE})["id"],
+        "recoveries": _failed_recovery(ours, incident["id"]),
         "analyses": Analysis.objects.get().uid,
         "problems": incident["problem"],
         "categories": ours.listed("categories")[-1]["id"],

@@ -60,6 +60,7 @@ def requests(ours, paths):
         runs runs/{} runs/{}/bundle review problems/{}/evidence problems/regroup incidents/{}/beside-passed
         evaluations evaluations/{} evaluations/{}/progress
         incidents/{}/lessons pitfalls
+        recovery recovery/manual recoveries/{}
         uploads uploads/list settings/members settings/projects settings/projects/{} settings/tokens
         settings/projects/{}/checks"""
     api = """uploads uploads/{} incidents incidents/{} incidents/{}/steps incidents/{}/bundle incidents/{}/diagnoses
@@ -68,6 +69,7 @@ def requests(ours, paths):
         categories/{} inductions/{} trends problems problems/{} redaction/policy status project tokens events
         evaluations evaluations/{} evaluations/{}/cases
         lessons/{}
+        incidents/{}/recoveries recoveries/{} strategies manual
         runs runs/{} runs/{}/bundle review detect rates rates/comparison
         checks checks/{} checks/{}/trial tools rubric problems/{}/details regrouping"""
     gateway = "hf/api/datasets/{}/{}/revision/{} hf/api/datasets/{}/{}/tree/{} hf/datasets/{}/{}/resolve/{}/{}"
@@ -101,6 +103,7 @@ def requests(ours, paths):
         ("diagnoses/{}", "PATCH", {"state": "rejected"}, "write"),
         ("diagnoses/{}", "DELETE", None, "write"),
         ("diagnoses/{}/correction", "POST", {"explanation": "It guessed."}, "write"),
+        ("incidents/{}/recoveries", "POST", {"strategy": "critic"}, "write"),
         ("fixes/{}", "PATCH", {"visibility": "team"}, "write"),
         ("fixes/{}", "DELETE", None, "write"),
         ("fixes/{}/experiments", "POST", WORKS, "write"),
@@ -147,6 +150,7 @@ def requests(ours, paths):
         ("incidents/{}/notes", {"text": "Seen."}, "write"),
         ("incidents/{}/category", {}, "write"),
         ("diagnoses/{}", {"action": "delete"}, "write"),
+        ("incidents/{}/recoveries", {"strategy": "critic"}, "write"),
         ("fixes/{}", {"action": "delete"}, "write"),
         ("runs/{}/outcome", {"outcome": "passed"}, "write"),
         ("runs/{}/hide", {"text": "valve"}, "write"),
@@ -231,10 +235,11 @@ def send(client, method, path, body, takes_a_token):
 
 
 @pytest.fixture
-def paths(ours, theirs, monkeypatch):
+def paths(ours, theirs, monkeypatch, request):
     monkeypatch.setattr("apps.gateways.hf.views.COMMIT_WAIT_SECONDS", 0)  # no worker runs here
     fix = theirs.post(f"incidents/{theirs.upload(run('Theirs.'), '?visibility=hub')}/fixes", {"summary": "Wait."})
     paths = filled_paths(ours)
+    request.getfixturevalue("model")  # a recovery needs one, though no job runs from here on
     paths["api/v1/rates/comparison"] += f"?by=framework&baseline={PRIVATE}&candidate={PRIVATE}"
     return paths | {"api/v1/fixes/{}/replications": f"/api/v1/fixes/{fix['id']}/replications"}
 

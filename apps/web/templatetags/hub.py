@@ -114,10 +114,23 @@ def duration(milliseconds: float) -> str:
 def change_of(fix: Fix) -> Json:
     """None where it only repeats the summary, as the change in a model's fix does."""
     change = fix.change
-    if isinstance(change, dict) and change.keys() <= {"directive", "at_step"}:
+    if isinstance(change, dict) and change.keys() <= {"directive", "at_step", "rules"}:
         repeats = change.get("directive") == fix.summary and isinstance(change.get("at_step"), int | None)
-        return None if repeats else change
+        rules = change.get("rules", [])
+        adds_nothing = repeats and isinstance(rules, list) and all(str(rule) in fix.summary for rule in rules)
+        return None if adds_nothing else change
     return change
+
+
+@register.filter
+def strategy_name(strategy: str | None) -> str:
+    names = {
+        "diagnosis": "From the diagnosis",
+        "reflexion": "Reflexion",
+        "critic": "CRITIC",
+        "automanual": "AutoManual",
+    }
+    return names.get(strategy or "", "Other fixes")
 
 
 @register.simple_tag(takes_context=True)

@@ -23,6 +23,7 @@ from apps.teams.access import Actor
 from apps.web import run_story, steps, timeline
 from apps.web.access import member_page, visible_incident
 from apps.web.steps import STEPS_PER_PAGE
+from apps.web.views import recovery
 
 SIMILAR = 5
 SHOWN_DIAGNOSES = 12
@@ -32,6 +33,9 @@ SHOWN_RUNS = 5
 @member_page
 def incident(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     team, found, whole = actor.team, visible_incident(actor, id), "whole" in request.GET
+    # Read before what they make. Otherwise one that ends in between would show neither as waiting nor as done.
+    analyses = list(found.analyses.filter(team=team).defer("sealed"))
+    recoveries = recovery.waiting_or_failed(found, team)
     seen, page = overview(found, team), steps.page_of(found.step_count, request.GET.get("page"))
     causes = [d.pk for d in seen.diagnoses if d.method != Method.RULES]
     shown = found.diagnoses.filter(pk__in=causes if whole else causes[:SHOWN_DIAGNOSES])
@@ -40,7 +44,6 @@ def incident(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     replicated = set(
         Experiment.objects.filter(fix__in=seen.fixes).exclude(replicator=None).values_list("fix", flat=True)
     )
-    analyses = list(found.analyses.filter(team=team).defer("sealed"))
     problem = team.problems.filter(recurrences__incident=found).first()
     context = {
         "seen": seen,
@@ -65,6 +68,8 @@ def incident(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
         "problem_fix": problem and best_fix(problem),
         "analyses": [a for a in analyses if not a.is_over or (a.status == Status.FAILED and a == analyses[-1])],
         "methods": [*(reversed(methods.SCRIPTS) if settings.LLM_MODEL else []), Method.MEMORY],
+        "recoveries": recoveries,
+        "strategies": recovery.possible_strategies(seen),
         "has_model": bool(settings.LLM_MODEL),
         "steps": steps.shown(found, list(page), seen.diagnoses),
         "artifacts": found.artifacts.all(),

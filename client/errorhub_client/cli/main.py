@@ -17,6 +17,7 @@ from errorhub_client.cli import (
     privacy,
     problems,
     rates,
+    recovering,
     runs,
     settings,
     transfer,
@@ -65,6 +66,7 @@ for command in (
     *(evaluating.evaluate, evaluating.evaluations),
     *(checks.checks, checks.rubric),
     *(verifying.propose, verifying.verify),
+    *(recovering.recover, recovering.strategies, recovering.manual),
     *(privacy.hide, privacy.redaction, settings.project, privacy.tokens, privacy.audit),
 ):
     ehub.add_command(command)

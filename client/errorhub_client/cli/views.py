@@ -94,7 +94,8 @@ def fixes(proposed: Sequence[Fix]) -> Table:
     table.columns[0].no_wrap = table.columns[1].no_wrap = True
     for fix in proposed:
         lines = [text(fix["summary"]), text(fix["assessment"]["sentence"], "dim")]
-        table.add_row(text(fix["id"]), output.verdict(fix["verdict"]), Group(*lines))
+        names = [text(fix["id"]), *(text(strategy, "dim") for strategy in [fix.get("strategy")] if strategy)]
+        table.add_row(Group(*names), output.verdict(fix["verdict"]), Group(*lines))
     return table
 
 
