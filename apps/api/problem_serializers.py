@@ -98,7 +98,7 @@ class GroupSerializer(serializers.Serializer[Any]):
     regresses = serializers.BooleanField(help_text="That problem is resolved, and some of these runs came later.")
 
 
-class PreviewSerializer(serializers.Serializer[Any]):
+class RegroupingSerializer(serializers.Serializer[Any]):
     problems = serializers.IntegerField(help_text="That would be regrouped.")
     kept = serializers.IntegerField(help_text="That people have decided on. They keep their incidents.")
     waiting = serializers.IntegerField(help_text="Incidents that the hub has yet to read. Until 0, `groups` is empty.")

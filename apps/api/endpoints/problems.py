@@ -6,7 +6,7 @@ from pydantic import Field, StringConstraints, model_validator
 from rest_framework import serializers
 
 from apps.api.base import Endpoint, operation
-from apps.api.problem_serializers import DetailsSerializer, PreviewSerializer, ProblemSerializer
+from apps.api.problem_serializers import DetailsSerializer, ProblemSerializer, RegroupingSerializer
 from apps.api.serializers import DiagnosisSerializer
 from apps.incidents.drafts import Strict
 from apps.incidents.groups import Problem
@@ -162,12 +162,12 @@ class ProblemSplit(ProblemEndpoint):
 
 
 class Regrouping(Endpoint):
-    @operation(PreviewSerializer, query=InProject)
+    @operation(RegroupingSerializer, query=InProject)
     def get(self) -> object:
         """What would become of the problems that an earlier release grouped by request."""
         return outdated.preview(self.own_project(self.query(InProject).project))
 
-    @operation(PreviewSerializer, query=InProject, request=None)
+    @operation(RegroupingSerializer, query=InProject, request=None)
     def post(self) -> object:
         """Regroup them so. Their links go on working."""
         return regroup_outdated(self.actor, self.own_project(self.query(InProject).project))
