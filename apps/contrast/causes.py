@@ -38,7 +38,7 @@ def explain(failed: FailedRun, baseline: Baseline, read: ReadRun) -> Explanation
     if run.steps > FIRST_STEPS + LAST_STEPS:  # what seems missing may be in the part that was not read
         found = [finding for finding in found if not finding.is_omission]
     findings = _shared_out([*_broken_checks(failed, run), *_ranked(found)] or [_unknown(failed, run)])
-    return Explanation(findings, len(peers), peers[0].run.id if peers else None)
+    return Explanation(findings, len(peers), peers.nearest)
 
 
 def _ranked(found: list[Finding]) -> list[Finding]:

@@ -55,6 +55,11 @@ class Peers(list[Peer]):
         return cls(Peer(runs[n], float(likeness[n]), bool(is_same[n])) for n in nearest if likeness[n] >= least)
 
     @property
+    def nearest(self) -> int | None:
+        """One that is known to have passed, if any is."""
+        return min(self, key=lambda peer: peer.run.is_unknown).run.id if self else None
+
+    @property
     def trust(self) -> float:
         """From 0 to 1. It grows with their likeness and their number."""
         return min(1, self[0].likeness / SURE_LIKENESS) * len(self) / (len(self) + 0.3) if self else 0

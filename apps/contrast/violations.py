@@ -36,7 +36,7 @@ def _broken_bounds(calls: list[Call], baseline: Baseline) -> Iterator[Finding]:
 def _of_bound(bound: Bound, found: Comparison, baseline: Baseline) -> Finding:
     call, (source, field) = found.call, found.field
     is_above = isinstance(found.value, float) and found.order == Order.OTHER
-    limit = f"the `{field}` from `{source}`" + (f", divided by {found.link.scale}" if found.link.scale > 1 else "")
+    limit = f"the `{field}` from `{source}`"
     text = (
         f"Called `{call.tool}` with `{found.argument}` {faults.value_of(call, found.argument)}, "
         f"and `{source}` gave `{field}` {quote(', '.join(map(_shown, found.given)), 60)}. "

@@ -1,6 +1,6 @@
 """Two runs side by side, with their tool calls lined up."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
@@ -49,13 +49,18 @@ def align(left: Trajectory, right: Trajectory) -> list[Row]:
     ours, theirs = (sorted([*run.calls, *run.user_calls], key=lambda call: call.position) for run in runs)
     pairs = list(_paired(ours, theirs, [_whole, lambda call: call.tool]))
     moved = {_whole(a) for a, b in pairs if a and not b} & {_whole(b) for a, b in pairs if b and not a}
-    our_turns, their_turns = _turns_before(runs[0], ours), _turns_before(runs[1], theirs)
+    our_talk, their_talk = _Talk(runs[0], ours), _Talk(runs[1], theirs)
     rows = []
     for a, b in pairs:
         arguments = _differing(a, b) if a and b else []
-        sides = Side(our_turns[a] if a else [], a), Side(their_turns[b] if b else [], b)
+        our_turns, their_turns = our_talk.before(a) if a else [], their_talk.before(b) if b else []
+        # Beside a call that only one run makes, the other's conversation keeps pace.
+        sides = (
+            Side(our_turns if a else our_talk.take(len(their_turns)), a),
+            Side(their_turns if b else their_talk.take(len(our_turns)), b),
+        )
         rows.append(Row(*sides, Difference.ARGUMENTS if arguments else _difference(a, b, moved), arguments))
-    return [*rows, Row(Side(our_turns[None], None), Side(their_turns[None], None))]
+    return [*rows, Row(Side(our_talk.take(), None), Side(their_talk.take(), None))]
 
 
 def arguments_of(call: Call) -> dict[str, list[str]]:
@@ -102,9 +107,19 @@ def _difference(ours: Call | None, theirs: Call | None, moved: set[Hashable]) ->
     return Difference.EXTRA if ours else Difference.MISSING
 
 
-def _turns_before(run: Outline, calls: list[Call]) -> dict[Call | None, list[Turn]]:
-    """By the call that follows them, or None after the last."""
-    found = defaultdict(list)
-    for turn in sorted([*run.requests, *run.replies, *run.crashes], key=lambda turn: turn.position):
-        found[next((call for call in calls if call.position > turn.position), None)].append(turn)
-    return found
+class _Talk:
+    """Hands out a run's turns in order, and none from beyond its next call."""
+
+    def __init__(self, run: Outline, calls: list[Call]) -> None:
+        self._turns = sorted([*run.requests, *run.replies, *run.crashes], key=lambda turn: turn.position)
+        self._next_calls = deque(call.position for call in calls)
+
+    def take(self, most: int | None = None) -> list[Turn]:
+        due = [turn for turn in self._turns if not self._next_calls or turn.position < self._next_calls[0]][:most]
+        del self._turns[: len(due)]
+        return due
+
+    def before(self, call: Call) -> list[Turn]:
+        turns = self.take()
+        self._next_calls.remove(call.position)
+        return turns

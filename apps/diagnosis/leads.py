@@ -40,6 +40,11 @@ class Located:
         return next((finding for finding in self.explanation.findings if finding.kind not in prior.NO_CAUSE), None)
 
     @property
+    def worth_showing(self) -> list[locator.Suspect]:
+        """The first suspect, and those that would not be shown as 0%."""
+        return self.suspects[:1] + [suspect for suspect in self.suspects[1:] if round(suspect.probability, 2)]
+
+    @property
     def is_unsure(self) -> bool:
         return self.suspects[0].is_unsure
 

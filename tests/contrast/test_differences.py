@@ -3,7 +3,8 @@ import io
 import numpy as np
 import pytest
 
-from apps.contrast.findings import Kind
+from apps.contrast import baseline, causes
+from apps.contrast.findings import FailedRun, Kind
 from apps.runs.outcomes import Outcome
 from tests.contrast.library import History, refusal, renewal, renews, reservation, usual_runs
 from tests.detection.steps import fails, run, says, user, works
@@ -124,6 +125,12 @@ def test_more_passed_runs_give_more_certainty(history):
 def test_runs_with_no_outcome_are_not_called_passed():
     text = History(usual_runs(), outcome=Outcome.UNKNOWN).cause(refusal(WAIVES)).text
     assert text == "Called `waive_fine`, which none of 4 similar runs that did not fail did."
+
+
+def test_the_nearest_run_is_one_that_is_known_to_have_passed():
+    outcomes = [Outcome.UNKNOWN, Outcome.PASSED, Outcome.UNKNOWN]
+    built = baseline.build(baseline.Example(n, renewal(renews()), outcome) for n, outcome in enumerate(outcomes))
+    assert causes.explain(FailedRun(renewal()), built, lambda _: None).nearest_run == 1
 
 
 @pytest.mark.parametrize("failed", [reservation(), renewal(renews(weeks=30))])

@@ -27,7 +27,7 @@ def test_a_rule_needs_many_runs_and_no_exception():
 
 def test_cents_passed_as_whole_units():
     history = History([waiver(number, amount=number + 1.5, fine=100 * number + 150) for number in range(10)])
-    assert history.cause(waiver(50, amount=450, fine=450)).title.endswith("from `get_loan`, divided by 100")
+    assert history.cause(waiver(50, amount=450, fine=450)).text.endswith("divided by 100.")
 
 
 def test_a_step_that_always_comes_first():

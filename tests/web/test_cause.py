@@ -45,6 +45,11 @@ def test_calls_are_lined_up(ours, theirs, expected):
     assert rows(ours, theirs) == expected
 
 
+def test_the_conversations_stay_level_beside_an_extra_call():
+    first, *_ = align(*(Trajectory.model_validate(chat(*calls)["trajectory"]) for calls in ([CANCEL, LOOK], [LOOK])))
+    assert (first.left.positions, first.right.positions) == ([0, 1, 2], [0])
+
+
 @pytest.fixture
 def passed(ours):
     ours.ingest([chat(LOOK, PAY, answer=f"Okapi {n}.") for n in range(12)], "?outcome=passed")

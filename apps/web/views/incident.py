@@ -127,7 +127,7 @@ def _leads(actor: Actor, seen: Overview) -> dict[str, Any]:
     located = leads.of_incident(actor.team, seen.incident, trajectory)
     guilty = seen.diagnosis.position if seen.diagnosis else None
     is_settled = any(d.state == State.CONFIRMED and d.position is not None for d in seen.diagnoses)
-    suspects = [] if is_settled else located.suspects
+    suspects = [] if is_settled else located.worth_showing
     symptoms = {symptom.position or 0 for symptom in located.symptoms}
     return {
         "located": located,

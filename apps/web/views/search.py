@@ -82,7 +82,7 @@ def similar(request: HttpRequest, actor: Actor) -> HttpResponse:
         "problem": problem,
         "problem_diagnosis": problem and details.confirmed_for(problem),
         "located": located,
-        "suspects": [(suspect, trajectory.events[suspect.position]) for suspect in located.suspects],
+        "suspects": [(suspect, trajectory.events[suspect.position]) for suspect in located.worth_showing],
     }
     return TemplateResponse(request, "web/_found.html", context)
 

@@ -75,7 +75,7 @@ def nearest_passed(run: str) -> Text:
 
 def suspects(found: Sequence[Suspect], events: Sequence[JsonObject]) -> Table:
     table = output.table("Chance", "Step", "Agent", "Did, and why it is suspected")
-    for suspect in found:
+    for suspect in [*found[:1], *(other for other in found[1:] if round(other["probability"], 2))]:
         event = events[suspect["position"]]
         values = (event.get(key) for key in ("output", "input", "error"))
         did = [text(value, "cyan", LINE_LENGTH) for value in values if value]
