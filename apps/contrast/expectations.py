@@ -37,7 +37,7 @@ def findings(run: Outline, expected: Json, baseline: Baseline) -> Iterator[Findi
     said = _compact(" ".join(reply.text for reply in run.replies))
     if fact := next((str(fact) for fact in under(*FACTS) if _is_short(fact) and _compact(fact) not in said), None):
         yield faults.left_unsaid(run, 0.4, f"It never stated {quote(fact)}, which was expected.")
-    if references := [str(answer) for answer in under(*ANSWERS) if _is_short(answer)]:
+    if references := [str(answer) for answer in under(*ANSWERS) if _is_short(answer) and not _is_sentence(answer)]:
         yield from _answer(run, references)
     yield from _code(run, under("patch"), [test for tests in under("FAIL_TO_PASS") for test in _items(embedded(tests))])
 
@@ -120,6 +120,11 @@ def _items(value: Json) -> list[Json]:
 
 def _is_short(value: Json) -> bool:
     return isinstance(value, str | int | float) and 0 < len(str(value).split()) <= SHORT_ANSWER
+
+
+def _is_sentence(value: Json) -> bool:
+    """It may describe the outcome, and is no answer to match."""
+    return str(value).rstrip().endswith((".", "!")) and len(str(value).split()) > SHORT_ANSWER / 2
 
 
 def _compact(value: Json) -> str:

@@ -20,6 +20,7 @@ FOLDS = 5
 # The chance, before any case, that the guilty steps share one mark, and how many log odds that mark may then add.
 HABIT_CHANCE = 0.15
 HABIT_LIFTS = np.array([1.5, 2, 3, 4, 6])
+MANY_CASES = 70  # from here the plain fit does about as well by itself
 
 # How far the left-out cases may move the weight of the prior, and of what was learned, from 1: standard deviations.
 BLEND_SPREAD = np.array([0.3, 0.4])
@@ -111,7 +112,7 @@ def _blend(matrix: sparse.csr_array, priors: Numbers, sizes: NDArray[np.int64]) 
 
 
 def _learn(matrix: sparse.csr_array, priors: Numbers, sizes: NDArray[np.int64]) -> Numbers:
-    habit = _habit(matrix, priors, sizes)
+    habit = _habit(matrix, priors, sizes) if len(sizes) < MANY_CASES else np.zeros(matrix.shape[1])
     return habit + _fit(matrix, priors + matrix @ habit, sizes)
 
 

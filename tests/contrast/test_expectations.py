@@ -32,6 +32,7 @@ def test_an_empty_list_of_actions_expects_no_change():
 def test_a_reference_answer():
     answers = run(says("Final answer: 120"))
     assert cause(answers, expected=12).text == "It answered “120”, where “12” was expected."
+    assert cause(answers, expected="Nothing is lent, as the rules say.").kind == Kind.UNKNOWN
     assert cause(answers, expected=["120.0", "ten dozen"]).kind == Kind.UNKNOWN
 
 
