@@ -40,8 +40,8 @@ def _of_bound(bound: Bound, found: Comparison, baseline: Baseline) -> Finding:
     text = (
         f"Called `{call.tool}` with `{found.argument}` {faults.value_of(call, found.argument)}, "
         f"and `{source}` gave `{field}` {quote(', '.join(map(_shown, found.given)), 60)}. "
-        f"In all {described(baseline.summary.runs, bound.runs)} with both, "
-        f"it {'equals' if bound.worst == Order.EQUAL else 'is at most'} that"
+        f"In {described(baseline.summary.runs, bound.runs)}, "
+        f"`{found.argument}` is always {'' if bound.worst == Order.EQUAL else 'at most '}`{field}`"
         f"{f' divided by {found.link.scale}' if found.link.scale > 1 else ''}."
     )
     title = f"`{call.tool}` is called with `{found.argument}` {'above' if is_above else 'other than'} {limit}"

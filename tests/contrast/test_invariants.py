@@ -12,7 +12,7 @@ def test_an_argument_above_the_field_that_bounds_it():
     assert cause.title == "`waive_fine` is called with `amount` above the `fine` from `get_loan`"
     assert cause.text == (
         "Called `waive_fine` with `amount` “90”, and `get_loan` gave `fine` “9”. "
-        "In all 12 passed runs with both, it is at most that."
+        "In 12 passed runs, `amount` is always at most `fine`."
     )
 
 
