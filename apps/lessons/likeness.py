@@ -30,7 +30,7 @@ OTHER_CLEAR_FAULT = 0.3  # of that, where each run has a clear fault of its own
 
 # A text's views: the level at which each starts to count, that at which it counts fully, and what it is then worth.
 TEXT_EVIDENCE = {
-    View.CAUSE: (0.1, 0.6, 0.9, "Its diagnosis says much the same."),
+    View.CAUSE: (0.2, 0.65, 0.9, "Its diagnosis says much the same."),
     View.ERROR: (0.2, 0.9, 0.85, "It has the same error."),
     View.SYMPTOM: (0.5, 0.9, 0.4, "It ended in much the same way."),
 }

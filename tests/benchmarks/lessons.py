@@ -177,7 +177,8 @@ def ask_in_words(tally, team, incidents, cases):
 def print_pitfalls(name, api, cases, askers):
     """How often a run's own fault is among the three pitfalls of its request, and among the three biggest problems."""
     problems = dict(Recurrence.objects.filter(problem__project=api.project).values_list("incident", "problem"))
-    hits = defaultdict(list)
+    # Over all runs: where problems are about equally big, leaving one run out would push its problem down.
+    hits, sizes = defaultdict(list), Counter(problems.values())
     for case in askers:
         others = [other for other in cases if other is not case]
         for setting, known in {"all others": others, "other tasks": [o for o in others if o.task != case.task]}.items():
@@ -186,7 +187,7 @@ def print_pitfalls(name, api, cases, askers):
                 members[problems[other.incident.pk]][other.fault] += 1
             incidents = Incident.objects.filter(pk__in=[other.incident.pk for other in known])
             found = pitfalls.among(incidents, api.project, pitfalls.Task(task=case.incident.title))
-            biggest = sorted(members, key=lambda problem: -members[problem].total())[:3]
+            biggest = sorted(members, key=lambda problem: -sizes[problem])[:3]
             for method, named in {
                 "hub": [problems[each.lesson.incident.pk] for each in found],
                 "biggest": biggest,

@@ -56,6 +56,14 @@ def test_an_mcp_client_reports_a_failure_finds_it_and_reads_it(ehub):
             )
             [found] = (await call("search_failures", text=exports.ERROR))["results"]
             assert (found["incident"], found["fixes"][0]["verdict"]) == (reported["incident"], "untested")
+            [lesson] = (await call("get_lessons", run=exports.openai()))["lessons"]
+            assert (lesson["lesson"], lesson["fix"]["summary"]) == (found["incident"], "Ask.")
+            assert (await call("mark_lesson", lesson=lesson["lesson"], helpful=True))["helpful"] == 1
+            assert "1 found it helpful" in ehub("lesson", lesson["lesson"]).stdout
+            assert (await call("mark_lesson", lesson=lesson["lesson"], helpful=None))["helpful"] == 0
+            [pitfall] = (await call("get_pitfalls", tools=[exports.TOOL]))["pitfalls"]
+            assert (pitfall["title"], pitfall["fix"]) == (lesson["sign"], lesson["fix"])
+            assert '"text": "Ask."' in ehub("pitfalls", "--tool", exports.TOOL, "--context").stdout
             read = await call("get_incident", incident=found["incident"], start=3, steps=1)
             assert (read["cause"]["position"], [step["error"] for step in read["steps"]]) == (2, [exports.ERROR])
             located = await call("locate", run=exports.openai())
