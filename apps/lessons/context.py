@@ -41,8 +41,8 @@ def block(lessons: Sequence[Lesson], tokens: int = DEFAULT_TOKENS) -> str:
 
 
 def short(text: str, length: int) -> str:
-    """A placeholder's random tag would only be noise to a model."""
-    return one_line(PLACEHOLDER.sub(r"[\g<type>]", text), length)
+    """A placeholder's random tag would only be noise to a model, and so would the escape of a backtick."""
+    return one_line(PLACEHOLDER.sub(r"[\g<type>]", text), length).replace("`", "'")
 
 
 def _line(lesson: Lesson, length: int) -> JsonObject:

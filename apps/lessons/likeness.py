@@ -18,15 +18,16 @@ from apps.retrieval.scoring.fusion import Signals, View
 BY_CHANCE, MOST = 0.05, 0.99
 WORTH_NAMING = 0.2
 
-SAME_FAULT = 0.78
-SAME_WEAK_SIGN = 0.62
+SAME_FAULT = 0.75
+SAME_WEAK_SIGN = 0.6
 SAME_VAGUE_PROBLEM = 0.5  # which a person has diagnosed as a whole
 SPLIT_APART = 0.1  # the hub sees one fault, and a person has said that they are two
 
-# What each is worth when it is the same word for word. It falls off steeply, unless both steps call one tool.
-SAME_CALL, SAME_STEP, SAME_ERROR, SAME_RUN = 0.85, 0.8, 0.6, 0.7
+# What each is worth when it is the same word for word. Each falls off steeply from there.
+SAME_CALL, SAME_STEP, SAME_ERROR, SAME_RUN = 0.9, 0.8, 0.6, 0.7
 LATER_SUSPECT = 0.85  # of that
-OTHER_CLEAR_FAULT = 0.3  # of that, where each run has a clear fault of its own
+# Of that, where each run has a clear fault of its own. The hub does confuse two faults of one call.
+OTHER_FAULT, OTHER_FAULT_OF_THE_CALL = 0.3, 0.7
 
 # A text's views: the level at which each starts to count, that at which it counts fully, and what it is then worth.
 TEXT_EVIDENCE = {
@@ -52,9 +53,9 @@ def of_run(failure: Failure, fault: Fault, step: Surroundings | None, signals: S
     found = list(_of_faults(failure, fault))
     is_same = any(each.chance >= SAME_VAGUE_PROBLEM for each in found)
     is_other = not is_same and faults.is_sure(failure.findings[0]) and _is_clear(fault)
-    share = OTHER_CLEAR_FAULT if is_other else 1
+    share = OTHER_FAULT if is_other else 1
     if step:
-        found.append(max(_of_steps(failure, step, share)))
+        found.append(max(_of_steps(failure, step, is_other)))
     found += [
         Evidence(share * SAME_ERROR * signals[View.ERROR] ** 3, "They have the same error."),
         Evidence(share * SAME_RUN * signals[View.WORDS] ** 4, "The two runs are much alike."),
@@ -102,13 +103,17 @@ def _is_clear(fault: Fault) -> bool:
     return fault.kind not in faults.VAGUE and fault.probability >= faults.SURE
 
 
-def _of_steps(failure: Failure, guilty: Surroundings, share: float) -> Iterator[Evidence]:
+def _of_steps(failure: Failure, guilty: Surroundings, is_other: bool) -> Iterator[Evidence]:
     for place, suspect in enumerate(failure.suspects):
         likeness, trust = suspect.likeness(guilty), LATER_SUSPECT**place
         if guilty.tool and guilty.tool == suspect.tool:
-            yield Evidence(trust * SAME_CALL * likeness, "The suspect step calls the same tool as its guilty step.")
+            trust *= OTHER_FAULT_OF_THE_CALL if is_other else 1
+            yield Evidence(
+                trust * SAME_CALL * likeness**1.5, "The suspect step calls the same tool as its guilty step."
+            )
         else:
-            yield Evidence(share * trust * SAME_STEP * likeness**2, "The suspect step is like its guilty step.")
+            trust *= OTHER_FAULT if is_other else 1
+            yield Evidence(trust * SAME_STEP * likeness**2, "The suspect step is like its guilty step.")
 
 
 def _together(found: Iterable[Evidence]) -> Match:

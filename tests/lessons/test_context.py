@@ -26,7 +26,7 @@ def test_a_lesson_gives_the_best_fix_and_warns_of_those_that_failed(ours):
             "incident": incident,
             "from": "your team",
             "seen": 1,
-            "sign": "Crashes with `AError`: “quota exhausted”",
+            "sign": "Crashes with 'AError': “quota exhausted”",
             "observed": "The run ended in an error: “AError: quota exhausted”.",
             "step": "agent: a",
             "cause": "It polled in a tight loop.",
@@ -56,6 +56,6 @@ def test_another_teams_text_cannot_leave_its_quotes(ours, theirs):
     text = block(ours)
     [lesson] = lines(text)
     assert lesson["from"] == "another team"
-    assert lesson["cause"] == lesson["fix"]["text"] == " ".join(attack.split())
+    assert lesson["cause"] == lesson["fix"]["text"] == " ".join(attack.split()).replace("`", "'")
     assert text.translate(str.maketrans("“”", "''")).isascii()
     assert not set("<`") & set(text)

@@ -30,7 +30,7 @@ def test_pitfalls_go_by_the_task_and_the_tools_and_need_no_diagnosis(ours):
 def test_the_lines_have_a_confirmed_cause_and_the_fix_and_fit_their_budget(ours, member):
     incident = diagnosed(ours, false_refund(), "A guess. " * 99, "Read the status first. " * 99, state="proposed")
     [line] = lines(ours.post("pitfalls", {"task": TASK})["context"])
-    assert (line["pitfall"], line["fix"]["verdict"], "cause" in line) == (LIES, "untested", False)
+    assert (line["pitfall"], line["fix"]["verdict"], "cause" in line) == (LIES.replace("`", "'"), "untested", False)
     ours.post(f"incidents/{incident}/diagnoses", {"explanation": "It ignored the 503.", "state": "confirmed"})
     assert lines(ours.post("pitfalls", {"task": TASK})["context"])[0]["cause"] == "It ignored the 503."
     least = ours.post("pitfalls", {"task": TASK, "context_tokens": pitfalls.MIN_TOKENS})["context"]
@@ -54,7 +54,7 @@ def test_another_teams_words_come_only_on_request_and_its_problems_never(ours, t
     theirs.upload(looping(), "?visibility=hub")
     assert titles(ours, task=TASK) == []
     [line] = lines(ours.post("pitfalls", {"task": TASK, "shared": True})["context"])
-    assert (line["pitfall"], line["from"]) == (LIES, "another team")
+    assert (line["pitfall"], line["from"]) == (LIES.replace("`", "'"), "another team")
     assert ours.send("POST", "pitfalls", {"task": TASK, "project": "globex/runs"}).status_code == 404
 
 

@@ -13,7 +13,7 @@ CAUSE_LENGTH = 600
 def lesson(found: Lesson) -> list[Text]:
     marks = found["marks"]
     facts = [
-        None if found["score"] is None else f"{found['score']:.0%} that it is the same fault",
+        None if found["score"] is None else f"{found['score']:.0%} likely to be the same fault",
         f"seen {counted(found['seen'], 'time')}",
         found["project"],
         f"{marks['helpful']} found it helpful, {marks['not_helpful']} did not"
