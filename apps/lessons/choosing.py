@@ -147,6 +147,7 @@ def _for_run(asked: Search, failure: Failure | None) -> Iterator[tuple[int, Faul
     known = teachers.faults_of(signals, team)
     causes = Diagnosis.objects.visible_to(team).filter(incident__in=signals).best_of_each_incident()
     positions = {pk: fault.position for pk, fault in known.items() if fault.position is not None}
-    steps = surroundings.of_stored(positions | dict(causes.exclude(position=None).values_list("incident", "position")))
+    positions |= {pk: at for pk, at in causes.values_list("incident", "position") if at is not None}
+    steps = surroundings.of_stored(positions)
     for pk, fault in known.items():
         yield pk, fault, likeness.of_run(failure, fault, steps.get(pk), signals[pk])

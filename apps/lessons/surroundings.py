@@ -40,7 +40,7 @@ def of_stored(positions: Mapping[int, int]) -> dict[int, Surroundings]:
     wanted = Q(*(Q(incident=pk, position__range=(at - 1, at + 1)) for pk, at in positions.items()), _connector=Q.OR)
     events: dict[int, dict[int, Event]] = {pk: {} for pk in positions}
     for row in Step.objects.filter(wanted).order_by().values("incident", "position", *FIELDS):
-        events[row["incident"]][row["position"]] = Event(**{name: row[name] for name in FIELDS})  # type: ignore[literal-required]
+        events[row["incident"]][row["position"]] = Event(**{name: row[name] for name in FIELDS})
     return {pk: _around(events[pk], at) for pk, at in positions.items() if at in events[pk]}
 
 

@@ -51,6 +51,7 @@ def pitfalls(
     elif context:
         output.show(output.text(found["context"]))
     else:
-        output.show(*[line for pitfall in found["pitfalls"] for line in (*lesson_views.pitfall(pitfall), "")][:-1])
+        for pitfall in found["pitfalls"]:
+            output.show(*lesson_views.pitfall(pitfall), "")
     if not found["pitfalls"]:
         raise click.exceptions.Exit(output.NOTHING_FOUND)
