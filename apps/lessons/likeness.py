@@ -19,6 +19,7 @@ BY_CHANCE, MOST = 0.05, 0.99
 WORTH_NAMING = 0.2
 
 SAME_FAULT = 0.75
+SAME_DIFFERENCE = 0.6  # from passed runs; which fault a wrong call counts as depends on those that it is set against
 SAME_WEAK_SIGN = 0.6
 SAME_VAGUE_PROBLEM = 0.5  # which a person has diagnosed as a whole
 SPLIT_APART = 0.1  # the hub sees one fault, and a person has said that they are two
@@ -82,7 +83,8 @@ def _of_faults(failure: Failure, fault: Fault) -> Iterator[Evidence]:
     shared = next((each for each in failure.findings if _says_what(each) and fault.is_that_of(each)), None)
     if shared is first:
         if faults.is_sure(first):
-            yield Evidence(SAME_FAULT, "Both runs show the same fault.")
+            is_difference = first.uses_other_runs and first.kind != Kind.CHECK
+            yield Evidence(SAME_DIFFERENCE if is_difference else SAME_FAULT, "Both runs show the same fault.")
         else:
             yield Evidence(SAME_WEAK_SIGN, "Both runs show the same sign, though it is a weak one.")
     elif theirs and ours == theirs:

@@ -16,7 +16,9 @@ def incidents(ours):
 
 
 def test_a_cause_is_found_in_other_words_and_comes_with_its_diagnosis_and_fixes(ours, incidents):
-    reply = ours.post("retrieve", {"text": "the agent made up data instead of reading the file", "k": 1})
+    reply = ours.post(
+        "retrieve", {"text": "the agent made up data instead of reading the file", "k": 1, "min_lesson_score": 0.3}
+    )
     [hit] = reply["results"]
     assert (hit["incident"], hit["title"]) == (incidents["invented"], "Sum the sales column.")
     assert hit["url"] == f"http://testserver/incidents/{hit['incident']}"

@@ -84,6 +84,8 @@ def _find(
         output.show_json(found)
     elif context:
         output.show(output.text(found["context"]))
+        if found.get("lessons") == [] and found["results"]:
+            output.note("No lesson is likely to be about this fault. --min-lesson-score 0 gives the nearest anyway.")
     elif is_found:
         for lesson in found.get("lessons", []):
             output.show(*lesson_views.lesson(lesson), "")
