@@ -71,7 +71,7 @@ def choose(actor: Actor, asked: Search, min_score: float | None = None, failure:
 
     def made(kins: Iterator[Kin]) -> list[Lesson]:
         lessons = (lesson for kin in kins for lesson in _lesson(team, kin, groups[kin], teaching))
-        return list(islice(lessons, MAX_LESSONS))
+        return list(islice(making.without_repeats(lessons), MAX_LESSONS))
 
     return Choice(
         made(kin for kin in ranked if fit[kin] >= least), made(kin for kin in ranked if fit[kin] < least <= best[kin])

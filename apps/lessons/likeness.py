@@ -27,8 +27,8 @@ SPLIT_APART = 0.1  # the hub sees one fault, and a person has said that they are
 # What each is worth when it is the same word for word. Each falls off steeply from there.
 SAME_CALL, SAME_STEP, SAME_ERROR, SAME_RUN = 0.9, 0.8, 0.6, 0.7
 LATER_SUSPECT = 0.85  # of that
-# Of that, where each run has a clear fault of its own. The hub does confuse two faults of one call.
-OTHER_FAULT, OTHER_FAULT_OF_THE_CALL = 0.3, 0.7
+# Of that, where the asker has a clear fault that the other lacks. The hub does confuse two faults of one call.
+OTHER_FAULT, NO_FAULT_IN_THE_CALL, OTHER_FAULT_OF_THE_CALL = 0.3, 0.4, 0.7
 
 # A text's views: the level at which each starts to count, that at which it counts fully, and what it is then worth.
 TEXT_EVIDENCE = {
@@ -53,10 +53,11 @@ def of_run(failure: Failure, fault: Fault, step: Surroundings | None, signals: S
         return Match(SPLIT_APART, ["They show the same fault, but are filed as two problems."])
     found = list(_of_faults(failure, fault))
     is_same = any(each.chance >= SAME_VAGUE_PROBLEM for each in found)
-    is_other = not is_same and faults.is_sure(failure.findings[0]) and _is_clear(fault)
-    share = OTHER_FAULT if is_other else 1
+    share = of_the_call = 1.0
+    if not is_same and faults.is_sure(failure.findings[0]):
+        share, of_the_call = OTHER_FAULT, OTHER_FAULT_OF_THE_CALL if _is_clear(fault) else NO_FAULT_IN_THE_CALL
     if step:
-        found.append(max(_of_steps(failure, step, is_other)))
+        found.append(max(_of_steps(failure, step, share, of_the_call)))
     found += [
         Evidence(share * SAME_ERROR * signals[View.ERROR] ** 3, "They have the same error."),
         Evidence(share * SAME_RUN * signals[View.WORDS] ** 4, "The two runs are much alike."),
@@ -105,16 +106,16 @@ def _is_clear(fault: Fault) -> bool:
     return fault.kind not in faults.VAGUE and fault.probability >= faults.SURE
 
 
-def _of_steps(failure: Failure, guilty: Surroundings, is_other: bool) -> Iterator[Evidence]:
+def _of_steps(failure: Failure, guilty: Surroundings, share: float, of_the_call: float) -> Iterator[Evidence]:
     for place, suspect in enumerate(failure.suspects):
         likeness, trust = suspect.likeness(guilty), LATER_SUSPECT**place
         if guilty.tool and guilty.tool == suspect.tool:
-            trust *= OTHER_FAULT_OF_THE_CALL if is_other else 1
+            trust *= of_the_call
             yield Evidence(
                 trust * SAME_CALL * likeness**1.5, "The suspect step calls the same tool as its guilty step."
             )
         else:
-            trust *= OTHER_FAULT if is_other else 1
+            trust *= share
             yield Evidence(trust * SAME_STEP * likeness**2, "The suspect step is like its guilty step.")
 
 

@@ -1,6 +1,6 @@
 """Makes lessons from incidents. Those of one fault merge."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from apps.contrast import explaining
@@ -67,6 +67,17 @@ def from_incidents(team: Team, incidents: Sequence[int], scores: Mapping[int, fl
     return [
         _merged(team, group, known[group[0].incident.pk], marked[kin], scores or {}) for kin, group in groups.items()
     ]
+
+
+def without_repeats(lessons: Iterable[Lesson]) -> Iterator[Lesson]:
+    """Incidents of no clear fault do not merge. But one that gives an earlier one's cause or fix adds nothing."""
+    said: set[str] = set()
+    for lesson in lessons:
+        texts = [lesson.diagnosis and lesson.diagnosis.explanation, lesson.fix and lesson.fix.summary]
+        says = {_plain(text) for text in texts if text}
+        if lesson.problem or said.isdisjoint(says):
+            yield lesson
+        said |= says
 
 
 def _merged(team: Team, group: list[Overview], fault: Fault, marked: Marks, scores: Mapping[int, float]) -> Lesson:

@@ -4,7 +4,8 @@ from apps.lessons.models import Signature
 from apps.usecases.upgrades import catch_up
 from tests.lessons.support import causes, diagnosed, lessons_for, looping
 from tests.support.api import Api, run_all_jobs
-from tests.support.problems import REQUESTS, crash, false_refund, talk, tracking
+from tests.support.problems import REQUESTS, crash, false_refund, serial, talk, tracking
+from tests.support.refunds import call
 from tests.support.runs import run, trajectory
 from tests.support.trials import USELESS, WORKS
 
@@ -147,3 +148,28 @@ def test_another_teams_shared_fault_is_found_among_closer_tasks_also_after_an_up
     catch_up()
     run_all_jobs()
     assert [lesson["id"] for lesson in lessons_for(ours, **query)] == [teacher]
+
+
+def test_a_clear_fault_gets_no_lesson_from_a_like_call_that_does_not_show_it(ours):
+    def refund(total, amount):
+        order = f"A{next(serial)}"
+        looked = call("get_order", {"order": order, "total": total}, order=order)
+        return talk(f"Refund order {order}.", looked, call("issue_refund", "refunded", order=order, amount=amount))
+
+    ours.ingest([refund(total, total) for total in range(20, 32)], "?outcome=passed")
+    diagnosed(ours, refund(40, 40), "It refunded after the 30 days of the policy.", position=3)
+    run_all_jobs()
+    assert len(lessons_for(ours, trajectory=refund(41, 41)["trajectory"])) == 1
+    assert lessons_for(ours, trajectory=refund(41, 410)["trajectory"]) == []
+
+
+def test_incidents_of_no_clear_fault_give_the_same_fix_only_once(ours):
+    steps = ["Convert the invoice total.", "Assume that the amount is in dollars."]
+    for total, fix in [(40, "Ask for the currency."), (41, "Ask for the currency."), (42, "Read the invoice's head.")]:
+        sent = run(*steps, f"The total is {total}.", goal="Pay the invoice.", trace_id=f"t{total}")
+        diagnosed(ours, sent, f"It took {total} for dollars.", fix, position=1)
+    lessons = lessons_for(ours, trajectory=trajectory(*steps, "The total is 43.", goal="Pay the invoice."))
+    assert sorted(lesson["fix"]["summary"] for lesson in lessons) == [
+        "Ask for the currency.",
+        "Read the invoice's head.",
+    ]
