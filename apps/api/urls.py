@@ -3,6 +3,7 @@ from django.urls import include, path, re_path
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
 
 from apps.api.endpoints import (
+    cases,
     categories,
     checks,
     detect,
@@ -21,6 +22,7 @@ from apps.api.endpoints import (
     redaction,
     retrieve,
     runs,
+    shipping,
     status,
     tokens,
     uploads,
@@ -102,6 +104,9 @@ v1 = [
     path("audit", history.AuditLog.as_view()),
     path("events", history.Events.as_view()),
     path("status", status.Status.as_view()),
+    *cases.urls,
+    *experiments.urls,
+    *shipping.urls,
 ]
 
 # Swagger UI styles its elements inline.

@@ -2,8 +2,10 @@ from allauth.account import views as allauth
 from django.urls import path
 
 from apps.web.views import (
+    cases,
     comparing,
     evaluations,
+    experiments,
     incident,
     joining,
     layers,
@@ -15,6 +17,7 @@ from apps.web.views import (
     runs,
     search,
     sharing,
+    shipping,
     signing_in,
     taxonomy,
     uploading,
@@ -96,6 +99,9 @@ urlpatterns = [
     path("settings/audit", audit.listing, name="audit"),
     path("join/<slug:code>", joining.join, name="join"),
     path("teams/<slug:slug>/switch", joining.switch_team, name="switch_team"),
+    *cases.urls,
+    *experiments.urls,
+    *shipping.urls,
     # Only these of allauth's pages: the others sign people up or send mail, and the hub does neither.
     path("sign-in", allauth.login, name="account_login"),
     path("sign-out", allauth.logout, name="account_logout"),

@@ -6,6 +6,7 @@ import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, Unpack, cast
 
+from errorhub_client.cases import CaseRoutes
 from errorhub_client.connection import as_id, given
 from errorhub_client.errors import HubError, Refused
 from errorhub_client.evaluations import EvaluationRoutes
@@ -41,13 +42,14 @@ from errorhub_client.shapes import (
     Upload,
     Visibility,
 )
+from errorhub_client.shipping import ShippingRoutes
 from errorhub_client.tags import listed
 from errorhub_client.transport import compressed, encoded
 
 RUN_ID = re.compile("[a-z2-7]{16}")
 
 
-class Client(EvaluationRoutes, LessonRoutes, ProblemRoutes, RecoveryRoutes):
+class Client(CaseRoutes, EvaluationRoutes, LessonRoutes, ProblemRoutes, RecoveryRoutes, ShippingRoutes):
     """Without arguments it uses ERRORHUB_URL and ERRORHUB_TOKEN, or what `ehub login` saved."""
 
     def status(self) -> Status:

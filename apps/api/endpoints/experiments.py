@@ -80,3 +80,6 @@ class Replications(Endpoint):
         """Share or unshare all of your team's experiments on another team's fix."""
         share_replication(self.actor, self.fix(id), self.body(VisibilityChange).visibility)
         return self.get(self.request, id=id)
+
+
+urls: list = []

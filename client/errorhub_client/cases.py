@@ -1,0 +1,5 @@
+from errorhub_client.connection import Connection
+
+
+class CaseRoutes(Connection):
+    pass
