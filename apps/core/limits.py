@@ -71,6 +71,16 @@ class Limits(Variables):
     MAX_TRIALS: PositiveInt = 1000
     MAX_EXPERIMENTS: PositiveInt = 200
 
+    # A trial's trace is read whole when it is compared, and again whenever text in its incident is hidden.
+    MAX_BRANCH_KB: PositiveInt = 2048
+    MAX_BRANCHES: PositiveInt = 200  # that one team keeps on one incident
+
+    # Of a project. Each is read whenever text is hidden there, and costs a few runs of the agent in every test run.
+    MAX_CASES: PositiveInt = 1000
+
+    # A project keeps its newest. Each has a row for every case.
+    MAX_TEST_RUNS: PositiveInt = 500
+
     # Longer than this and proxies close an idle connection.
     MAX_WAIT_SECONDS: PositiveInt = 50
 

@@ -11,6 +11,7 @@ ASK_RECOVERY = JobKind(
     "ask_recovery", "apps.usecases.recoveries.ask_model", "apps.usecases.recoveries.fail", lane=Lane.LLM
 )
 STORE_RECOVERY = JobKind("store_recovery", "apps.usecases.recoveries.store_answer", "apps.usecases.recoveries.fail")
+REDACT_BRANCH = JobKind("redact_branch", "apps.usecases.branches.redact_branch", "apps.usecases.branches.give_up")
 EMPTY_PROJECT = JobKind("delete_project", "apps.usecases.retention.empty_project")
 
 EXPIRE = JobKind("expire", "apps.usecases.retention.expire", background=True)
@@ -81,4 +82,5 @@ HOURLY = [
     "apps.detection.training.queue_stale",
     "apps.contrast.baselines.queue_stale",
     "apps.usecases.problems.stop_ignoring_due",
+    "apps.usecases.shipping.record_findings",
 ]

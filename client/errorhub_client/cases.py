@@ -1,4 +1,4 @@
-"""The part of `Client` that is about regression cases and their results. A newer hub may add keys to what it returns."""
+"""The part of `Client` that is about regression cases and test runs. A newer hub may add keys to what it returns."""
 
 import uuid
 from collections.abc import Iterator, Sequence
@@ -24,6 +24,8 @@ class Case(TypedDict):
     on: bool
     input: str  # with its stand-ins filled in
     later_turns: list[str]  # what the user said after the input and before the failure, filled in likewise
+    raw_input: str  # this and the next keep their placeholders
+    raw_later_turns: list[str]
     anchor: int | None
     rule: JsonObject  # a run that breaks it has had the failure again
     rule_sentence: str
