@@ -4,19 +4,24 @@ import contextlib
 import json
 import time
 import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol
 from urllib.parse import quote
 
 from errorhub_client.errors import HubError
 from errorhub_client.replay.plan import Plan
+from errorhub_client.replay.tape import Tape
 from errorhub_client.shapes import Json, JsonObject
 from errorhub_client.transport import Transport, encoded
+from errorhub_client.trials.parallel import raise_if_interrupted
 from errorhub_client.trials.processes import Command, Crashed
 
 PROTOCOL = "1.0"
 POLL_SECONDS = (0.02, 1.0)
+
+ADVICE = "If that is how it fails, add --exit-code."
+NO_CALLS = "No model call came through the proxy. The agent must follow OPENAI_BASE_URL or ANTHROPIC_BASE_URL."
 
 
 class Agent(Protocol):
@@ -25,11 +30,34 @@ class Agent(Protocol):
 
 @dataclass(frozen=True)
 class CommandAgent:
+    """If it is `proxied`, its model calls go through the proxy, which replays the plan's tape and writes the trace."""
+
     command: Command
     exit_codes: tuple[int, ...] = (0,)
+    proxied: bool = False
 
     def run(self, plan: Plan, folder: Path) -> None:
-        self.command.run(plan, folder, self.exit_codes, "If that is how it fails, add --exit-code.")
+        if not self.proxied:
+            self.command.run(plan, folder, self.exit_codes, ADVICE)
+            return
+        from errorhub_client.proxy import serving
+
+        trace, own_trace = Path(plan.trace or ""), folder / "own-trace.json"
+        try:
+            with serving(plan) as variables:
+                own_plan = replace(plan, tape=None, trace=str(own_trace))
+                self.command.run(own_plan, folder, self.exit_codes, ADVICE, variables)
+        except Crashed:
+            if trace.exists() and (fault := Tape.load(trace).fault):
+                raise Crashed(fault) from None  # the cause, of which the exit code is only the echo
+            raise
+        tape = Tape.load(trace)
+        if own_trace.exists() and not plan.tape and (tape.calls or not plan.directive):
+            own_trace.replace(trace)  # it has seen the tools themselves
+        elif not tape.calls:
+            raise Crashed(NO_CALLS)
+        elif tape.fault:
+            raise Crashed(tape.fault)
 
 
 class RunnerAgent:
@@ -87,6 +115,7 @@ class RunnerAgent:
         deadline, (pause, longest) = time.monotonic() + self.timeout, POLL_SECONDS
         try:
             while (state := self._http.send("GET", job))["status"] in ("queued", "running"):
+                raise_if_interrupted()
                 if time.monotonic() > deadline:
                     raise Crashed(f"It ran longer than {self.timeout:g} seconds.")
                 time.sleep(pause := min(pause * 1.5, longest))
