@@ -49,6 +49,11 @@ def test_an_input_that_no_argument_can_hold_comes_whole_on_standard_input(tmp_pa
         seen_by_the_agent(tmp_path, given, "{input}")
 
 
+def test_a_conversation_comes_as_a_file(tmp_path):
+    Command("""sh -c 'cat "$ERRORHUB_TURNS"'""", 60, "Hello.", ("Yes.",)).run(Plan("control"), tmp_path, (0,))
+    assert json.loads((tmp_path / OUTPUT).read_text()) == ["Hello.", "Yes."]
+
+
 def test_an_input_is_never_pasted_into_a_script():
     with pytest.raises(HubError, match="must be a whole argument"):
         Command("sh -c 'agent {input}'", 60, "; rm -r .")

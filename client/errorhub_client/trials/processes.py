@@ -37,6 +37,7 @@ class Command:
     line: str
     timeout: float
     given: str | None = None
+    later_turns: tuple[str, ...] = ()  # what the user says after it
 
     def __post_init__(self) -> None:
         try:
@@ -106,7 +107,8 @@ class Command:
         environment = dict(os.environ)
         if self.given is not None:
             environment.pop("ERRORHUB_INPUT", None)
-            environment["ERRORHUB_INPUT_FILE"] = str(given)
+            (turns := given.with_name("turns.json")).write_text(json.dumps([self.given, *self.later_turns]))
+            environment |= {"ERRORHUB_INPUT_FILE": str(given), "ERRORHUB_TURNS": str(turns)}
         if (text := self._inline) is not None:
             environment["ERRORHUB_INPUT"] = text
         return environment
