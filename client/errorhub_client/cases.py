@@ -32,7 +32,7 @@ class Case(TypedDict):
     redacted: list[str]
     stand_ins: dict[str, str]
     tolerated_rate: float
-    text_was_hidden: bool  # the rule has lost some of its text, so the case cannot be judged until it is edited
+    cannot_run: str | None  # why, once it has lost its input or some of its rule; then it must be edited
 
 
 class CaseResult(TypedDict):
