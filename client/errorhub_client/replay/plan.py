@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Literal, TypeAlias
@@ -9,6 +10,7 @@ from typing import Literal, TypeAlias
 from errorhub_client.shapes import Json, JsonObject
 
 VARIABLE = "ERRORHUB_TRIAL"
+NEWER_FIELDS = ("changed", "directive", "volatile")
 
 Arm: TypeAlias = Literal["control", "treatment", "certify"]
 Intervention: TypeAlias = Literal["agent", "repair", "reattribute", "substitute", "inject"]
@@ -25,6 +27,9 @@ class Plan:
     edit: Json = None  # the result to repair with, the speaker to attribute to, or the text to inject
     undo_effects: bool = False  # of the step that is edited
     trace: str | None = None  # where the new run is to be written
+    changed: bool = False  # the agent's system prompt, tools and settings may differ from the tape's
+    directive: str | None = None  # the proxy adds it to the system prompt of live calls
+    volatile: Sequence[str] = ()  # more to ignore when calls are compared, each FIELD, FIELD~REGEX or ~REGEX
 
     @classmethod
     def from_environment(cls) -> "Plan | None":
@@ -32,4 +37,6 @@ class Plan:
         return cls(**json.loads(Path(path).read_bytes())) if path else None
 
     def save(self, path: Path) -> None:
-        path.write_text(json.dumps(asdict(self)))
+        """Without the newer fields that are not in use, since the agent may have an older client."""
+        given = {name: value for name, value in asdict(self).items() if value or name not in NEWER_FIELDS}
+        path.write_text(json.dumps(given))

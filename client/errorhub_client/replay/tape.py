@@ -45,6 +45,7 @@ class Tape:
     certificate: JsonObject | None = None  # these two are the outcome of a certifying replay
     divergence: str | None = None
     fault: str | None = None  # why a replay could not go on, which makes it no trial
+    is_http: bool = False  # the proxy recorded it, and the proxy replays it
     format: int = FORMAT
 
     @classmethod
