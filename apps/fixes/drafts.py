@@ -3,12 +3,18 @@
 from enum import StrEnum
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, FiniteFloat, StrictBool, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, FiniteFloat, StrictBool, model_validator
 
 from apps.core import limits
 from apps.core.errors import Invalid, TooLarge
 from apps.core.types import JsonObject
 from apps.incidents.drafts import Position, Strict, Words
+from apps.redaction.placeholders import PLACEHOLDER
+
+LABEL_LENGTH = 200  # as for a run's tags
+REASON_LENGTH = 2000
+
+Label = Annotated[str | None, AfterValidator(lambda text: " ".join((text or "").split()) or None)]
 
 
 class Strategy(StrEnum):
@@ -81,6 +87,10 @@ class ExperimentDraft(Strict):
     environment_restored: bool | None = Field(None, description="Whether the world was put back, with the history.")
     simulated: bool = Field(False, description="A model imagined the runs. They are kept, and never count.")
     note: str | None = None
+    release: Label = Field(None, description="The release of the agent that it ran on.")
+    commit: Label = Field(None, description="The commit that it ran on.")
+    attempt: bool = Field(False, description="The fix is one of several tried in turn, so it needs more evidence.")
+    step_only: bool = Field(False, description="One step's prompt was sent to a model again. The task was not run.")
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:
@@ -96,3 +106,18 @@ class ExperimentDraft(Strict):
             raise TooLarge(f"{name} has more trials in an arm than the limit of {limits.MAX_TRIALS:,}.")
         if self.anchor is not None and self.anchor >= step_count:
             raise Invalid(f"{name} has its anchor at {self.anchor}, but the run's steps are 0 to {step_count - 1}.")
+        _check_length(self.release, LABEL_LENGTH, f"{name} has a release")
+        _check_length(self.commit, LABEL_LENGTH, f"{name} has a commit")
+
+
+class Withdrawal(Strict):
+    reason: Words = Field(description="What was wrong with the experiment. Whoever sees the experiment sees this.")
+
+    def check(self, name: str) -> None:
+        _check_length(self.reason, REASON_LENGTH, f"{name} has a reason")
+
+
+def _check_length(text: str | None, limit: int, what: str) -> None:
+    """A placeholder may be longer than what it hid, and an export must go back in."""
+    if text and len(PLACEHOLDER.sub("_", text)) > limit:
+        raise TooLarge(f"{what} longer than the limit of {limit:,} characters.")

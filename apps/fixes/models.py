@@ -68,9 +68,29 @@ class Experiment(Layer):
     environment_restored = models.BooleanField(null=True)
     simulated = models.BooleanField()
     note = models.TextField(null=True)
+    release = models.TextField(null=True)
+    commit = models.TextField(null=True)
+    step_only = models.BooleanField(default=False)
+    attempt = models.BooleanField(default=False)
+    attempt_number = models.PositiveIntegerField(null=True)  # the fix's place among its team's attempts
+
+    withdrawn_at = models.DateTimeField(null=True)
+    withdrawn_by = models.CharField(max_length=254, null=True)
+    withdrawal_reason = models.TextField(null=True)
 
     objects = VisibleExperiments.as_manager()
 
     class Meta:
         ordering = ["pk"]
         constraints = [models.UniqueConstraint(fields=["fix", "key"], name="an_experiment_counts_once")]
+
+
+class Attempts(models.Model):
+    """How many fixes a team has tried in turn on an incident. Deleting one of them does not lower it."""
+
+    incident = models.ForeignKey(Incident, models.CASCADE, related_name="+", db_index=False)
+    team = models.ForeignKey(Team, models.CASCADE, related_name="+")
+    count = models.PositiveIntegerField(default=0)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["incident", "team"], name="one_count_of_attempts")]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
 from pydantic import BaseModel, Field
 
@@ -37,6 +38,15 @@ class ArmSummary(BaseModel):
     detours: int = Field(0, description="The task passed around a step that still failed.")
 
 
+class Loss(BaseModel):
+    """The first experiment in which a verified fix no longer held."""
+
+    experiment: str
+    at: datetime
+    release: str | None
+    commit: str | None
+
+
 class Assessment(BaseModel):
     """It is stored in this form, so a later release must still read it."""
 
@@ -47,7 +57,9 @@ class Assessment(BaseModel):
     treatment: ArmSummary = ArmSummary()
     difference: float | None = Field(None, description="The control arm's rate minus the treatment arm's.")
     interval: tuple[float, float] | None = Field(None, description="95%, not widened for repeated experiments.")
-    e_value: float = Field(1, description=f"The evidence that the fix helps. {CONVINCING} verifies it.")
+    e_value: float = Field(1, description="The evidence that the fix helps.")
+    e_needed: float = Field(CONVINCING, description="The e-value that verifies it. It is higher for an attempt.")
+    lost_since: Loss | None = Field(None, description="Set while a fix that was verified no longer is.")
     trials_needed: int | None = Field(None, description="More in each arm that should settle it, at these rates.")
     replay_certified: bool | None = Field(None, description="Null when no experiment starts from an anchor.")
     verified_at: list[int] = Field([], description="Anchors whose certified experiments verify it by themselves.")

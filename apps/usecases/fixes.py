@@ -83,7 +83,7 @@ def add_experiment(actor: Actor, fix: Fix, draft: ExperimentDraft, idempotency_k
     ours = fix.experiments.filter(team=actor.team)
     if ours.count() >= limits.MAX_EXPERIMENTS:
         raise Conflict(f"Your team has reached the limit of {limits.MAX_EXPERIMENTS:,} experiments on one fix.")
-    if draft.note or draft.certificate:
+    if any(privacy.free_fields([draft])):
         privacy.redact_layers([draft], fix.incident, actor)
     if actor.team.pk == fix.team_id:  # they are seen as far as the fix is, like its verdict
         experiment = store_experiment(actor, fix, draft, key, None, Visibility.HUB)

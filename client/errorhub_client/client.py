@@ -172,9 +172,23 @@ class Client(CaseRoutes, EvaluationRoutes, LessonRoutes, ProblemRoutes, Recovery
         return cast(Fix, self.request("POST", f"incidents/{as_id(incident)}/fixes", body))
 
     def add_experiment(
-        self, fix: str, control: Sequence[Trial | None], treatment: Sequence[Trial | None] = (), **design: Json
+        self,
+        fix: str,
+        control: Sequence[Trial | None],
+        treatment: Sequence[Trial | None] = (),
+        *,
+        release: str | None = None,
+        commit: str | None = None,
+        attempt: bool = False,
+        step_only: bool = False,
+        **design: Json,
     ) -> Recorded:
-        """Unless `design` has an `idempotency_key` it gets a new one, so that a retry does not count twice."""
+        """Unless `design` has an `idempotency_key` it gets a new one, so that a retry does not count twice.
+
+        `attempt` says that the fix is one of several tried in turn, and `step_only` that only one step was rerun.
+        """
+        # An older hub refuses these fields, so they are sent only when they say something.
+        design |= given(release=release, commit=commit, attempt=attempt or None, step_only=step_only or None)
         body = {"idempotency_key": uuid.uuid4().hex} | given(control=list(control), treatment=list(treatment), **design)
         return cast(Recorded, self.request("POST", f"fixes/{as_id(fix)}/experiments", body))
 

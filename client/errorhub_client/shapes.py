@@ -97,6 +97,15 @@ class ArmSummary(TypedDict):
     detours: int
 
 
+class Loss(TypedDict):
+    """The first experiment in which a verified fix no longer held."""
+
+    experiment: str
+    at: str
+    release: str | None
+    commit: str | None
+
+
 class Assessment(TypedDict):
     verdict: str
     sentence: str
@@ -107,6 +116,9 @@ class Assessment(TypedDict):
     interval: list[float] | None
     trials_needed: int | None
     replay_certified: bool | None
+    e_value: float
+    e_needed: NotRequired[float]  # an older hub has none from here on
+    lost_since: NotRequired[Loss | None]
 
 
 class Recorded(TypedDict):
