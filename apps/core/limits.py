@@ -74,6 +74,7 @@ class Limits(Variables):
     # A trial's trace is read whole when it is compared, and again whenever text in its incident is hidden.
     MAX_BRANCH_KB: PositiveInt = 2048
     MAX_BRANCHES: PositiveInt = 200  # that one team keeps on one incident
+    MAX_BRANCHES_MB: PositiveInt = 16  # and their size together
 
     # Of a project. Each is read whenever text is hidden there, and costs a few runs of the agent in every test run.
     MAX_CASES: PositiveInt = 1000
