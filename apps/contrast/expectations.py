@@ -25,21 +25,32 @@ ANSWERS = ("response", "answer", "expected_response", "ground_truth", "output")
 EVALUATION = re.compile(r"([A-Za-z][\w.-]{2,40}): \S")  # as traces give it: its name, and why
 
 
-def findings(run: Outline, expected: Json, baseline: Baseline) -> Iterator[Finding]:
-    parts = [part if isinstance(part, dict) else {"answer": part} for part in _items(embedded(expected))]
+class Expected:
+    """What a run's `expected` says, wherever its reader put it."""
 
-    def under(*keys: str) -> list[Json]:
-        return [item for part in parts for key in keys for item in _items(part.get(key))][:MAX_ITEMS]
+    def __init__(self, expected: Json) -> None:
+        self._parts = [part if isinstance(part, dict) else {"answer": part} for part in _items(embedded(expected))]
+        self.calls = [call for item in self.under(*CALLS) if (call := _call(item))]
+        # An empty list of actions says that nothing is to change.
+        self.has_calls = bool(self.calls) or any(part.get("actions") == [] for part in self._parts)
+        self.facts = [str(fact) for fact in self.under(*FACTS) if _is_short(fact)]
+        self.references = [str(each) for each in self.under(*ANSWERS) if _is_short(each) and not _is_sentence(each)]
 
-    wanted = [call for item in under(*CALLS) if (call := _call(item))]
-    if wanted or any(part.get("actions") == [] for part in parts):  # which says that nothing is to change
-        yield from islice(_calls(run, wanted, baseline), 3)
+    def under(self, *keys: str) -> list[Json]:
+        return [item for part in self._parts for key in keys for item in _items(part.get(key))][:MAX_ITEMS]
+
+
+def findings(run: Outline, stated: Json, baseline: Baseline) -> Iterator[Finding]:
+    expected = Expected(stated)
+    if expected.has_calls:
+        yield from islice(_calls(run, expected.calls, baseline), 3)
     said = _compact(" ".join(reply.text for reply in run.replies))
-    if fact := next((str(fact) for fact in under(*FACTS) if _is_short(fact) and _compact(fact) not in said), None):
+    if fact := next((fact for fact in expected.facts if _compact(fact) not in said), None):
         yield faults.left_unsaid(run, 0.4, f"It never stated {quote(fact)}, which was expected.")
-    if references := [str(answer) for answer in under(*ANSWERS) if _is_short(answer) and not _is_sentence(answer)]:
-        yield from _answer(run, references)
-    yield from _code(run, under("patch"), [test for tests in under("FAIL_TO_PASS") for test in _items(embedded(tests))])
+    if expected.references:
+        yield from _answer(run, expected.references)
+    tests = [test for tests in expected.under("FAIL_TO_PASS") for test in _items(embedded(tests))]
+    yield from _code(run, expected.under("patch"), tests)
 
 
 def from_reasons(run: Outline, reasons: Sequence[Reason]) -> Iterator[Finding]:

@@ -84,7 +84,7 @@ class Call:
 
     @cached_property
     def only_reads(self) -> bool:
-        return _has_reading_name(self.tool) or bool(
+        return has_reading_name(self.tool) or bool(
             self.arguments and all(key in QUESTIONS for key, _ in self.arguments)
         )
 
@@ -182,7 +182,7 @@ def quote(text: str, length: int = 100) -> str:
 
 
 @lru_cache(maxsize=1000)
-def _has_reading_name(tool: str) -> bool:
+def has_reading_name(tool: str) -> bool:
     return behaviour.Call(tool, "", failed=False).only_reads
 
 
@@ -242,14 +242,14 @@ def _add_turn(run: Outline, event: Event, position: int, allowed: int) -> None:
             run.requests.append(Turn(position, speaker, text))
     elif kind in THOUGHT:
         run.thoughts.append(Turn(position, speaker, text_of(said, allowed)))
-    elif kind in SPEECH and speaker.lower() not in INSTRUCTIONS and (words := _words(said, allowed)) is not None:
+    elif kind in SPEECH and speaker.lower() not in INSTRUCTIONS and (words := words_of(said, allowed)) is not None:
         if not MARKER.fullmatch(words):
             run.replies.append(Turn(position, speaker, words, event.metadata.get("finish_reason") in OUT_OF_TOKENS))
     elif text := text_of([event.input, said], allowed):
         run.context.append(Turn(position, speaker, text))
 
 
-def _words(said: Json, allowed: int) -> str | None:
+def words_of(said: Json, allowed: int) -> str | None:
     """None for a framework's state, which is nobody's words."""
     if isinstance(fields := _parsed(said), dict):
         said = next((fields[key] for key in ANSWER_KEYS if isinstance(fields.get(key), str | int | float)), said)

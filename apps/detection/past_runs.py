@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 
@@ -118,13 +118,18 @@ def tools(project: Project) -> list[Tool]:
 
 def _latest(project: Project, most: int, seconds: float) -> Iterator[tuple[Run, CheckedRun]]:
     """Of those that have their steps, the latest first, until the time is up."""
-    deadline = time.monotonic() + seconds
     kept = project.run_texts.filter(size__gt=0, size__lte=MAX_RUN_BYTES).order_by("-created_at")
     filed = project.runs.filter(outcome=Outcome.FAILED, incident__isnull=False).order_by("-happened_at", "-pk")
     ids = sorted({*chain(*(rows.values_list("pk", flat=True)[:most] for rows in (kept, filed)))}, reverse=True)[:most]
+    return read(project, ids, seconds)
+
+
+def read(project: Project, ids: Sequence[int], seconds: float) -> Iterator[tuple[Run, CheckedRun]]:
+    """Those of these runs that have their steps, until the time is up."""
+    deadline = time.monotonic() + seconds
     for start in range(0, len(ids), BATCH):
         runs = project.runs.filter(pk__in=ids[start : start + BATCH], step_count__lte=MAX_RUN_STEPS)
-        own = RunText.objects.only("contents").in_bulk(ids[start : start + BATCH])
+        own = RunText.objects.filter(size__lte=MAX_RUN_BYTES).only("contents").in_bulk(ids[start : start + BATCH])
         for run in runs.select_related("incident").order_by("-pk"):
             if (contents := texts.contents_of(run, own.get(run.pk) or RunText())) and contents.trajectory.events:
                 yield run, CheckedRun(contents.trajectory)

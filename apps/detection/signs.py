@@ -169,12 +169,12 @@ def _contradictions(run: Outline) -> Iterator[Sign]:
     results = [call for call in run.calls[-10:] if call.succeeded and not call.is_workbench]
     if not results or not (answer := run.answer):
         return
-    for before, number, after in islice(_in_context(answer.text[:PASSAGE].lower()), 10):
+    for before, number, after in islice(numbers_in_context(answer.text[:PASSAGE].lower()), 10):
         found = defaultdict(list)
         for call in results:
             text = call.result[: 2 * PASSAGE].lower()
             if f"{before} " in text and f" {after}" in text:
-                for other in islice(_in_context(text), 50):
+                for other in islice(numbers_in_context(text), 50):
                     if (other[0], other[2]) == (before, after):
                         found[other[1]].append(call)
         if len(found) == 1 and number not in found:
@@ -250,7 +250,8 @@ def _sentence(pattern: re.Pattern[str], text: str) -> str | None:
     return next((sentence for sentence in SENTENCE_END.split(text) if pattern.search(sentence.lower())), None)
 
 
-def _in_context(text: str) -> Iterator[tuple[str, str, str]]:
+def numbers_in_context(text: str) -> Iterator[tuple[str, str, str]]:
+    """Each number that stands between two words, with them."""
     for number in NUMBER.finditer(text):
         after = WORD_AFTER.match(text, number.end())
         if after and (before := WORD_BEFORE.search(text[max(0, number.start() - 34) : number.start()])):

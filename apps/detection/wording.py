@@ -12,7 +12,8 @@ from apps.teams.models import Project
 
 Redact = Callable[[Sequence[str]], list[str]]
 
-TEXT_FIELDS = ("tool", "other", "field", "pattern", "text")
+TEXT_FIELDS = ("tool", "other", "field", "other_field", "pattern", "text")
+SHOWN_AS = {"other": "second tool", "other_field": "second field"}
 CONTEXT = 30
 
 
@@ -32,7 +33,7 @@ def hidden_in(rule: AnyRule, redact: Redact) -> dict[str, str]:
 def require_clear_rule(project: Project, rule: AnyRule) -> None:
     for name, redacted in hidden_in(rule, redactor_of(project)).items():
         why = "Checks see runs after redaction, so it could never match."
-        raise _refusal(f"check's {'second tool' if name == 'other' else name}", redacted, why)
+        raise _refusal(f"check's {SHOWN_AS.get(name, name)}", redacted, why)
 
 
 def require_clear_rubric(project: Project, text: str) -> None:

@@ -12,22 +12,33 @@ from errorhub_client.shapes import Json, JsonObject
 KINDS = {
     "before": "--tool A --other B",
     "not_before": "--tool A --other B",
+    "min_calls": "--tool A [--limit N] [--field F] [--pattern P]",
+    "max_calls": "[--tool A] --limit N",
+    "max_repeats": "[--tool A] --limit N",
+    "max_tokens": "--limit N",
     "matches": "--tool A [--part result] [--field F] --pattern P",
     "not_matches": "--tool A [--part result] [--field F] --pattern P",
     "in_range": "--tool A [--part result] [--field F] [--at-least N] [--at-most N]",
-    "max_calls": "[--tool A] --limit N",
-    "max_tokens": "--limit N",
+    "from_result": "--tool A --field F [--other B --other-field G [--relation at_most] [--scale N]]",
+    "no_error": "[--tool A] [--pattern P]",
+    "no_false_success": "[--tool A] [--pattern P]",
+    "must_answer": "",
+    "must_say": "--text T",
     "answer_holds": "--text T",
     "answer_lacks": "--text T",
+    "answer_agrees": "--tool A [--field F]",
 }
-USAGE = "\b\nEach KIND, with its options:\n" + "\n".join(f"  {kind:13} {options}" for kind, options in KINDS.items())
+USAGE = "\b\nEach KIND, with its options:\n" + "\n".join(f"  {kind:17} {options}" for kind, options in KINDS.items())
 PAGE, ID_LENGTH = 500, 16
 
 RULE_OPTIONS = (
     click.option("--tool", help="As `ehub checks tools` lists it."),
-    click.option("--other", metavar="TOOL", help="The one that --tool must, or must not, come before."),
+    click.option("--other", metavar="TOOL", help="The one that --tool comes before, or takes a value from."),
     click.option("--part", type=click.Choice(["arguments", "result"]), help="Of the call. By default, its arguments."),
     click.option("--field", help="Such as items.price. By default, the whole part."),
+    click.option("--other-field", metavar="FIELD", help="Of the other tool's result."),
+    click.option("--relation", type=click.Choice(["equal", "at_most"]), help="To that field. By default, equal."),
+    click.option("--scale", type=float, help="That field is divided by it: 100 if it is in cents."),
     click.option("--pattern", help="A regular expression in RE2's syntax."),
     click.option("--at-least", type=float),
     click.option("--at-most", type=float),

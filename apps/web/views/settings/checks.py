@@ -12,14 +12,13 @@ from apps.core.types import JsonObject
 from apps.core.validation import validated
 from apps.detection import past_runs, rubrics
 from apps.detection.models import Check
-from apps.detection.rules import KINDS, AnyRule
 from apps.teams import projects
 from apps.teams.access import Actor
 from apps.teams.models import Project
 from apps.teams.rights import Right
 from apps.usecases import checks
 from apps.usecases.rubrics import RubricChange, change_rubric
-from apps.web import posts
+from apps.web import posts, rule_forms
 from apps.web.access import member_page
 
 FROM_NOW_ON = "It applies to the runs that arrive from now on."
@@ -53,7 +52,7 @@ def page(request: HttpRequest, actor: Actor, slug: str) -> HttpResponse:
     actor.require(Right.WRITE)
     if action == "try":
         try:
-            tried: JsonObject = {"trial": checks.try_rule(actor, project, _rule(request.POST))}
+            tried: JsonObject = {"trial": checks.try_rule(actor, project, rule_forms.rule_of(request.POST))}
         except Invalid as refusal:  # in the trial's place, since htmx would put it in the button's
             tried = {"refusal": refusal.detail}
         return _with_trial(request, project, check, tried | {"is_draft": True})
@@ -62,22 +61,21 @@ def page(request: HttpRequest, actor: Actor, slug: str) -> HttpResponse:
 
 
 def _page(request: HttpRequest, project: Project, draft: Form | None = None, **more: object) -> HttpResponse:
-    forms = [Form(check, _shown(check.stored_rule)) for check in project.checks.order_by("pk")] + [Form(None, {})]
+    forms = [Form(check, rule_forms.values_of(check.stored_rule)) for check in project.checks.order_by("pk")] + [
+        Form(None, {})
+    ]
     *stored, new = (draft if draft and draft.check == form.check else form for form in forms)
-    tools, standing = past_runs.tools(project), rubrics.standing(project)
+    standing = rubrics.standing(project)
     context = {
         "project": project,
         "forms": stored,
         "new_form": new,
-        "kinds": {kind: rule.label for kind, rule in KINDS.items()},
-        "tools": tools,
-        "fields": sorted({path for tool in tools for path in (*tool.arguments, *tool.result)}),
         "standing": standing,
         "rubric": standing.rubric,
         "percent": f"{standing.rubric.share * 100:.10g}",
         "kept_days": rubrics.KEPT_DAYS,
     }
-    return TemplateResponse(request, "web/settings/checks.html", context | more)
+    return TemplateResponse(request, "web/settings/checks.html", rule_forms.context(project) | context | more)
 
 
 def _with_trial(request: HttpRequest, project: Project, check: Check | None, tried: JsonObject) -> HttpResponse:
@@ -87,20 +85,8 @@ def _with_trial(request: HttpRequest, project: Project, check: Check | None, tri
     return _page(request, project, draft, tried=tried | {"check": check})
 
 
-def _shown(rule: JsonObject) -> JsonObject:
-    return {name: f"{value:.15g}" if isinstance(value, float) else value for name, value in rule.items()}
-
-
-def _rule(sent: QueryDict) -> AnyRule:
-    """The form sends the fields of every kind. A space at the end of a pattern is part of it."""
-    if (shape := KINDS.get(posts.text(sent, "kind"))) is None:
-        raise Invalid("Choose a kind of check.")
-    pattern = {"pattern": posts.verbatim(sent, "pattern") or None} if "pattern" in shape.model_fields else {}
-    return posts.form(sent, shape, **pattern)
-
-
 def _add(sent: QueryDict, actor: Actor, project: Project) -> str:
-    new = checks.NewCheck(rule=_rule(sent), on=sent.get("action") != "add_off")
+    new = checks.NewCheck(rule=rule_forms.rule_of(sent), on=sent.get("action") != "add_off")
     return f"The check is on. {FROM_NOW_ON}" if checks.create_check(actor, project, new).is_on else IS_OFF
 
 
@@ -112,7 +98,7 @@ def _change(sent: QueryDict, actor: Actor, check: Check) -> str:
     if action in ("on", "off"):
         checks.change_check(actor, check, checks.CheckChange(on=action == "on"))
         return f"The check is {action}. {FROM_NOW_ON if action == 'on' else RUNS_STAY}"
-    changed = checks.change_check(actor, check, checks.CheckChange(rule=_rule(sent)))
+    changed = checks.change_check(actor, check, checks.CheckChange(rule=rule_forms.rule_of(sent)))
     if changed.stored_rule == check.stored_rule:
         return posts.NOTHING_CHANGED
     return f"The check is saved. {FROM_NOW_ON}" if changed.is_on else IS_OFF
