@@ -17,11 +17,11 @@ class Replication:
 
 
 def replications(fix: Fix, reader: Team) -> list[Replication]:
-    groups: dict[tuple[int, str], list[ExperimentDraft]] = {}
+    groups: dict[tuple[int, str], list[Experiment]] = {}
     for experiment in fix.experiments.visible_to(reader):
         if experiment.replicator is not None:
-            groups.setdefault((experiment.team_id, _credit(experiment, fix)), []).append(as_draft(experiment))
-    return [Replication(name, verdicts.assess(drafts)) for (_, name), drafts in groups.items()]
+            groups.setdefault((experiment.team_id, _credit(experiment, fix)), []).append(experiment)
+    return [Replication(name, assess(rows)) for (_, name), rows in groups.items()]
 
 
 def assessment_with(experiment: Experiment) -> verdicts.Assessment:
@@ -29,7 +29,13 @@ def assessment_with(experiment: Experiment) -> verdicts.Assessment:
     if experiment.replicator is None:
         return assessment_of(experiment.fix)
     ours = experiment.fix.experiments.filter(team=experiment.team, replicator=experiment.replicator)
-    return verdicts.assess([as_draft(other) for other in ours])
+    return assess(ours)
+
+
+def assess(rows: Iterable[Experiment]) -> verdicts.Assessment:
+    return verdicts.assess(
+        [verdicts.Record(as_draft(row), row.uid, row.created_at, row.attempt_number, row.withdrawn_at) for row in rows]
+    )
 
 
 def assessment_of(fix: Fix) -> verdicts.Assessment:

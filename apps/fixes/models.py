@@ -28,6 +28,9 @@ class Fixes(VisibleLayers["Fix"]):
         rank = models.Case(*(models.When(verdict=verdict, then=rank) for rank, verdict in enumerate(WORTH_TRYING)))
         return self.filter(verdict__in=WORTH_TRYING).order_by(rank, "-pk")
 
+    def judged_by_older_rules(self) -> Self:
+        return self.exclude(assessment={}).exclude(assessment__has_key="left_out")
+
 
 class Fix(Layer):
     """A change proposed for an incident. Its verdict is computed from evidence, and never taken from a sender."""
@@ -83,6 +86,10 @@ class Experiment(Layer):
     class Meta:
         ordering = ["pk"]
         constraints = [models.UniqueConstraint(fields=["fix", "key"], name="an_experiment_counts_once")]
+
+    def was_run_by(self, team: Team) -> bool:
+        """An imported replication is stored for the fix's team, which did not run it."""
+        return self.team_id == team.pk and (self.replicator is None or team.pk != self.fix.team_id)
 
 
 class Attempts(models.Model):

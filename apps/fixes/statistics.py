@@ -20,6 +20,8 @@ ODDS_RATIOS = np.array([4.0, 16.0])
 # Keeps an e-value a finite number.
 MAX_LOG_E = 700
 
+Floats = NDArray[np.float64]
+
 
 class Count(NamedTuple):
     hits: int
@@ -45,8 +47,34 @@ def e_more_often(tables: Sequence[Table]) -> float:
 
     Each table is conditioned on its total, as in Fisher's exact test, so the base rate may drift between experiments.
     """
-    logs = sum((_log_likelihood_ratios(table) for table in tables), np.zeros(len(ODDS_RATIOS)))
-    return math.exp(min(MAX_LOG_E, float(scipy.special.logsumexp(logs, b=1 / len(ODDS_RATIOS)))))
+    return float(payout(gains(tables).sum(axis=0)))
+
+
+def gains(tables: Sequence[Table]) -> Floats:
+    """The logarithm of what each table multiplies that bet by: a row for each, and a column for each odds ratio."""
+    return np.array([_log_likelihood_ratios(table) for table in tables]).reshape(len(tables), len(ODDS_RATIOS))
+
+
+def payout(summed_gains: Floats) -> Floats:
+    logs = np.logaddexp.reduce(summed_gains, axis=-1) - math.log(len(ODDS_RATIOS))
+    return np.asarray(np.exp(np.minimum(logs, MAX_LOG_E)))
+
+
+def payouts_from_each(rows: Floats) -> Floats:
+    """Of a bet that began at each row of gains, and ran to the last."""
+    return payout(rows[::-1].cumsum(axis=0)[::-1])
+
+
+def odds_of_rise(counts: Sequence[Count]) -> Floats:
+    """For each count but the first: the Bayes factor of "the rate has been higher from here on" to "it never changed".
+
+    Every rate has Jeffreys's prior. Allowing only a rise halves the prior's room, and so doubles the factor.
+    """
+    so_far = np.array(counts).cumsum(axis=0)
+    before, after = so_far[:-1].T, (so_far[-1] - so_far[:-1]).T
+    logs = _log_marginal(*before) + _log_marginal(*after) - _log_marginal(*so_far[-1])
+    has_risen = after[0] * before[1] > before[0] * after[1]
+    return np.where(has_risen, 2 * np.exp(np.minimum(logs, MAX_LOG_E)), 0)
 
 
 def e_not_halved(tables: Sequence[Table]) -> float:
@@ -60,7 +88,7 @@ def e_not_halved(tables: Sequence[Table]) -> float:
     if 2 * second.hits * first.trials <= first.hits * second.trials:
         return 0.0
     hits, trials = total([first, second])
-    one_rate = scipy.special.betaln(hits + 0.5, trials - hits + 0.5) - scipy.special.betaln(0.5, 0.5)
+    one_rate = float(_log_marginal(hits, trials))
     # The likeliest rate of the first arm, given that the second's is half of it, is the lower root of a quadratic.
     b = (second.trials + first.hits) / 2 + second.hits + first.trials
     rate = min(1.0, (b - math.sqrt(max(0, b * b - 2 * trials * hits))) / trials)
@@ -80,7 +108,7 @@ def difference_interval(first: Count, second: Count) -> tuple[float, float]:
 
 
 @functools.lru_cache(maxsize=4096)
-def _log_likelihood_ratios(table: Table) -> NDArray[np.float64]:
+def _log_likelihood_ratios(table: Table) -> Floats:
     """Of the noncentral hypergeometric distribution at each odds ratio, to the central one."""
     first, second = table
     hits = first.hits + second.hits
@@ -90,7 +118,12 @@ def _log_likelihood_ratios(table: Table) -> NDArray[np.float64]:
     return np.asarray(scipy.special.logsumexp(ways) - scipy.special.logsumexp(tilted, axis=0))
 
 
-def _log_choose(n: int, k: NDArray[np.int64]) -> NDArray[np.float64]:
+def _log_marginal(hits: int | NDArray[np.int64], trials: int | NDArray[np.int64]) -> Floats:
+    """The likelihood of one unknown rate, under Jeffreys's prior."""
+    return np.asarray(scipy.special.betaln(hits + 0.5, trials - hits + 0.5) - scipy.special.betaln(0.5, 0.5))
+
+
+def _log_choose(n: int, k: NDArray[np.int64]) -> Floats:
     return np.asarray(scipy.special.gammaln(n + 1) - scipy.special.gammaln(k + 1) - scipy.special.gammaln(n - k + 1))
 
 

@@ -1,22 +1,19 @@
 """From a fix's experiments to its verdict. A passing rerun is not a fix."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from django.utils import dateformat
 from pydantic import BaseModel, Field
 
 from apps.core.text import counted
 from apps.fixes import statistics
 from apps.fixes.drafts import ExperimentDraft, Intervention, Trial
+from apps.fixes.evidence import CONVINCING, Evidence, Result, count, e_worse, recurred, task_failed
 from apps.fixes.models import Verdict
 from apps.fixes.statistics import Count, Table
-
-# A claim that is false reaches this at most once in twenty fixes, however often they are tried.
-CONVINCING = 20
-
-# A failure that comes back in half of its reruns misses this many in a row 3% of the time.
-NOT_REPRODUCED_AFTER = 5
 
 # The sizes of arm that advice is given in.
 FURTHER_TRIALS = (5, 10, 15, 20, 30, 50, 100, 200)
@@ -52,13 +49,17 @@ class Assessment(BaseModel):
 
     verdict: Verdict = Verdict.UNTESTED
     sentence: str = "It has not been tried."
-    experiments: int = 0
+    experiments: int = Field(0, description="Those that the verdict and both arms' figures rest on.")
+    withdrawn: int = 0
+    left_out: int = Field(0, description="From before the fix stopped working, or of one step beside whole runs.")
     control: ArmSummary = ArmSummary()
     treatment: ArmSummary = ArmSummary()
     difference: float | None = Field(None, description="The control arm's rate minus the treatment arm's.")
     interval: tuple[float, float] | None = Field(None, description="95%, not widened for repeated experiments.")
     e_value: float = Field(1, description="The evidence that the fix helps.")
     e_needed: float = Field(CONVINCING, description="The e-value that verifies it. It is higher for an attempt.")
+    attempt: int | None = Field(None, description="Its number among the fixes that were tried in turn.")
+    step_only: bool = Field(False, description="It rests on reruns of one step, and says nothing of the task.")
     lost_since: Loss | None = Field(None, description="Set while a fix that was verified no longer is.")
     trials_needed: int | None = Field(None, description="More in each arm that should settle it, at these rates.")
     replay_certified: bool | None = Field(None, description="Null when no experiment starts from an anchor.")
@@ -66,138 +67,134 @@ class Assessment(BaseModel):
 
 
 @dataclass(frozen=True)
-class Tables:
-    """A table for each experiment, with the control arm first."""
+class Record:
+    """An experiment, with what the hub knows about it."""
 
-    recurred: list[Table]
-    task_failed: list[Table]
-    crashed: list[Table]
-
-    @classmethod
-    def from_experiments(cls, experiments: Sequence[ExperimentDraft]) -> "Tables":
-        def tables(outcome: Callable[[Trial], bool | None]) -> list[Table]:
-            return [Table(_count(e.control, outcome), _count(e.treatment, outcome)) for e in experiments]
-
-        return cls(
-            tables(lambda trial: trial.failure_recurred),
-            tables(_task_failed),
-            tables(lambda trial: trial.failure_recurred is None),
-        )
-
-    @property
-    def fix_crashes(self) -> bool:
-        return _e_worse(self.crashed) >= CONVINCING
+    draft: ExperimentDraft
+    id: str
+    at: datetime
+    attempt_number: int | None = None
+    withdrawn_at: datetime | None = None
 
 
-def assess(experiments: Sequence[ExperimentDraft]) -> Assessment:
-    real = [experiment for experiment in experiments if not experiment.simulated]
+def assess(records: Sequence[Record]) -> Assessment:
+    real = sorted((record for record in records if not record.draft.simulated), key=lambda record: record.at)
     if not real:
-        return Assessment(sentence="It has only been simulated, which does not count.") if experiments else Assessment()
-    tables = Tables.from_experiments(real)
-    anchored = [experiment for experiment in real if experiment.anchor is not None]
+        return Assessment(sentence="It has only been simulated, which does not count.") if records else Assessment()
+    evidence = _evidence(real)
+    drafts = [real[place].draft for place in evidence.counted]
+    replayed = [experiment for experiment in drafts if experiment.anchor is not None and not experiment.step_only]
     found = Assessment(
-        verdict=verdict_of(tables),
-        experiments=len(real),
-        control=_summary([trial for experiment in real for trial in experiment.control]),
-        treatment=_summary([trial for experiment in real for trial in experiment.treatment]),
-        e_value=statistics.e_more_often(tables.recurred),
-        replay_certified=all(experiment.certificate for experiment in anchored) if anchored else None,
+        verdict=evidence.verdict,
+        experiments=len(drafts),
+        withdrawn=len(evidence.withdrawn),
+        left_out=len(real) - len(drafts) - len(evidence.withdrawn),
+        control=summary([trial for experiment in drafts for trial in experiment.control]),
+        treatment=summary([trial for experiment in drafts for trial in experiment.treatment]),
+        e_value=evidence.e_value,
+        e_needed=evidence.e_needed,
+        attempt=evidence.attempt_number or None,
+        step_only=evidence.is_of_one_step,
+        replay_certified=all(experiment.certificate for experiment in replayed) if replayed else None,
     )
-    control, treatment = _pooled(tables.recurred)
+    control, treatment = (Count(arm.recurred, arm.trials) for arm in (found.control, found.treatment))
     if control.trials and treatment.trials:
         found.difference = control.hits / control.trials - treatment.hits / treatment.trials
         found.interval = statistics.difference_interval(control, treatment)
+    if evidence.lost_at is not None:
+        lost = real[evidence.lost_at]
+        found.lost_since = Loss(experiment=lost.id, at=lost.at, release=lost.draft.release, commit=lost.draft.commit)
     if found.verdict in (Verdict.INCONCLUSIVE, Verdict.UNTESTED):
-        found.trials_needed = _trials_needed(tables)
+        found.trials_needed = _trials_needed(evidence, found)
     if found.verdict == Verdict.VERIFIED:
-        found.verified_at = _verified_at(anchored)
-    found.sentence = _sentence(found, tables, real)
+        found.verified_at = _verified_at(evidence, real)
+    found.sentence = " ".join([*_loss(found, evidence), _sentence(found, evidence, drafts), *_caveats(found, evidence)])
     return found
 
 
-def verdict_of(tables: Tables) -> Verdict:
-    control, _ = _pooled(tables.recurred)
-    if (_e_worse(tables.recurred) + _e_worse(tables.task_failed)) / 2 >= CONVINCING:  # their mean is an e-value too
-        return Verdict.HARMFUL
-    if control.trials >= NOT_REPRODUCED_AFTER and not control.hits:
-        return Verdict.NOT_REPRODUCED
-    if not any(table.second.trials for table in tables.crashed):
-        return Verdict.UNTESTED
-    if statistics.e_more_often(tables.recurred) >= CONVINCING:
-        # Otherwise a fix could look good by crashing in just the runs that would have failed.
-        return Verdict.INCONCLUSIVE if tables.fix_crashes else Verdict.VERIFIED
-    return Verdict.INEFFECTIVE if statistics.e_not_halved(tables.recurred) >= CONVINCING else Verdict.INCONCLUSIVE
-
-
-def _e_worse(tables: Sequence[Table]) -> float:
-    return statistics.e_more_often([table.swapped() for table in tables])
-
-
-def _count(trials: Sequence[Trial], outcome: Callable[[Trial], bool | None]) -> Count:
-    known = [hit for trial in trials if (hit := outcome(trial)) is not None]
-    return Count(sum(known), len(known))
-
-
-def _task_failed(trial: Trial) -> bool | None:
-    return None if trial.failure_recurred is None or trial.task_passed is None else not trial.task_passed
-
-
-def _pooled(tables: Sequence[Table]) -> Table:
-    return Table(statistics.total([t.first for t in tables]), statistics.total([t.second for t in tables]))
-
-
-def _summary(trials: Sequence[Trial]) -> ArmSummary:
-    recurred, failed = _count(trials, lambda trial: trial.failure_recurred), _count(trials, _task_failed)
+def summary(trials: Sequence[Trial]) -> ArmSummary:
+    came_back, failed = count(trials, recurred), count(trials, task_failed)
     return ArmSummary(
-        trials=recurred.trials,
-        recurred=recurred.hits,
-        rate=recurred.hits / recurred.trials if recurred.trials else None,
-        crashed=len(trials) - recurred.trials,
+        trials=came_back.trials,
+        recurred=came_back.hits,
+        rate=came_back.hits / came_back.trials if came_back.trials else None,
+        crashed=len(trials) - came_back.trials,
         tasks_graded=failed.trials,
         tasks_passed=failed.trials - failed.hits,
         detours=sum(bool(trial.failure_recurred and trial.task_passed) for trial in trials),
     )
 
 
-def _trials_needed(tables: Tables) -> int | None:
-    seen = zip(_pooled(tables.recurred), HOPED_RATES, strict=True)
-    rates = [(count.hits + hoped) / (count.trials + 1) for count, hoped in seen]
+def short_commit(commit: str) -> str:
+    """Only a whole hash is cut, and what follows it stays."""
+    return re.sub(r"^([0-9a-f]{12})[0-9a-f]{28,}", r"\1", commit)
+
+
+def _evidence(records: Sequence[Record]) -> Evidence:
+    """A withdrawal takes effect when it was made, so it cannot undo what the experiment had brought about by then."""
+    recordings = [(record.at, False, place) for place, record in enumerate(records)]
+    withdrawals = [(max(r.at, r.withdrawn_at), True, place) for place, r in enumerate(records) if r.withdrawn_at]
+    evidence = Evidence()
+    for _, is_withdrawal, place in sorted(recordings + withdrawals):
+        if is_withdrawal:
+            evidence.withdraw(place)
+        else:
+            evidence.add(Result.from_draft(records[place].draft, records[place].attempt_number))
+    return evidence
+
+
+def _trials_needed(evidence: Evidence, found: Assessment) -> int | None:
+    seen = zip((found.control, found.treatment), HOPED_RATES, strict=True)
+    rates = [(arm.recurred + hoped) / (arm.trials + 1) for arm, hoped in seen]
     for advised in FURTHER_TRIALS:
         size = round(advised / ROOM_FOR_BAD_LUCK)
-        expected, sound = Table(*(Count(round(rate * size), size) for rate in rates)), Count(0, size)
-        extended = Tables([*tables.recurred, expected], tables.task_failed, [*tables.crashed, Table(sound, sound)])
-        if verdict_of(extended) != Verdict.INCONCLUSIVE:
+        expected = Table(*(Count(round(rate * size), size) for rate in rates))
+        if evidence.after(Result.from_counts(expected, found.step_only)).verdict != Verdict.INCONCLUSIVE:
             return advised
     return None
 
 
-def _verified_at(anchored: Sequence[ExperimentDraft]) -> list[int]:
-    certified: dict[int, list[ExperimentDraft]] = {}
-    for experiment in anchored:
-        if experiment.certificate and experiment.anchor is not None:
-            certified.setdefault(experiment.anchor, []).append(experiment)
-    return sorted(
-        step for step, group in certified.items() if verdict_of(Tables.from_experiments(group)) == Verdict.VERIFIED
-    )
+def _verified_at(evidence: Evidence, records: Sequence[Record]) -> list[int]:
+    certified: dict[int, list[int]] = {}
+    for place, experiment in enumerate(record.draft for record in records):
+        if experiment.certificate and experiment.anchor is not None and not experiment.step_only:
+            certified.setdefault(experiment.anchor, []).append(place)
+    return sorted(step for step, places in certified.items() if evidence.is_verified_by(places))
 
 
-def _sentence(found: Assessment, tables: Tables, experiments: Sequence[ExperimentDraft]) -> str:
+def _loss(found: Assessment, evidence: Evidence) -> list[str]:
+    if (lost := found.lost_since) is None:
+        return []
+    ran_on = {"release": lost.release, "commit": lost.commit and short_commit(lost.commit)}
+    where = ", ".join(f"{name} {text}" for name, text in ran_on.items() if text)
+    since = f"{dateformat.format(lost.at, 'j M Y')}{f' ({where})' if where else ''}"
+    if evidence.lost_at in evidence.withdrawn:
+        return [
+            f"It has not been verified since {since}. That experiment is withdrawn, but only a new one can verify it."
+        ]
+    if evidence.lost_at == evidence.first:
+        return [f"It was verified, but has not held since {since}."]
+    return [f"It was verified until {since}, when the evidence fell short."]
+
+
+def _sentence(found: Assessment, evidence: Evidence, experiments: Sequence[ExperimentDraft]) -> str:
     control, treatment = found.control, found.treatment
     unchanged = f"{control.recurred} of {counted(control.trials, 'unchanged rerun')}"
-    with_fix = f"{treatment.recurred} of {treatment.trials} with the fix"
-    tried = treatment.trials or treatment.crashed
-    clauses = [f"The failure came back in {unchanged}{f' and {with_fix}' if tried else ''}"]
-    if _e_worse(tables.task_failed) >= CONVINCING:
+    with_fix = f" and {treatment.recurred} of {treatment.trials} with the fix"
+    opening = "Since then the" if found.lost_since and evidence.lost_at == evidence.first else "The"
+    came_back = f"{opening} failure came back in {unchanged}{with_fix if treatment.trials or treatment.crashed else ''}"
+    clauses = [came_back if experiments else "No experiment counts for it now"]
+    if e_worse([evidence.results[place].task_failed for place in evidence.counted]) >= CONVINCING:
         before, after = (f"{arm.tasks_passed} of {arm.tasks_graded}" for arm in (control, treatment))
         clauses.append(f"the task passed in {before} without the fix, but only {after} with it")
     if treatment.detours and found.verdict != Verdict.VERIFIED:
         clauses.append(f"{treatment.detours} passed the task by a detour around the failing step")
     if control.crashed or treatment.crashed:
         clauses.append(f"{control.crashed} crashed without the fix and {treatment.crashed} with it")
-    if found.verdict == Verdict.UNTESTED:
+    if found.verdict == Verdict.UNTESTED and experiments:
         clauses.append("the fix has not been tried")
     elif found.verdict == Verdict.INCONCLUSIVE:
-        clauses.append(_advice(found.trials_needed, tables))
+        clauses.append(_advice(found.trials_needed, evidence))
     if edits := [e for e in experiments if e.intervention != Intervention.AGENT and e.treatment]:
         kinds = ", ".join(sorted({edit.intervention for edit in edits}))
         share = "" if len(edits) == len(experiments) else f"in {len(edits)} of {len(experiments)} experiments, "
@@ -208,9 +205,24 @@ def _sentence(found: Assessment, tables: Tables, experiments: Sequence[Experimen
     return "; ".join(clauses) + "."
 
 
-def _advice(trials_needed: int | None, tables: Tables) -> str:
-    if tables.fix_crashes:
+def _advice(trials_needed: int | None, evidence: Evidence) -> str:
+    if evidence.fix_crashes:
         return "those crashes could hide failures"
-    if trials_needed is None:
-        return f"at these rates, even {FURTHER_TRIALS[-1]} more of each would not settle it"
-    return f"about {trials_needed} more of each, in one experiment, should settle it"
+    if trials_needed is not None:
+        return f"about {trials_needed} more of each, in one experiment, should settle it"
+    if evidence.may_harm:
+        return "an experiment that is set aside showed harm, which new ones that grade the task must outweigh"
+    return f"at these rates, even {FURTHER_TRIALS[-1]} more of each would not settle it"
+
+
+def _caveats(found: Assessment, evidence: Evidence) -> Iterator[str]:
+    if found.lost_since and evidence.is_recovering:
+        yield "The latest experiment speaks for it, but is not yet enough to win the verdict back."
+    if found.step_only:
+        yield "Only one step was rerun, so this tests the step and not the task."
+    elif any(result.step_only for result in evidence.results):
+        yield "Tests of one step do not count for it, now that it has whole runs."
+    if found.withdrawn:
+        yield f"That leaves out {counted(found.withdrawn, 'withdrawn experiment')}."
+    if found.attempt and found.verdict in (Verdict.VERIFIED, Verdict.INCONCLUSIVE):
+        yield f"As attempt {found.attempt} on this incident, it needs an e-value of {found.e_needed:,.0f}."

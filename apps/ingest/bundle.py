@@ -7,9 +7,9 @@ from pydantic import BaseModel, BeforeValidator, Field
 
 from apps.core.fields import UID_PATTERN
 from apps.core.types import Json, JsonObject
-from apps.fixes.drafts import ExperimentDraft, FixDraft, Strategy
+from apps.fixes.drafts import ExperimentDraft, FixDraft, Strategy, Withdrawal
 from apps.incidents.drafts import DiagnosisDraft
-from apps.incidents.shapes import Lenient, Manifest, Many, Report, Trajectory
+from apps.incidents.shapes import Lenient, Manifest, Many, Report, Time, Trajectory
 from apps.runs.outcomes import Outcome
 from apps.runs.tags import Tags
 
@@ -22,14 +22,29 @@ OF_THE_RUN = ("outcome", "tags", "expected", "exported_run")
 # Where `agentdebug hub` keeps bundles unless told otherwise.
 DEFAULT_FOLDER = "bundles"
 
+# Far more than a team can make, and far enough from the largest integer to count on from.
+MAX_ATTEMPT_NUMBER = 10**6
+
 
 class BundledDiagnosis(DiagnosisDraft):
     id: str | None = Field(None, description="What this bundle's fixes and report call it.")
 
 
+class BundledWithdrawal(Withdrawal):
+    at: Time | None = None
+
+
 class BundledExperiment(ExperimentDraft):
     id: str | None = Field(None, max_length=100, description="An experiment with an id that the fix has is left out.")
     replicator: str | None = Field(None, min_length=1, description="The team that ran it, if not the fix's own.")
+    created_at: Time | None = Field(None, description="Experiments count in the order of this. By default, now.")
+    attempt_number: int | None = Field(None, ge=1, le=MAX_ATTEMPT_NUMBER, description="An import never lowers it.")
+    withdrawn: BundledWithdrawal | None = None
+
+    def check(self, step_count: int, name: str) -> None:
+        super().check(step_count, name)
+        if self.withdrawn:
+            self.withdrawn.check(name)
 
 
 class BundledFix(FixDraft):

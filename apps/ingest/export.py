@@ -12,7 +12,7 @@ from apps.incidents.drafts import State
 from apps.incidents.models import Incident
 from apps.incidents.shapes import Report, Trajectory, event_id_at
 from apps.ingest import reports
-from apps.ingest.bundle import Bundle, BundledExperiment, BundledFix
+from apps.ingest.bundle import Bundle, BundledExperiment, BundledFix, BundledWithdrawal
 from apps.runs import texts
 from apps.runs.models import Run
 from apps.runs.overview import overviews
@@ -96,9 +96,20 @@ def _fixes(seen: Overview, team: Team) -> list[JsonObject]:
         for fix in seen.fixes
     }
     for row in Experiment.objects.visible_to(team).filter(fix__in=bundled):
-        experiment = BundledExperiment(id=row.key, replicator=row.replicator, **dict(experiments.as_draft(row)))
-        bundled[row.fix_id].experiments.append(experiment)
+        bundled[row.fix_id].experiments.append(_experiment(row))
     return [fix.model_dump(mode="json") for fix in bundled.values()]
+
+
+def _experiment(row: Experiment) -> BundledExperiment:
+    reason = row.withdrawal_reason
+    return BundledExperiment(
+        **dict(experiments.as_draft(row)),
+        id=row.key,
+        replicator=row.replicator,
+        created_at=row.created_at,
+        attempt_number=row.attempt_number,
+        withdrawn=BundledWithdrawal(reason=reason, at=row.withdrawn_at) if reason else None,
+    )
 
 
 def _report(seen: Overview, trajectory: Trajectory) -> Report | None:

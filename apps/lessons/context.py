@@ -69,8 +69,11 @@ def _line(lesson: Lesson, length: int) -> JsonObject:
 def _fix(fix: Fix, length: int) -> JsonObject:
     told: JsonObject = {"text": short(fix.summary, length), "verdict": fix.verdict}
     found = assessment_of(fix)
+    if found.lost_since:
+        told["no_longer_verified_since"] = found.lost_since.at.date().isoformat()
     if not found.treatment.trials or length <= LAST_RESORT_LENGTHS[-1]:
         return told
     without, with_it = (f"{arm.recurred}/{arm.trials}" for arm in (found.control, found.treatment))
     caveat = ", replay not certified" if found.replay_certified is False else ""
+    caveat += ", at one step only" if found.step_only else ""
     return told | {"failed": f"{without} without it, {with_it} with it{caveat}"}

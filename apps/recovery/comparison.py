@@ -21,7 +21,7 @@ from apps.teams.models import Team
 
 @dataclass(frozen=True)
 class Trials:
-    """All reruns of one strategy's fixes on one incident. None is left out, so trying often is no advantage."""
+    """The reruns behind the verdicts of all of one strategy's fixes on one incident, so trying many is no advantage."""
 
     assessments: Sequence[Assessment]
 

@@ -1,11 +1,15 @@
 """The diagnoses, fixes and experiments that come in a bundle."""
 
+from datetime import datetime
+
+from django.utils import timezone
+
 from apps.core import keys
-from apps.fixes.models import Fix
+from apps.fixes.models import Experiment, Fix
 from apps.incidents.drafts import LEADS, DiagnosisDraft, Method, State
 from apps.incidents.models import Incident
 from apps.ingest import bundle_names
-from apps.ingest.bundle import Bundle, BundledExperiment, SentRun
+from apps.ingest.bundle import Bundle, BundledExperiment, BundledFix, SentRun
 from apps.teams.access import Actor
 from apps.teams.models import Visibility
 from apps.usecases import fixes
@@ -48,16 +52,41 @@ def _store_layers(
                 review_diagnosis(actor, diagnosis, State.CONFIRMED)
         elif bundled.state == State.REJECTED and diagnosis.reviewed_at is None:
             review_diagnosis(actor, diagnosis, State.REJECTED)
-    for fix in bundle.fixes:
-        row = fixes.store_fix(actor, incident, fix, visibility, stored.get(fix.diagnosis) if fix.diagnosis else None)
+    rows = [
+        fixes.store_fix(actor, incident, fix, visibility, stored.get(fix.diagnosis) if fix.diagnosis else None)
+        for fix in bundle.fixes
+    ]
+    # In the order of their attempts, so that each can keep its number.
+    for row, fix in sorted(zip(rows, bundle.fixes, strict=True), key=lambda pair: _attempt_number(pair[1])):
         _store_experiments(actor, row, fix.experiments)
     return warnings
+
+
+def _attempt_number(fix: BundledFix) -> int:
+    return max((e.attempt_number or 0 for e in fix.experiments if e.replicator is None), default=0)
 
 
 def _store_experiments(actor: Actor, fix: Fix, bundled: list[BundledExperiment]) -> None:
     for number, experiment in enumerate(bundled):
         content = f"{number} {experiment.model_dump_json(include=fixes.IDENTITY)}".encode()
         key = experiment.id or keys.keyed_digest(content, "experiment")[: fixes.KEY_LENGTH]
-        fixes.store_experiment(actor, fix, experiment, key, experiment.replicator, Visibility.HUB)
+        known = fix.experiments.filter(key=key).first()
+        row = known or _store_experiment(actor, fix, experiment, key)
+        if (withdrawal := experiment.withdrawn) and row.withdrawn_at is None and row.team_id == actor.team.pk:
+            # One that has counted here is withdrawn as of now, so that a bundle cannot undo what it brought about.
+            fixes.store_withdrawal(actor, row, withdrawal, _no_later_than_now(None if known else withdrawal.at))
     if bundled:
-        fixes.reassess(actor, fix)
+        fixes.reassess(actor, Fix.objects.get(pk=fix.pk))  # a bundle may hold the same fix twice
+
+
+def _store_experiment(actor: Actor, fix: Fix, bundled: BundledExperiment, key: str) -> Experiment:
+    row = fixes.store_experiment(actor, fix, bundled, key, bundled.replicator, Visibility.HUB, bundled.attempt_number)
+    if bundled.created_at:
+        row.created_at = _no_later_than_now(bundled.created_at)
+        row.save(update_fields=["created_at"])
+    return row
+
+
+def _no_later_than_now(time: datetime | None) -> datetime:
+    """A wrong clock must not put an experiment after those that are yet to come."""
+    return min(time, timezone.now()) if time else timezone.now()

@@ -1,27 +1,28 @@
-"""Adding, sharing and deleting fixes, and recording the experiments that decide their verdicts."""
+"""Adding, sharing and deleting fixes, and recording and withdrawing the experiments that decide their verdicts."""
 
 import secrets
+from datetime import datetime
 
 from django.db import transaction
 from django.utils import timezone
 
 from apps.core import keys, limits
 from apps.core.errors import Conflict, Forbidden
-from apps.fixes import verdicts
-from apps.fixes.drafts import ExperimentDraft, FixDraft
-from apps.fixes.experiments import as_draft
-from apps.fixes.models import Experiment, Fix
+from apps.fixes import experiments
+from apps.fixes.drafts import ExperimentDraft, FixDraft, Withdrawal
+from apps.fixes.models import Attempts, Experiment, Fix
 from apps.history import events
 from apps.incidents import privacy
 from apps.incidents.models import Diagnosis, Incident
-from apps.teams.access import Actor
+from apps.teams.access import HUB, Actor
 from apps.teams.models import Team, Visibility
-from apps.usecases.locking import lock_layer, lock_own_layer, lock_to_add
+from apps.usecases.locking import lock_incident, lock_layer, lock_own_layer, lock_to_add
 
 KEY_LENGTH = 32
 
 # What makes two posts the same experiment. The rest is text, whose redaction can change in between.
 IDENTITY = {"control", "treatment", "anchor", "intervention", "simulated"}
+MARKS = {"attempt", "step_only"}
 
 
 @transaction.atomic
@@ -77,7 +78,9 @@ def add_experiment(actor: Actor, fix: Fix, draft: ExperimentDraft, idempotency_k
     draft.check(fix.incident.step_count, "The experiment")
     key = keys.keyed_digest((idempotency_key or secrets.token_hex()).encode(), "experiment", actor.team.pk)[:KEY_LENGTH]
     if earlier := fix.experiments.filter(key=key).first():
-        if as_draft(earlier).model_dump(include=IDENTITY) != draft.model_dump(include=IDENTITY):
+        if experiments.as_draft(earlier).model_dump(include=IDENTITY | MARKS) != draft.model_dump(
+            include=IDENTITY | MARKS
+        ):
             raise Conflict("This idempotency key belongs to another experiment; a new one needs a new key.")
         return earlier
     ours = fix.experiments.filter(team=actor.team)
@@ -94,20 +97,74 @@ def add_experiment(actor: Actor, fix: Fix, draft: ExperimentDraft, idempotency_k
 
 
 def store_experiment(
-    actor: Actor, fix: Fix, draft: ExperimentDraft, key: str, replicator: str | None, visibility: Visibility
+    actor: Actor,
+    fix: Fix,
+    draft: ExperimentDraft,
+    key: str,
+    replicator: str | None,
+    visibility: Visibility,
+    earlier_number: int | None = None,
 ) -> Experiment:
-    """Stores a redacted draft, unless its key is taken. The caller holds the incident's lock, and reassesses."""
+    """Stores a redacted draft under a key that is free. The caller holds the incident's lock, and reassesses."""
     fields = draft.model_dump(mode="json", include=set(ExperimentDraft.model_fields))
     whose = {"team": actor.team, "author": actor.name, "visibility": visibility, "replicator": replicator}
-    return fix.experiments.get_or_create(key=key, defaults=fields | whose)[0]
+    number = None
+    if draft.attempt and not draft.simulated:
+        number = _attempt_number(actor.team, fix, replicator, earlier_number or 1)
+    return fix.experiments.create(key=key, attempt_number=number, **fields, **whose)
+
+
+def _attempt_number(team: Team, fix: Fix, replicator: str | None, at_least: int) -> int:
+    """A fix keeps its number. No number is given twice, not even to a fix that was deleted and is imported again."""
+    numbered = fix.experiments.filter(team=team, replicator=replicator).exclude(attempt_number=None)
+    if number := numbered.values_list("attempt_number", flat=True).first():
+        return number
+    if replicator is not None and team.pk == fix.team_id:  # another hub's team made the attempt
+        return at_least
+    attempts = Attempts.objects.get_or_create(incident=fix.incident, team=team)[0]
+    attempts.count = max(attempts.count + 1, at_least)
+    attempts.save(update_fields=["count"])
+    return attempts.count
+
+
+@transaction.atomic
+def withdraw_experiment(actor: Actor, experiment: Experiment, withdrawal: Withdrawal) -> Experiment:
+    """For good. Withdrawing it again changes nothing, so that a request can be repeated."""
+    fix = lock_layer(actor, experiment.fix)
+    experiment = fix.experiments.get(pk=experiment.pk)
+    if not experiment.was_run_by(actor.team):
+        raise Forbidden("Another team ran this experiment, and only that team can withdraw it.")
+    withdrawal.check("The withdrawal")
+    if experiment.withdrawn_at is None:
+        privacy.redact_layers([withdrawal], fix.incident, actor)
+        store_withdrawal(actor, experiment, withdrawal, timezone.now())
+        if experiment.replicator is None:
+            reassess(actor, fix)
+    return experiment
+
+
+def store_withdrawal(actor: Actor, experiment: Experiment, redacted: Withdrawal, at: datetime) -> None:
+    """The caller holds the incident's lock, and reassesses."""
+    experiment.withdrawn_at, experiment.withdrawn_by, experiment.withdrawal_reason = at, actor.name, redacted.reason
+    experiment.save(update_fields=["withdrawn_at", "withdrawn_by", "withdrawal_reason", "updated_at"])
+    actor.record("fix.experiment_withdrawn", experiment.fix.uid, experiment=experiment.uid)
 
 
 def reassess(actor: Actor, fix: Fix) -> None:
-    found = verdicts.assess([as_draft(experiment) for experiment in fix.experiments.filter(replicator=None)])
+    found = experiments.assess(fix.experiments.filter(replicator=None))
     if found.verdict != fix.verdict:
         events.record(actor, "fix.verdict_changed", fix.uid, fix.incident, verdict=found.verdict, was=fix.verdict)
+    if found.lost_since and not fix.assessment.get("lost_since"):
+        events.record(actor, "fix.verdict_lost", fix.uid, fix.incident, since_experiment=found.lost_since.experiment)
     fix.verdict, fix.assessment = found.verdict, found.model_dump(mode="json")
     fix.save(update_fields=["verdict", "assessment", "updated_at"])
+
+
+def reassess_stored(fix_id: int) -> None:
+    """For a fix that an earlier release judged."""
+    stored = Fix.objects.filter(pk=fix_id)
+    if (fix := stored.first()) and lock_incident(fix.incident_id) and (fix := stored.first()):
+        reassess(Actor.of_job(fix.team, HUB), fix)
 
 
 @transaction.atomic

@@ -1,5 +1,7 @@
 from typing import Any
 
+from django.shortcuts import get_object_or_404
+from django.urls import path
 from drf_spectacular.utils import OpenApiParameter
 from pydantic import Field
 from rest_framework import serializers
@@ -7,10 +9,10 @@ from rest_framework import serializers
 from apps.api.base import Endpoint, operation
 from apps.api.serializers import AssessmentField
 from apps.fixes import experiments
-from apps.fixes.drafts import ExperimentDraft
+from apps.fixes.drafts import ExperimentDraft, Withdrawal
 from apps.fixes.models import Experiment, Verdict
 from apps.incidents.drafts import VisibilityChange
-from apps.usecases.fixes import add_experiment, share_replication
+from apps.usecases.fixes import add_experiment, share_replication, withdraw_experiment
 
 KEY = "Posting again with the same key counts once."
 
@@ -22,11 +24,23 @@ class NewExperiment(ExperimentDraft):
 class ExperimentSerializer(serializers.ModelSerializer[Experiment]):
     id = serializers.CharField(source="uid")
     team = serializers.CharField(source="team.slug")
+    author = serializers.SerializerMethodField(help_text="Only for its own team.")
     certificate = serializers.JSONField(allow_null=True)
+    withdrawn_by = serializers.SerializerMethodField(help_text="Only for its own team.")
 
     class Meta:
         model = Experiment
-        fields = ["id", "team", "replicator", "visibility", *ExperimentDraft.model_fields, "created_at"]
+        fields = ["id", "team", "author", "replicator", "visibility", *ExperimentDraft.model_fields, "created_at"]
+        fields += ["withdrawn_at", "withdrawn_by", "withdrawal_reason"]
+
+    def get_author(self, row: Experiment) -> str | None:
+        return row.author if self._is_own(row) else None
+
+    def get_withdrawn_by(self, row: Experiment) -> str | None:
+        return row.withdrawn_by if self._is_own(row) else None
+
+    def _is_own(self, row: Experiment) -> bool:
+        return bool(row.team_id == self.context["request"].auth.team.pk)
 
 
 class JudgedSerializer(serializers.Serializer[Any]):
@@ -66,7 +80,15 @@ class Experiments(Endpoint):
         fix, new = self.fix(id), self.body(NewExperiment)
         draft = ExperimentDraft(**new.model_dump(exclude={"idempotency_key"}))
         row = add_experiment(self.actor, fix, draft, new.idempotency_key or self.request.headers.get("Idempotency-Key"))
-        return {"experiment": row, "assessment": experiments.assessment_with(row), "replication": bool(row.replicator)}
+        return _judged(row)
+
+
+class ExperimentWithdrawal(Endpoint):
+    @operation(RecordedSerializer, request=Withdrawal)
+    def post(self, id: str) -> object:
+        """Withdraw a mistaken experiment of your team, for good. It stays listed, and cannot help to verify."""
+        row = get_object_or_404(Experiment.objects.visible_to(self.actor.team), uid=id)
+        return _judged(withdraw_experiment(self.actor, row, self.body(Withdrawal)))
 
 
 class Replications(Endpoint):
@@ -82,4 +104,8 @@ class Replications(Endpoint):
         return self.get(self.request, id=id)
 
 
-urls: list = []
+def _judged(row: Experiment) -> dict[str, object]:
+    return {"experiment": row, "assessment": experiments.assessment_with(row), "replication": bool(row.replicator)}
+
+
+urls = [path("experiments/<slug:id>/withdrawal", ExperimentWithdrawal.as_view())]
