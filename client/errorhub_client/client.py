@@ -19,6 +19,7 @@ from errorhub_client.shapes import (
     Detection,
     Detector,
     Diagnosis,
+    Experiment,
     Fix,
     Hidden,
     Incident,
@@ -191,6 +192,14 @@ class Client(CaseRoutes, EvaluationRoutes, LessonRoutes, ProblemRoutes, Recovery
         design |= given(release=release, commit=commit, attempt=attempt or None, step_only=step_only or None)
         body = {"idempotency_key": uuid.uuid4().hex} | given(control=list(control), treatment=list(treatment), **design)
         return cast(Recorded, self.request("POST", f"fixes/{as_id(fix)}/experiments", body))
+
+    def experiments(self, fix: str) -> Iterator[Experiment]:
+        """Newest first, with those that are withdrawn and other teams' shared replications."""
+        return self._pages(f"fixes/{as_id(fix)}/experiments")
+
+    def withdraw_experiment(self, experiment: str, reason: str) -> Recorded:
+        """It cannot be undone, and never makes a fix `verified`."""
+        return cast(Recorded, self.request("POST", f"experiments/{as_id(experiment)}/withdrawal", {"reason": reason}))
 
     def hide(self, incident: str, text: str, *, everywhere: bool = False) -> Hidden:
         """Hides text that slipped through. It cannot be undone."""

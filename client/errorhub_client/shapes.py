@@ -119,6 +119,32 @@ class Assessment(TypedDict):
     e_value: float
     e_needed: NotRequired[float]  # an older hub has none from here on
     lost_since: NotRequired[Loss | None]
+    attempt: NotRequired[int | None]
+    step_only: NotRequired[bool]
+    withdrawn: NotRequired[int]
+    left_out: NotRequired[int]
+
+
+class Experiment(TypedDict):
+    id: str
+    team: str
+    replicator: str | None
+    created_at: str
+    control: list[Trial]
+    treatment: list[Trial]
+    anchor: int | None
+    certificate: JsonObject | None
+    intervention: str
+    simulated: bool
+    note: str | None
+    author: NotRequired[str | None]  # an older hub has none from here on
+    release: NotRequired[str | None]
+    commit: NotRequired[str | None]
+    attempt: NotRequired[bool]
+    step_only: NotRequired[bool]
+    withdrawn_at: NotRequired[str | None]
+    withdrawn_by: NotRequired[str | None]
+    withdrawal_reason: NotRequired[str | None]
 
 
 class Recorded(TypedDict):

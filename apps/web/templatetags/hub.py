@@ -13,7 +13,7 @@ from apps.diagnosis.leads import Located
 from apps.diagnosis.locator import UNSURE_BELOW
 from apps.fixes import experiments, statistics
 from apps.fixes.models import KNOWN_TO_FAIL, WORTH_TRYING, Fix
-from apps.fixes.verdicts import Assessment
+from apps.fixes.verdicts import Assessment, short_commit
 from apps.incidents import seeds
 from apps.lessons.marks import Marks
 from apps.problems.faults import VAGUE
@@ -37,6 +37,7 @@ register.filter("arguments", alignment.arguments_of)
 register.filter("error_message", errors.message)
 register.filter("undo", undo.offered_by)
 register.filter("assessment", experiments.assessment_of)
+register.filter("short_commit", short_commit)
 
 
 @register.filter
@@ -100,9 +101,15 @@ def mark_of(marks: Marks, actor: Actor) -> bool | None:
 @register.filter
 def deletion_warning(fix: Fix) -> str:
     """It is the same whether or not another team has tested the fix, since that may be private."""
-    count = experiments.assessment_of(fix).experiments
+    found = experiments.assessment_of(fix)
+    count = found.experiments + found.withdrawn + found.left_out
     own = f"Your team's {counted(count, 'experiment')} on it will be deleted too. " if count else ""
     return f"{own}Any other team that tested it keeps its own experiments, without the fix's text."
+
+
+@register.filter
+def stated(fields: dict[str, Json]) -> dict[str, Json]:
+    return {name: value for name, value in fields.items() if value is not None}
 
 
 @register.filter

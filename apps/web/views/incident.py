@@ -23,7 +23,9 @@ from apps.teams.access import Actor
 from apps.web import run_story, steps, timeline
 from apps.web.access import member_page, visible_incident
 from apps.web.steps import STEPS_PER_PAGE
+from apps.web.templatetags.hub import best_first
 from apps.web.views import recovery
+from apps.web.views.experiments import ARMS, COUNTS, listings
 
 SIMILAR = 5
 SHOWN_DIAGNOSES = 12
@@ -53,6 +55,9 @@ def incident(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
         "diagnosis_count": len(causes),
         "diagnoses": described,
         "best": next((each for each in described if each.diagnosis == seen.diagnosis), None),
+        "listings": listings(best_first(seen.fixes), team, whole),
+        "experiment_arms": ARMS,
+        "experiment_counts": COUNTS,
         "replications": [
             (fix, r) for fix in seen.fixes if fix.pk in replicated for r in experiments.replications(fix, team)
         ],

@@ -1,5 +1,6 @@
 """How the hub's things look in a terminal."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 from rich.console import Group, RenderableType
@@ -8,7 +9,19 @@ from rich.text import Text
 
 from errorhub_client.cli import output
 from errorhub_client.cli.output import counted, text
-from errorhub_client.shapes import Diagnosis, Fix, Incident, Json, JsonObject, Located, Recorded, Result, Step, Suspect
+from errorhub_client.shapes import (
+    Assessment,
+    Diagnosis,
+    Fix,
+    Incident,
+    Json,
+    JsonObject,
+    Located,
+    Recorded,
+    Result,
+    Step,
+    Suspect,
+)
 
 LINE_LENGTH = 200
 STEPS_AROUND = 2
@@ -100,9 +113,14 @@ def fixes(proposed: Sequence[Fix]) -> Table:
 
 
 def verdict(recorded: Recorded) -> list[Text]:
-    found = recorded["assessment"]
-    whose = "Your replication: " if recorded["replication"] else "Verdict: "
-    lines = [Text(whose, "bold") + output.verdict(recorded["verdict"]), text(recorded["sentence"])]
+    return assessment(recorded["assessment"], "Your replication: " if recorded["replication"] else "Verdict: ")
+
+
+def assessment(found: Assessment, label: str = "Verdict: ") -> list[Text]:
+    headline = Text(label, "bold") + output.verdict(found["verdict"])
+    if lost := found.get("lost_since"):
+        headline += text(f", no longer verified since {lost['at'][:10]}", "bold red")
+    lines = [headline, text(found["sentence"])]
     if found["interval"] and found["difference"] is not None:
         low, high = found["interval"]
         over = counted(found["experiments"], "experiment")
@@ -110,6 +128,11 @@ def verdict(recorded: Recorded) -> list[Text]:
             text(f"Fewer failures: {found['difference']:.0%} of runs ({low:.0%} to {high:.0%}), in {over}.", "dim")
         )
     return lines
+
+
+def short_commit(commit: str) -> str:
+    """Only a whole hash is cut, and what follows it stays."""
+    return re.sub(r"^([0-9a-f]{12})[0-9a-f]{28,}", r"\1", commit)
 
 
 def steps(
