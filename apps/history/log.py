@@ -60,6 +60,7 @@ PHRASES = {
     "fix.shipped": "marked as shipped the fix",
     "fix.unshipped": "took back the shipping of the fix",
     "fix.verdict_changed": "recorded or withdrew experiments that changed the verdict of",
+    "fix.verdict_lost": "recorded an experiment that took the verdict verified from the fix",
     "fix.trace_deleted": "deleted a trial's trace of the fix",
     "fix.improved": "saw, in production, the problem become rarer since the release of the fix",
     "fix.worsened": "saw, in production, the problem become commoner since the release of the fix",

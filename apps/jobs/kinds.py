@@ -28,6 +28,7 @@ INDUCE_WITH_MODEL = JobKind(
     background=True,
     lane=Lane.LLM,
 )
+REASSESS_FIX = JobKind("reassess_fix", "apps.usecases.fixes.reassess_stored", background=True)
 GROUP_STORED = JobKind("sort_stored", "apps.usecases.upgrades.group_stored", background=True)
 SIGN_INCIDENT = JobKind("sign_incident", "apps.usecases.upgrades.sign_stored", background=True)
 TRAIN_LOCATOR = JobKind("train_locator", "apps.diagnosis.training.train", background=True)
