@@ -89,7 +89,7 @@ def pytest_runtestloop(session: pytest.Session) -> Generator[None, Any, None]:
 
 @pytest.fixture
 def errorhub_case(request: pytest.FixtureRequest) -> BoundCase:
-    """Runs the test once for each case. Call `errorhub_case.check(agent)`, with a function from an input to messages."""
+    """Runs the test once for each case. Call `errorhub_case.check(agent)`, where `agent(input)` gives messages."""
     from errorhub_client.regression.pytest_items import BoundCase
 
     return BoundCase(_cases(request.config), request.param, request.node)

@@ -59,7 +59,7 @@ class Runner:
 
     def _conclude(self, series: Series) -> None:
         result = series.result
-        rates = f"{series.test.tolerated_rate * 100:g}%", f"{series.test.regressed_rate * 100:g}%"
+        rates = _percent(series.test.tolerated_rate), _percent(series.test.regressed_rate)
         if result.status == "undecided":
             result.reason = "The most trials allowed did not tell the tolerated {} from {}.".format(*rates)
         elif result.status == "regressed":
@@ -85,15 +85,19 @@ def on_runs(case: Case, runs: Mapping[Path, Json]) -> Result:
 def _notes(test: SequentialTest, design: Design) -> list[str]:
     notes = []
     if test.regressed_rate != design.regressed_rate:
-        notes.append(
-            f"It tolerates a rate of {test.tolerated_rate:.0%}, so it counts as regressed only at {test.regressed_rate:.0%}."
-        )
+        tolerated, caught = _percent(test.tolerated_rate), _percent(test.regressed_rate)
+        notes.append(f"It tolerates a rate of {tolerated}, so its miss rate holds only for a rate of {caught}.")
     if not test.last_trial:
+        alarms = _percent(1 - test.chances(test.tolerated_rate).passed)
         notes.append(
-            f"With at most {test.max_trials} trials, it fails {1 - test.chances(test.tolerated_rate).passed:.2%} of runs "
-            f"at its tolerated rate, where {test.false_alarm_rate:.2%} is its share. Allow more trials, or tolerate less."
+            f"With at most {test.max_trials} trials, a healthy agent may fail it in {alarms} of runs, where its share "
+            f"of the false alarms is {_percent(test.false_alarm_rate)}. Allow more trials, or tolerate less."
         )
     return notes
+
+
+def _percent(rate: float) -> str:
+    return f"{rate * 100:.3g}%"
 
 
 def _keep(result: Result, folder: Path) -> None:
