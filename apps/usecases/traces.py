@@ -22,14 +22,16 @@ from apps.ingest.formats.spans.steps import EVALUATOR
 from apps.ingest.models import OpenTrace, Piece, SpanBatch
 from apps.jobs import kinds
 from apps.runs import identity
+from apps.runs.models import WaitingOutcome
 from apps.runs.outcomes import Outcome
 from apps.teams import projects
-from apps.teams.access import Actor
+from apps.teams.access import HUB, Actor
 from apps.teams.models import Project, Visibility
 from apps.teams.rights import Right
 from apps.usecases.arrivals import receive_run, word_of_file
 from apps.usecases.ingest import finish
 from apps.usecases.outcomes import judge_trace
+from apps.usecases.run_retention import delete_run
 from apps.usecases.uploads import accept_upload, record_upload, require_room, require_size, settle_outcome
 
 NAME = "A trace"
@@ -88,7 +90,9 @@ def close_if_idle(trace_id: int) -> None:
             return
     with suppress(projects.ProjectDeleted), transaction.atomic():  # the trace goes with it
         try:
-            if spans := logs.joined(received, is_live=True):
+            if any(span.is_of_a_trial for span in received):
+                _forget_trial(trace, received)
+            elif spans := logs.joined(received, is_live=True):
                 _receive(trace, spans)
         except traces.NoAgent:
             pass
@@ -117,6 +121,19 @@ def _receive(trace: OpenTrace, spans: list[Span]) -> None:
         return
     if received.was_filed_now:
         finish(Piece(team=project.team, upload=record_upload(actor, project, reading)), received)
+
+
+def _forget_trial(trace: OpenTrace, received: list[Span]) -> None:
+    """Its spans stay sealed like any others, so that a late one from a service that it called is known by them.
+
+    Such a service bears no mark, and its spans may have become a run before the trial's own came. A run that has a
+    root of its own stays, since an agent that seeds `random` can repeat the trace id of a real run.
+    """
+    identity.lock(trace.digest)
+    WaitingOutcome.objects.filter(key=trace.digest).delete()
+    if all(span.is_of_a_trial or span.parent_id or span.is_log for span in received):
+        for run in trace.project.runs.filter(key=trace.digest, created_at__gte=trace.created_at):
+            delete_run(Actor.of_job(trace.project.team, HUB), run)
 
 
 def _read(trace: OpenTrace, spans: list[Span]) -> Reading:

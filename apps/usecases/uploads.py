@@ -10,6 +10,7 @@ from django.utils import timezone
 from apps.core import keys, limits
 from apps.core.errors import Conflict, TooLarge, TooMany
 from apps.incidents import policies, privacy
+from apps.ingest import trials
 from apps.ingest.bundle import SentRun
 from apps.ingest.formats.reading import Reading
 from apps.ingest.models import Piece, Upload
@@ -46,6 +47,7 @@ def accept_upload(
     `outcome` and `tags` overrule the file's.
     """
     actor.require(Right.WRITE, project)
+    _leave_out_trials(reading)
     if not was_counted:
         require_room(actor.team, len(reading.runs))
     for run in reading.runs:
@@ -64,6 +66,12 @@ def accept_upload(
         if actor.user and not actor.token:
             actor.team.memberships.filter(user=actor.user).update(last_upload_project=project)
     return upload
+
+
+def _leave_out_trials(reading: Reading) -> None:
+    real = [run for run in reading.runs if not trials.is_marked(run.bundle.trajectory.metadata)]
+    reading.warn(trials.LEFT_OUT, len(reading.runs) - len(real))
+    reading.runs = real
 
 
 def record_upload(

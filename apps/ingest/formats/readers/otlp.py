@@ -35,9 +35,9 @@ def spans_of(document: Json, place: str, reading: Reading) -> Iterator[Span]:
 
 
 def logs_of(document: Json, place: str, reading: Reading) -> Iterator[Span]:
-    for number, (record, scope, _) in enumerate(_records(document, LOG_RESOURCE_KEYS), 1):
+    for number, (record, scope, resource) in enumerate(_records(document, LOG_RESOURCE_KEYS), 1):
         with reading.record():
-            if log := log_of(record, f"{place}, log record {number}", scope):
+            if log := log_of(record, f"{place}, log record {number}", scope, resource):
                 yield log
 
 

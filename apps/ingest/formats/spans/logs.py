@@ -15,7 +15,7 @@ TIME_KEYS = ("timeUnixNano", "time_unix_nano", "observedTimeUnixNano", "observed
 MESSAGE_ENDINGS = (".message", ".choice", ".operation.details")
 
 
-def log_of(record: Json, place: str, scope: str | None) -> Span | None:
+def log_of(record: Json, place: str, scope: str | None, resource: JsonObject) -> Span | None:
     """None for the application's other logs, which a Collector sends along."""
     attributes = attributes_of(first(record, "attributes"))
     name = label(record, "eventName", "event_name") or label(attributes, "event.name") or ""
@@ -28,7 +28,9 @@ def log_of(record: Json, place: str, scope: str | None) -> Span | None:
     fields = loose.mapping(body) or {"body": body}
     event = SpanEvent(name=name, attributes=loose.without(attributes | fields, "event.name"))
     when = next(filter(None, (loose.moment(record.get(key)) for key in TIME_KEYS)), None)
-    return Span(trace_id=trace_id, span_id=span_id, start=when, events=[event], scope=scope, is_log=True)
+    return Span(
+        trace_id=trace_id, span_id=span_id, start=when, events=[event], scope=scope, resource=resource, is_log=True
+    )
 
 
 def joined(spans: Sequence[Span], *, is_live: bool = False) -> list[Span]:

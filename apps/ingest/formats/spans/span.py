@@ -10,6 +10,7 @@ from apps.core.errors import Invalid
 from apps.core.json_text import embedded
 from apps.core.text import as_text
 from apps.core.types import Json, JsonObject
+from apps.ingest import trials
 from apps.ingest.formats import loose
 from apps.ingest.formats.loose import first, label, listed, mapping
 
@@ -21,7 +22,7 @@ END_KEYS = ("endTimeUnixNano", "end_time_unix_nano", "end_time", "endTime")
 ATTRIBUTE_KEYS = ("attributes", "span_attributes", "tags")
 ERROR_CODES = ("2", "error", "status_code_error", "statuscode.error")
 NO_MESSAGE = "The span ended with an error status."
-RESOURCE_PREFIXES = ("service.version", "deployment.environment", "langfuse.", "errorhub.tag")
+RESOURCE_PREFIXES = ("service.version", "deployment.environment", "langfuse.", "errorhub.tag", trials.MARK)
 SERVER_KINDS = ("2", "span_kind_server")
 PARENT_IS_REMOTE = 0x200  # among a span's flags
 
@@ -51,9 +52,13 @@ class Span(BaseModel):
     events: list[SpanEvent] = []
     error: str | None = None
     scope: str | None = None  # the library that made it
-    resource: JsonObject = {}  # those of its attributes that can be tags
+    resource: JsonObject = {}  # those of its attributes that can be tags, or mark a trial
     is_entry: bool = False  # a request came into the program here, so its parent may never be sent to the hub
     is_log: bool = False  # only a log record, as an event for the span with these ids
+
+    @property
+    def is_of_a_trial(self) -> bool:
+        return trials.is_marked(self.resource, self.attributes)
 
 
 def is_span(value: Json) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from apps.core import limits
 from apps.core.errors import Invalid, TooLarge
+from apps.ingest import trials
 from apps.ingest.formats import loose
 from apps.ingest.formats.reading import Reading
 from apps.ingest.formats.spans import content, dialects, events, facts, logs, tags
@@ -89,6 +90,7 @@ def read_trace(spans: Sequence[Span], name: str, reading: Reading) -> None:
         reading.warn(NO_MESSAGES)
     scopes = Counter(node.span.scope for node in model_calls if node.span.scope)
     root = steps.nodes[0].span
+    metadata = {"root": root.name, "spans": len(spans), "attributes": content.kept_attributes(root)}
     steps.transcript.spend(**facts.usage(steps.nodes))
     steps.transcript.finish(
         name,
@@ -105,7 +107,7 @@ def read_trace(spans: Sequence[Span], name: str, reading: Reading) -> None:
         framework=next((INSTRUMENTATION.sub("", scope) for scope, _ in scopes.most_common(1)), None),
         started_at=min(filter(None, (span.start for span in spans)), default=None),
         ended_at=max(filter(None, (span.end for span in spans)), default=None),
-        metadata=loose.without({"root": root.name, "spans": len(spans), "attributes": content.kept_attributes(root)}),
+        metadata=loose.without(metadata | {trials.MARK: any(span.is_of_a_trial for span in given) or None}),
     )
 
 
