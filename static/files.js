@@ -18,7 +18,7 @@ function send(url, options, file, onProgress = () => {}) {
     request.onerror = () => reject(new Error("It could not be sent. If it is a folder, zip it first."));
     request.onload = () => {
       const isSentence = request.getResponseHeader("Content-Type")?.startsWith("text/plain");
-      if (request.status < 300) resolve(request.responseText);
+      if (request.status < 300) resolve(request);
       else reject(new Error(isSentence ? request.responseText : UNEXPLAINED));
     };
     request.send(file);
@@ -61,7 +61,7 @@ function setUpSearch(form) {
   }
 
   async function findLikeTrace(options = optionsOf(form)) {
-    show(send(form.dataset.similar, options, trace), `Reading ${trace.name}`);
+    show(send(form.dataset.similar, options, trace).then((reply) => reply.responseText), `Reading ${trace.name}`);
     const bytes = trace.size <= MAX_KEPT_BYTES && (await trace.arrayBuffer()); // a File does not outlive its page
     history.replaceState(bytes ? { name: trace.name, bytes, options } : null, "");
   }
@@ -131,6 +131,20 @@ function setUpUpload(form) {
     }
   });
 }
+
+// A form with one file, after which the hub names the next page.
+document.addEventListener("submit", async (event) => {
+  const form = event.target;
+  if (!("sendsFile" in form.dataset)) return;
+  event.preventDefault();
+  form.querySelector(":scope > .notice")?.remove();
+  try {
+    const reply = await send(form.action, optionsOf(form), form.querySelector("[type=file]").files[0]);
+    location.assign(reply.getResponseHeader("Location"));
+  } catch (error) {
+    form.append(notice("error", error.message));
+  }
+});
 
 document.querySelectorAll("#search").forEach(setUpSearch);
 document.querySelectorAll("#upload").forEach(setUpUpload);

@@ -18,13 +18,13 @@ def rewrite_titles(project: Project, rewrite: Rewrite) -> None:
     counts.lock(project.pk)
     # What the LLM is writing may hold the text too.
     TitleRequest.objects.filter(problem__project=project, is_waiting=True).update(is_waiting=False, sealed=None)
-    _rewrite(project.problems.all(), ["title", "hub_title"], rewrite)
-    _rewrite(Fingerprint.objects.filter(problem__project=project), ["title"], rewrite)
+    rewrite_fields(project.problems.all(), ["title", "hub_title"], rewrite)
+    rewrite_fields(Fingerprint.objects.filter(problem__project=project), ["title"], rewrite)
 
 
 def rewrite_releases(project: Project, rewrite: Rewrite) -> None:
     counts.lock(project.pk)
-    _rewrite(Triage.objects.filter(problem__project=project), ["release", "newest_release"], rewrite)
+    rewrite_fields(Triage.objects.filter(problem__project=project), ["release", "newest_release"], rewrite)
 
 
 def as_tags(project: Project) -> Rewrite:
@@ -32,7 +32,7 @@ def as_tags(project: Project) -> Rewrite:
     return lambda names: [tags.redacted(project, {"release": name})["release"] for name in names]
 
 
-def _rewrite(rows: QuerySet[Any], fields: list[str], rewrite: Rewrite) -> None:
+def rewrite_fields(rows: QuerySet[Any], fields: list[str], rewrite: Rewrite) -> None:
     texts = list({text for row in rows.values_list(*fields).distinct() for text in row if text})
     for old, new in zip(texts, rewrite(texts) if texts else [], strict=True):
         for field in fields if new != old else ():

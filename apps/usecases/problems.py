@@ -17,10 +17,11 @@ from apps.problems.changes import Change
 from apps.problems.models import Triage
 from apps.problems.states import State
 from apps.runs.releases import Releases
+from apps.shipping.report import Report
 from apps.teams import projects
 from apps.teams.access import HUB, Actor
 from apps.teams.rights import Right
-from apps.usecases import problem_titles
+from apps.usecases import problem_titles, shipping
 from apps.usecases.locking import lock_incident
 
 # Counting an ignored problem's week reads all its runs, so that is done this often on the way to its limit.
@@ -57,6 +58,7 @@ def undo_decisions(actor: Actor, problems: Sequence[Problem], seen: Collection[i
             raise Conflict("That was undone already, or someone has decided again since. Reload the page.")
         if latest is None or not latest.can_be_undone:
             raise Conflict("Its state is not from a person's decision on this problem, so there is none to undo.")
+        shipping.undo_resolution(actor, latest)
         latest.delete()
         counts.recount(locked)
         record(actor, "problem.decision_undone", locked, state=locked.state)
@@ -73,6 +75,18 @@ def resolve_problem(
     if release and states.any_regresses(triage, states.sightings(locked.recurrences.all())):
         raise Invalid(f"“{locked.title}” has already happened in that release or a later one, so that cannot fix it.")
     _decide(actor, "problem.resolved", triage, fix=fix and fix.uid)
+    shipping.follow_resolution(actor, triage)
+
+
+def resolve_as_offered(actor: Actor, report: Report) -> None:
+    """The runs are counted before any lock is taken. One that has the problem meanwhile makes resolving fail."""
+    actor.require(Right.WRITE, report.problem.project)
+    if report.problem.state == State.RESOLVED:
+        raise Conflict("The problem is resolved already.")
+    if not (report.offer and report.offer.is_open):
+        why = " ".join([report.offer.sentence if report.offer else report.sentence, *report.warnings])
+        raise Conflict(f"The hub does not offer to resolve the problem. {why}")
+    change_problems(actor, [report.problem], Change(state="resolved", release=report.shipment.release), report.fix)
 
 
 def notice_growth(locked: Problem) -> None:

@@ -20,7 +20,7 @@ from apps.teams import projects
 from apps.teams.access import Actor
 from apps.teams.models import Project
 from apps.teams.rights import Right
-from apps.usecases import reredaction, rubrics
+from apps.usecases import reredaction, rubrics, shipping
 from apps.usecases.locking import lock_to_change
 from apps.usecases.projects import hide_in_name
 from apps.usecases.runs import lock_run
@@ -93,7 +93,7 @@ def _hide_in_project(actor: Actor, project: Project, asked: Hide) -> Project | N
 def _hide_in_problems(project: Project, text: str) -> None:
     """In all of them, since a title can name what only other runs did."""
     problem_wording.rewrite_titles(project, lambda titles: privacy.hide_texts(titles, [text]))
-    problem_wording.rewrite_releases(project, lambda names: [tags.hidden(name, text) for name in names])
+    shipping.rewrite_releases(project, lambda names: [tags.hidden(name, text) for name in names])
 
 
 def _hide_in_tags(runs: QuerySet[Run], text: str) -> bool:

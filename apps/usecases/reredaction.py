@@ -26,7 +26,7 @@ from apps.runs import tags, texts
 from apps.runs.models import DUE, RunText
 from apps.teams.access import Actor
 from apps.teams.models import Project, Team
-from apps.usecases import checks, rubrics
+from apps.usecases import branches, checks, fixes, rubrics, shipping
 from apps.usecases.diagnoses import propagate
 from apps.usecases.incidents import store_run
 from apps.usecases.locking import lock_incident
@@ -42,6 +42,9 @@ LAYERS: dict[Any, str] = {Diagnosis: "incident", Fix: "incident", Experiment: "f
 class ExperimentText(BaseModel):
     note: str | None
     certificate: Certificate | None
+    release: str | None
+    commit: str | None
+    withdrawal_reason: str | None
     replicator: str | None = None  # only if a bundle named it
 
 
@@ -61,7 +64,7 @@ def hide(incident: Incident, text: str) -> bool:
         privacy.hide(shapes, incident, team, [text] if team.pk == incident.team_id else exposed)
 
     labels.hide_in_category_names(incident, [text], exposed)
-    return stored.rewrite(change)
+    return stored.rewrite(change) | branches.rewrite(incident, change)
 
 
 def redact_again(incident_id: int) -> None:
@@ -71,13 +74,19 @@ def redact_again(incident_id: int) -> None:
     stored = Stored(incident)
     exposed = stored.exposed(policies.policy_of(incident.project).deny)
 
-    def change(shapes: Sequence[BaseModel], team: Team) -> None:
-        privacy.redact(shapes, incident, Actor.operator(team))
+    def hide_exposed(shapes: Sequence[BaseModel], team: Team) -> None:
         if exposed and team.pk != incident.team_id:
             privacy.hide(shapes, incident, team, exposed)
 
+    def change(shapes: Sequence[BaseModel], team: Team) -> None:
+        privacy.redact(shapes, incident, Actor.operator(team))
+        hide_exposed(shapes, team)
+
     labels.hide_in_category_names(incident, [], exposed)
     stored.rewrite(change)
+    if exposed:
+        branches.rewrite(incident, hide_exposed)
+    branches.queue_again(incident)
     incident.rules_version = RULES_VERSION
     incident.save(update_fields=["rules_version", "updated_at"])
 
@@ -130,7 +139,7 @@ def redact_outside_incidents(project_id: int) -> None:
     if policies.policy_of(project).deny:
         kinds.REDACT_GUEST_LAYERS.enqueue(team.pk, guest_incidents(team))
     problem_wording.rewrite_titles(project, wording.redactor_of(project))
-    problem_wording.rewrite_releases(project, problem_wording.as_tags(project))
+    shipping.rewrite_releases(project, problem_wording.as_tags(project))
 
 
 def redact_checks_and_rubric(actor: Actor, project: Project, redact: wording.Redact) -> None:
@@ -149,6 +158,7 @@ def redact_guest_layers(incident_id: int) -> None:
             privacy.hide(shapes, incident, team, policies.team_deny_terms(team))
 
     Stored(incident).rewrite(change)
+    branches.rewrite(incident, change)
 
 
 class Stored:
@@ -226,7 +236,8 @@ def _text_of(layer: Diagnosis | Fix | Experiment | Note) -> BaseModel:
             return FixDraft.model_construct(summary=layer.summary, change=layer.change)
         case Experiment():
             imported = {"replicator": layer.replicator} if layer.team_id == layer.fix.team_id else {}
-            return ExperimentText(note=layer.note, certificate=layer.certificate, **imported)
+            own = {name: getattr(layer, name) for name in ExperimentText.model_fields if name != "replicator"}
+            return ExperimentText(**own, **imported)
     return NoteDraft.model_construct(text=layer.text)
 
 
@@ -236,6 +247,8 @@ def _write_back(layer: Layer, text: BaseModel) -> None:
     layer.save()
     if isinstance(layer, Diagnosis):
         propagate(layer, text_changed=True)
+    elif isinstance(layer, Experiment):  # the fix's assessment quotes its release and commit
+        fixes.reassess(Actor.operator(layer.fix.team), layer.fix)
 
 
 def guest_incidents(team: Team) -> list[int]:

@@ -1,4 +1,4 @@
-"""What a page needs to show a failed run beside a passed one."""
+"""What a page needs to show a failed run beside a passed one, or beside a trial."""
 
 from collections import Counter
 from typing import Any
@@ -16,12 +16,15 @@ def context(team: Team, failed: Trajectory, passed_run: str | None) -> dict[str,
     run = Run.objects.select_related("project__team").filter(team=team, uid=passed_run or "").first()
     if not (run and (contents := texts.contents_of(run, texts.text_of(run)))):
         return {}
-    rows, read = alignment.align(failed, contents.trajectory), FIRST_STEPS + LAST_STEPS
+    return aligned(failed, contents.trajectory, alignment.align(failed, contents.trajectory)) | {"passed_run": run}
+
+
+def aligned(failed: Trajectory, other: Trajectory, rows: list[alignment.Row]) -> dict[str, Any]:
+    is_long = max(len(failed.events), len(other.events)) > FIRST_STEPS + LAST_STEPS
     return {
-        "passed_run": run,
-        "goals": [failed.goal, contents.trajectory.goal],
+        "goals": [failed.goal, other.goal],
         "aligned": rows,
         "shown_positions": {position for row in rows for position in row.left.positions},
         "differences": dict(Counter(row.difference.value for row in rows if row.difference)),
-        "steps_read": (FIRST_STEPS, LAST_STEPS) if max(len(failed.events), run.step_count) > read else None,
+        "steps_read": (FIRST_STEPS, LAST_STEPS) if is_long else None,
     }

@@ -71,9 +71,13 @@ def _decide(request: HttpRequest, actor: Actor, problems: list[Problem], here: s
     uid = posts.text(request.POST, "fix") if posts.text(request.POST, "action") == "resolve" else ""
     fix = get_object_or_404(Fix.objects.visible_to(actor.team), uid=uid) if uid else None
     change_problems(actor, problems, asked, fix)
+    tell_of_decision(request, problems, _in_words(asked), here)
+
+
+def tell_of_decision(request: HttpRequest, problems: list[Problem], state: str, here: str) -> None:
     fields = [("action", "undo"), ("next", here), *(("problem", problem.uid) for problem in problems)]
     fields += [("decision", pk) for pk in _latest_decisions(problems)]
-    undo.tell(request, f"{_subject(problems)} {_in_words(asked)}.", undo.Undo(reverse("change_problems"), fields))
+    undo.tell(request, f"{_subject(problems)} {state}.", undo.Undo(reverse("change_problems"), fields))
 
 
 def _subject(problems: list[Problem]) -> str:
