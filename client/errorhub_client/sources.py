@@ -9,6 +9,7 @@ from pathlib import Path
 
 from errorhub_client.client import Client
 from errorhub_client.errors import HubError, Refused
+from errorhub_client.replay.tape import steps_only
 from errorhub_client.shapes import JsonObject, Located
 
 STDIN = Path("-")
@@ -38,9 +39,9 @@ def find(paths: Iterable[Path]) -> list[Path]:
 def read(source: Path) -> bytes:
     """The same bytes for the same content, so that a push can tell what it has sent."""
     if source == STDIN:
-        return sys.stdin.buffer.read()
+        return steps_only(sys.stdin.buffer.read())
     if not source.is_dir():
-        return source.read_bytes()
+        return steps_only(source.read_bytes())
     parts = [found for part in _parts(source) if not part.is_symlink() for found in (part, *part.rglob("*"))]
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:

@@ -2,12 +2,13 @@
 
 from collections import deque
 
-from errorhub_client.replay.tape import Call, Tape, same
-from errorhub_client.shapes import Json
+from errorhub_client.replay.differences import Comparer, divergence
+from errorhub_client.replay.tape import Call, Tape
 
 
 class Follower:
-    def __init__(self, tape: Tape) -> None:
+    def __init__(self, tape: Tape, comparer: Comparer) -> None:
+        self.comparer = comparer
         self.divergence: str | None = None
         self._groups: deque[list[Call]] = deque()
         for call in tape.calls:
@@ -27,22 +28,20 @@ class Follower:
             return None
         group = self._groups[0]
         namesakes = [other for other in group if (other.kind, other.name) == (call.kind, call.name)]
-        recorded = next((other for other in namesakes if same(other.request, call.request)), None)
+        recorded = next((other for other in namesakes if not self.comparer.requests(other, call)), None)
         if recorded:
             group[:] = [other for other in group if other is not recorded]
             if not group:
                 self._groups.popleft()
         elif namesakes:
-            old, new = namesakes[0].request, call.request
-            names = [name for name in old | new if name not in old.keys() & new or not same(old[name], new[name])]
-            self.diverge(namesakes[0], f"its request differs in {', '.join(names)}")
+            self.diverge(namesakes[0], f"its request {self.comparer.requests(namesakes[0], call)}")
         else:
             self.diverge(expected, f"the agent called {call.name} instead")
         return recorded
 
     def compare_outcomes(self, recorded: Call, live: Call) -> None:
-        if not same(_outcome(recorded), _outcome(live)):
-            self.diverge(recorded, "its result differs")
+        if difference := self.comparer.outcomes(recorded, live):
+            self.diverge(recorded, f"its result {difference}")
 
     def compare_streams(self, recorded: Call, positions: dict[str, str]) -> None:
         for name, position in (recorded.streams or {}).items():
@@ -50,9 +49,4 @@ class Follower:
                 self.diverge(recorded, f"the random stream {name!r} is at another position after it")
 
     def diverge(self, call: Call, how: str) -> None:
-        self.divergence = self.divergence or f"The call of {call.name} at step {call.position} diverged: {how}."
-
-
-def _outcome(call: Call) -> Json:
-    """Without an error's fields, which hold such things as the id of a request."""
-    return [call.result, call.raised and [call.raised["type"], call.raised["text"]]]
+        self.divergence = self.divergence or divergence(call, how)

@@ -1,30 +1,30 @@
 """One run of an agent: recorded, and replayed up to an anchor if a plan says so."""
 
 import contextlib
-import contextvars
 import functools
 import inspect
 import platform
 import threading
+import time
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self, TypeVar, cast
 
-from errorhub_client.replay import edits, outcomes, steps
+from errorhub_client.replay import edits, outcomes, steps, streaming
+from errorhub_client.replay.differences import Comparer
 from errorhub_client.replay.follower import Follower
+from errorhub_client.replay.link import Link
 from errorhub_client.replay.plan import Plan
-from errorhub_client.replay.tape import Call, ReplayError, Tape, as_json, same
+from errorhub_client.replay.streaming import inside_a_call
+from errorhub_client.replay.tape import Call, Dump, ReplayError, Tape, as_json, certificate, dump_for
 from errorhub_client.replay.world import Part, Stream, World
 from errorhub_client.shapes import Json, JsonObject
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Decode = Callable[[Json], Any] | None
-
-# What a wrapped call does inside is its own business: it is served as a whole.
-_inside_a_call = contextvars.ContextVar("inside_a_call", default=False)
 
 
 class Diverged(ReplayError):
@@ -36,6 +36,7 @@ class Turn:
     call: Call
     recorded: Call | None = None
     served: bool = False
+    earlier: Call | None = None  # the last call of the same model
 
 
 class Session:
@@ -49,15 +50,25 @@ class Session:
         agent: str = "agent",
         framework: str | None = None,
         configuration: JsonObject | None = None,
+        volatile: Iterable[str] = (),
         plan: Plan | None = None,
     ) -> None:
+        """`volatile` names what a replay is not to compare: each FIELD, FIELD~REGEX or ~REGEX."""
         self.plan = plan or Plan.from_environment()
         self.path, self.agent = (self.plan.trace if self.plan else path), agent
         about = {"trace_id": uuid.uuid4().hex, "goal": goal, "framework": framework, "started_at": datetime.now(UTC)}
         self.tape = Tape(as_json(about) | {"events": []}, as_json(configuration or {}))
-        self._source = Tape.load(self.plan.tape) if self.plan and self.plan.tape else None
-        self._follower = Follower(self._source) if self._source else None
-        self._anchor = self._source.call_at(self.plan.anchor or 0) if self._source and self.plan else None
+        self.tape.volatile = [volatile] if isinstance(volatile, str) else list(volatile)
+        self._proxy = Link.from_environment()
+        self._source: Tape | None = None
+        self._anchor: Call | None = None
+        self._first_live_group = 0
+        if self.plan and self.plan.tape:
+            self._load(Tape.load(self.plan.tape), self.plan)
+        named = [name for owner in (self.tape, self._source, self.plan) if owner for name in owner.volatile]
+        self._comparer = Comparer(named, changed=bool(self.plan and self.plan.changed))
+        self._follower = Follower(self._source, self._comparer) if self._source else None
+        self._open_streams: list[streaming.Tap] = []
         self._world, self._lock = World(), threading.RLock()
         self._turns: list[Turn] = []  # of the group that is going on
         self._in_flight = self._groups = 0
@@ -69,10 +80,11 @@ class Session:
     @property
     def fix(self) -> JsonObject | None:
         """The fix's `summary` and `change`, from the anchor on in the treatment arm. Read it before each call."""
-        return self.plan.fix if self.plan and self._is_live and self.plan.intervention == "agent" else None
+        is_live = self._is_live and not (self._proxy and self._proxy.is_replaying)
+        return self.plan.fix if self.plan and is_live and self.plan.intervention == "agent" else None
 
     def model(self, function: Function, *, name: str = "", agent: str = "", decode: Decode = None) -> Function:
-        """`decode` rebuilds a result that is not JSON, such as `ChatCompletion.model_validate`."""
+        """`decode` rebuilds a result that is not JSON, or each chunk of a stream. The SDKs' own need none."""
         return self._wrap(function, "model", name, agent, decode)
 
     def tool(self, function: Function, *, name: str = "", agent: str = "", decode: Decode = None) -> Function:
@@ -101,6 +113,8 @@ class Session:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        for tap in list(self._open_streams):
+            tap.end()
         if isinstance(error, Exception):
             self.note(error=f"{type(error).__name__}: {error}")
         expected = self._follower.next if self._follower and not self._broken else None
@@ -109,7 +123,9 @@ class Session:
         if not self._is_live and self._follower:
             self._broken = self._broken or Diverged(self._follower.divergence)
         self._conclude()
-        if self.path:
+        if self._proxy:
+            self.tape.save(self._proxy.session_tape)
+        if self.path and not (self._proxy and self.plan):  # the proxy writes a trial's trace
             self.tape.save(self.path)
         if self._broken and not self._certifies and error is not self._broken:
             raise self._broken  # though the agent caught it, this was no trial
@@ -118,20 +134,30 @@ class Session:
     def _certifies(self) -> bool:
         return self.plan is not None and self.plan.arm == "certify"
 
+    def _load(self, tape: Tape, plan: Plan) -> None:
+        anchor = tape.call_at(plan.anchor or 0)
+        if not tape.is_http:
+            self._source, self._anchor, self.tape.format = tape, anchor, tape.format
+            # To edit the anchor's result, both arms are served the anchor too.
+            self._first_live_group = anchor.group + (plan.intervention != "agent" and not self._certifies)
+        elif not self._proxy:
+            raise ReplayError(f"{plan.tape} was recorded by `ehub record`, so only its proxy can replay it.")
+        elif tape.session:
+            self._source, calls = tape.session, tape.session.calls
+            later = (call.group for call in calls if call.ended > anchor.started)
+            self._first_live_group = next(later, calls[-1].group + 1 if calls else 0)
+
     def _conclude(self) -> None:
         if not (self._source and self._follower):
             return
         self.tape.fault = str(self._broken) if self._broken else None
         self.tape.divergence = self._follower.divergence or self.tape.fault
-        if not same(self._source.configuration, self.tape.configuration):
-            self.tape.divergence = "The configuration differs from the one that the tape was recorded with."
+        if difference := Comparer().values(self._source.configuration, self.tape.configuration):
+            self.tape.divergence = f"The configuration {difference}."
         if self._certifies and not self.tape.divergence:
-            self.tape.certificate = {
-                "kind": "exact",
-                "calls_matched": len(self._source.calls),
-                "random_streams": len(self._world.streams),
-                "configuration": {"python": platform.python_version(), **self.tape.configuration},
-            }
+            configuration = {"python": platform.python_version(), **self.tape.configuration}
+            matched = len(self._source.calls), len(self._world.streams)
+            self.tape.certificate = certificate(*matched, configuration, self._comparer.ignored)
 
     def _register(self, name: str, part: Part | Stream) -> None:
         self._world.parts[name] = part
@@ -143,14 +169,15 @@ class Session:
 
     def _wrap(self, function: Function, kind: str, name: str, agent: str, decode: Decode) -> Function:
         name, agent = name or getattr(getattr(function, "func", function), "__name__", kind), agent or self.agent
+        dump = dump_for(kind, self.tape.format)
 
         def begin(args: tuple[Any, ...], kwargs: JsonObject) -> Turn:
-            request = {key: as_json(value) for key, value in _arguments(function, args, kwargs).items()}
-            return self._begin(Call(kind, name, agent, request, 0, 0))
+            request = {key: as_json(value, dump) for key, value in _arguments(function, args, kwargs).items()}
+            return self._begin(Call(kind, name, agent, request, 0, 0, started=time.time()))
 
         @functools.wraps(function)
         def blocking(*args: Any, **kwargs: Any) -> Any:
-            if _inside_a_call.get():
+            if inside_a_call.get():
                 return function(*args, **kwargs)
             with self._running(turn := begin(args, kwargs)):
                 if turn.served:
@@ -158,23 +185,41 @@ class Session:
                 if inspect.iscoroutine(result := function(*args, **kwargs)):
                     result.close()
                     raise ReplayError(f"{name} returns a coroutine; to record it, wrap an `async def` that awaits it.")
-                outcomes.note_result(turn.call, result)
-                return result
+                return self._noted(turn, result, dump)
 
         @functools.wraps(function)
         async def awaitable(*args: Any, **kwargs: Any) -> Any:
-            if _inside_a_call.get():
+            if inside_a_call.get():
                 return await function(*args, **kwargs)
             with self._running(turn := begin(args, kwargs)):
                 if turn.served:
                     return outcomes.replayed(turn.call, decode)
-                outcomes.note_result(turn.call, result := await function(*args, **kwargs))
-                return result
+                return self._noted(turn, await function(*args, **kwargs), dump, is_async=True)
 
         # SDKs decorate their async methods with plain functions.
         inner = function.func if isinstance(function, functools.partial) else function
         is_async = any(map(inspect.iscoroutinefunction, (inner, inspect.unwrap(inner), type(inner).__call__)))
         return cast(Function, awaitable if is_async else blocking)
+
+    def _noted(self, turn: Turn, result: Any, dump: Dump, is_async: bool = False) -> Any:
+        """A stream reaches the agent as it arrives, so its call's result is filled in later."""
+        call = turn.call
+        if call.kind != "model" or not streaming.is_stream(result):
+            outcomes.note_result(call, result, dump)
+            return result
+
+        def end(error: BaseException | None) -> None:
+            with self._lock:
+                self._open_streams.remove(tap)
+                outcomes.note_end_of_stream(call)
+                if error:
+                    outcomes.note_error(call, error)
+                self._settle(turn)
+
+        call.chunks, call.is_async = [], hasattr(result, "__anext__") and (is_async or not hasattr(result, "__next__"))
+        tap = streaming.Tap(lambda chunk: outcomes.note_chunk(call, chunk, dump), end)
+        self._open_streams.append(tap)
+        return streaming.tapped(result, tap)
 
     def _begin(self, call: Call) -> Turn:
         with self._lock:
@@ -200,12 +245,15 @@ class Session:
         if recorded is None:
             raise Diverged(cast(Follower, self._follower).divergence)
         call.result, call.raised, call.needs_decoding = recorded.result, recorded.raised, recorded.needs_decoding
+        call.chunks, call.is_async, call.classes = recorded.chunks, recorded.is_async, recorded.classes
         if recorded is self._anchor and plan.arm == "treatment":
+            if call.chunks is not None:
+                raise ReplayError("A Session cannot edit a streamed reply. Record the agent with `ehub record`.")
             call.result, call.raised = edits.edited(recorded.result, plan.intervention, plan.edit), None
 
     @contextlib.contextmanager
     def _running(self, turn: Turn) -> Iterator[None]:
-        token = _inside_a_call.set(True)
+        token = inside_a_call.set(True)
         try:
             yield
         except BaseException as error:
@@ -215,22 +263,28 @@ class Session:
                 self._broken = error
             raise
         finally:
-            _inside_a_call.reset(token)
+            inside_a_call.reset(token)
             with self._lock:
                 self._end(turn)
 
     def _end(self, turn: Turn) -> None:
         call = turn.call
-        made = steps.of_call(call, self._last_of_model.get(call.name))
-        for event, step in zip(self.tape.trajectory["events"][call.position :], made, strict=False):
-            event |= step
-        self._last_of_model[call.name] = call
-        if self._follower and turn.recorded and not turn.served:
-            self._follower.compare_outcomes(turn.recorded, call)
+        turn.earlier, self._last_of_model[call.name] = self._last_of_model.get(call.name), call
+        if turn.served or call.chunks is None:
+            self._settle(turn)
         self._in_flight -= 1
         expected = self._follower.next if self._follower else None
         if not self._in_flight and not (turn.recorded and expected and expected.group == turn.recorded.group):
             self._end_group(call)
+
+    def _settle(self, turn: Turn) -> None:
+        """Once the call's outcome is known."""
+        call, turn.call.ended = turn.call, time.time()
+        made = steps.of_call(call, turn.earlier)
+        for event, step in zip(self.tape.trajectory["events"][call.position :], made, strict=False):
+            event |= step
+        if self._follower and turn.recorded and not turn.served:
+            self._follower.compare_outcomes(turn.recorded, call)
 
     def _end_group(self, last: Call) -> None:
         turns, self._turns = self._turns, []
@@ -249,12 +303,8 @@ class Session:
         self._groups += 1
 
     def _must_serve(self) -> bool:
-        """To edit the anchor's result, both arms are served the anchor too."""
         expected = self._follower.next if self._follower else None
-        if not (expected and self._anchor and self.plan):
-            return False
-        edits_it = self.plan.intervention != "agent" and not self._certifies
-        return expected.group < self._anchor.group + edits_it
+        return expected is not None and expected.group < self._first_live_group
 
     def _add_steps(self, made: list[JsonObject]) -> None:
         with self._lock:
