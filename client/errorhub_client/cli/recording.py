@@ -61,7 +61,9 @@ def _save(tape: Tape, path: Path, code: int) -> None:
     steps, asked = tape.trajectory["events"], [call for call in tape.calls if call.kind == "model"]
     if code and steps[-1]["event_type"] != "error":
         ending = f"exit code {code}" if code > 0 else f"signal {-code}"
-        conclusion.add_step(tape, {"agent_name": "agent", "event_type": "error", "error": f"The agent ended with {ending}."})
+        conclusion.add_step(
+            tape, {"agent_name": "agent", "event_type": "error", "error": f"The agent ended with {ending}."}
+        )
     tape.fault = tape.divergence = None  # these are of replays
     tape.save(path)
     if tape.is_http and asked and (cause := failure(asked[-1])):

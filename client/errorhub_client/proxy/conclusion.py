@@ -128,7 +128,9 @@ def _first_divergence(player: Player, source: Tape, live: list[Call]) -> str | N
         namesakes = [call for call in left if call.name == recorded.name]
         asked_alike = [call for call in namesakes if not compare.requests(recorded, call)]
         if not namesakes:
-            return divergence(recorded, f"the agent called {left[0].name} instead" if left else "the run ended before it")
+            return divergence(
+                recorded, f"the agent called {left[0].name} instead" if left else "the run ended before it"
+            )
         if not asked_alike:
             return divergence(recorded, f"its request {compare.requests(recorded, namesakes[0])}")
         match = next((call for call in asked_alike if not compare.outcomes(recorded, call)), None)
@@ -142,4 +144,6 @@ def _certificate(player: Player, tape: Tape, session: Tape | None) -> JsonObject
     own = (session and session.certificate) or certificate(0, 0, {}, [])
     ignored = sorted({*player.comparer.ignored, *own["configuration"]["volatile_fields"]})
     tools = sum(call.kind == "tool" for call in session.calls) if session and session.certificate else 0
-    return certificate(len(tape.calls) + tools, own["random_streams"], own["configuration"] | tape.configuration, ignored)
+    return certificate(
+        len(tape.calls) + tools, own["random_streams"], own["configuration"] | tape.configuration, ignored
+    )

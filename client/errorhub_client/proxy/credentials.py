@@ -33,7 +33,9 @@ class Credentials:
         self._secrets: set[str] = set()
         self._sent: set[str] = set()  # also those such as "ollama", which would be found in innocent text
         self._add(value for value in _named(environment.items()) if not value.startswith(("/", "~", "./")))
-        self._add(found[1] for value in environment.values() if (found := re.search(r"://[^\s/:@]*:([^\s/@]+)@", value)))
+        self._add(
+            found[1] for value in environment.values() if (found := re.search(r"://[^\s/:@]*:([^\s/@]+)@", value))
+        )
 
     def learn(self, url: httpx.URL, headers: Iterable[tuple[str, str]], body: Json = None) -> None:
         found = {*_named(headers), *_named(url.params.multi_items()), url.password or url.username}

@@ -106,9 +106,15 @@ def written_out(request: JsonObject, earlier: dict[str, Call]) -> JsonObject:
     while call := left.pop(previous, None):
         output = [item for _, item in numbered(call.result.get("output"))]
         # The provider would look an item's id up, and it has none of these, or has them unedited.
-        kept = [item if item.get("encrypted_content") else _without(item, "id") for item in output if _is_portable(item)]
+        kept = [
+            item if item.get("encrypted_content") else _without(item, "id") for item in output if _is_portable(item)
+        ]
         items, previous = [*items_of(call.request), *kept, *items], call.request.get("previous_response_id")
-    return _without(request, "previous_response_id") | {"input": items} | ({"previous_response_id": previous} if previous else {})
+    return (
+        _without(request, "previous_response_id")
+        | {"input": items}
+        | ({"previous_response_id": previous} if previous else {})
+    )
 
 
 def _is_portable(item: JsonObject) -> bool:
@@ -124,7 +130,11 @@ def _with_text(content: Json, text: str) -> Json:
     texts = [part for _, part in numbered(content) if "text" in part]
     if not texts:
         return text
-    return [part | {"text": text} if part is texts[0] else part for part in content if part is texts[0] or "text" not in mapping(part)]
+    return [
+        part | {"text": text} if part is texts[0] else part
+        for part in content
+        if part is texts[0] or "text" not in mapping(part)
+    ]
 
 
 def _at(value: Json, place: Place) -> Json:

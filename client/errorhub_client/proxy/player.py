@@ -158,7 +158,11 @@ class Player:
 
     def _fill(self, exchange: Exchange, recorded: Call) -> None:
         call = exchange.call
-        call.status, call.media_type, call.needs_decoding = recorded.status, recorded.media_type, recorded.needs_decoding
+        call.status, call.media_type, call.needs_decoding = (
+            recorded.status,
+            recorded.media_type,
+            recorded.needs_decoding,
+        )
         call.result, call.chunks = recorded.result, recorded.chunks
         exchange.end(recorded.cut_by)
         if call.kind != "model" or call.status != 200 or not isinstance(call.result, dict):

@@ -54,7 +54,9 @@ class Proxy(socketserver.ThreadingTCPServer):
         with self._lock:
             if through not in self._clients:
                 limits = httpx.Limits(max_connections=None)
-                self._clients[through] = httpx.Client(timeout=TIMEOUT, limits=limits, proxy=through, follow_redirects=True)
+                self._clients[through] = httpx.Client(
+                    timeout=TIMEOUT, limits=limits, proxy=through, follow_redirects=True
+                )
             return self._clients[through]
 
     def start(self) -> None:
@@ -102,7 +104,9 @@ class Handler(BaseHTTPRequestHandler):
         player, request = self.server.player, bodies.of_request(body, self.headers.get("Content-Type", ""))
         player.credentials.learn(url, self.headers.items(), request)
         api = apis.of_route(route, request) if self.command == "POST" else None
-        call = Call("model" if api else "http", api.name if api else f"{self.command} {route}", "assistant", request, 0, 0)
+        call = Call(
+            "model" if api else "http", api.name if api else f"{self.command} {route}", "assistant", request, 0, 0
+        )
         exchange = Exchange(call, self._has_hung_up)
         try:
             if not any(part in route for part in ISSUE_CREDENTIALS):

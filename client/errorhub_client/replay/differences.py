@@ -2,12 +2,12 @@
 
 import fnmatch
 import json
-import os.path
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from errorhub_client.replay.apis.api import Place, conversation, mapping, parsed
+from errorhub_client.replay.packing import shared_start
 from errorhub_client.replay.tape import CREDENTIAL, Call, ReplayError, same
 from errorhub_client.shapes import Json, JsonObject
 
@@ -37,8 +37,10 @@ class Difference:
     def __str__(self) -> str:
         path = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in self.place).lstrip(".")
         old, new = ("nothing" if v is ABSENT else json.dumps(v, ensure_ascii=False) for v in (self.recorded, self.new))
-        at = len(os.path.commonprefix([old, new]))
-        return f"differs{f' in {path}' if path else ''}: the tape has {_around(old, at)}, and now it is {_around(new, at)}"
+        at = shared_start(old, new)
+        return (
+            f"differs{f' in {path}' if path else ''}: the tape has {_around(old, at)}, and now it is {_around(new, at)}"
+        )
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,16 @@
 """Every request repeats the conversation so far, so a tape stores each message once and refers to it by number."""
 
+import bisect
 import json
-import os.path
 
 from errorhub_client.shapes import Json, JsonObject
 
 SHORTEST_SHARED_START = 200  # characters
+
+
+def shared_start(one: str, other: str) -> int:
+    """How many characters both begin with."""
+    return bisect.bisect(range(1, len(other) + 1), False, key=lambda length: not one.startswith(other[:length]))
 
 
 class Packer:
@@ -36,9 +41,11 @@ class Packer:
         """Some agents keep their whole history in one message, which grows."""
         text, before = json.dumps(value), self._latest.get(slot, "")
         if text not in self._numbers:
-            shared = len(os.path.commonprefix([before, text]))
+            shared = shared_start(before, text)
             self._numbers[text] = len(self.parts)
-            self.parts.append([self._numbers[before], shared, text[shared:]] if shared >= SHORTEST_SHARED_START else text)
+            self.parts.append(
+                [self._numbers[before], shared, text[shared:]] if shared >= SHORTEST_SHARED_START else text
+            )
         self._latest[slot] = text
         return self._numbers[text]
 

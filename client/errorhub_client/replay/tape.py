@@ -112,7 +112,9 @@ class Tape:
             raise ReplayError(f"The tape has no step {anchor}." if self.origins else "The tape has no model call.")
         if anchor >= len(self.origins):
             return [call for call in self.calls if call.kind == "model"][-1]
-        asked = next((n for n, step in enumerate(steps) if step["event_id"] == steps[anchor].get("parent_event_id")), anchor)
+        asked = next(
+            (n for n, step in enumerate(steps) if step["event_id"] == steps[anchor].get("parent_event_id")), anchor
+        )
         number: int = self.origins[asked][0]
         return self.calls[number]
 

@@ -16,7 +16,9 @@ class Chat(Api):
 
     def answered(self, reply: JsonObject) -> list[Act]:
         choices = numbered(reply.get("choices"))
-        return [act for n, choice in choices for act in _acts(mapping(choice.get("message")), ("choices", n, "message"))]
+        return [
+            act for n, choice in choices for act in _acts(mapping(choice.get("message")), ("choices", n, "message"))
+        ]
 
     def stop_reason(self, reply: JsonObject) -> str | None:
         return next((choice.get("finish_reason") for _, choice in numbered(reply.get("choices"))), None)
@@ -55,7 +57,9 @@ class Chat(Api):
 def _acts(message: JsonObject, at: Place) -> list[Act]:
     role, content = message.get("role") or "assistant", message.get("content")
     if role in ("tool", "function"):
-        return [Act("result", "tool", text_of(content), (*at, "content"), message.get("name"), message.get("tool_call_id"))]
+        return [
+            Act("result", "tool", text_of(content), (*at, "content"), message.get("name"), message.get("tool_call_id"))
+        ]
     acts = [Act("think", role, text_of(message[key]), (*at, key)) for key in THOUGHTS if message.get(key)][:1]
     acts += said(role, content, (*at, "content")) or said(role, message.get("refusal"), (*at, "refusal"))
     for number, call in numbered(message.get("tool_calls")):
