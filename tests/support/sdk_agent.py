@@ -10,7 +10,10 @@ import sys
 
 SYSTEM = "You are a shop's clerk."
 TASK = "Refund order 7."
-TOOLS = {"look_up": lambda order: json.dumps({"id": order, "total": 30}), "refund": lambda order: "Error: ledger closed"}
+TOOLS = {
+    "look_up": lambda order: json.dumps({"id": order, "total": 30}),
+    "refund": lambda order: "Error: ledger closed",
+}
 SCHEMA = {"type": "object", "properties": {"order": {"type": "integer"}}}
 
 

@@ -24,6 +24,7 @@ class Exchange:
 
     call: Call
     has_hung_up: Callable[[], bool]
+    is_retry: bool = False  # by the SDK's own word
     recorded: Call | None = None  # the tape's call that it was served
     pieces: list[bytes] = field(default_factory=list)  # of a live reply
     has_ended: bool = False
@@ -92,7 +93,7 @@ class Player:
             if self.fault:
                 raise ReplayError(self.fault)
             call, call.started = exchange.call, time.time()
-            failed = next((old for old in reversed(self.exchanges) if self._retries(call, old)), None)
+            failed = self._retried_by(exchange)
             exchange.recorded = failed.recorded if failed else self._match(call)
             if exchange.recorded:
                 self._fill(exchange, exchange.recorded)
@@ -121,17 +122,23 @@ class Player:
             requests = [APIS[call.name].directed(request, self.plan.directive) for request in requests]
         return requests
 
-    def as_on_tape(self, call: Call) -> Call:
+    def _as_on_tape(self, call: Call) -> Call:
         return replace(call, request=self.credentials.hidden_in_request(call.request))
 
-    def _retries(self, call: Call, old: Exchange) -> bool:
+    def _retried_by(self, exchange: Exchange) -> Exchange | None:
         """A retry takes the failed call's place, so a replay depends neither on outages nor on their pauses."""
-        return (old.call.name, old.call.request) == (call.name, call.request) and old.has_failed()
+        call, latest = exchange.call, self.exchanges if exchange.is_retry else self.exchanges[-1:]
+        alike = (old for old in reversed(latest) if (old.call.name, old.call.request) == (call.name, call.request))
+        failed = next((old for old in alike if old.has_failed()), None)
+        if failed and failed.served and self.source:  # the tape may hold the second try as a call of its own
+            to_come = self._unserved + self.source.calls[len(self.to_serve) :]
+            return None if any(self._is_same(other, self._as_on_tape(call)) for other in to_come) else failed
+        return failed
 
     def _match(self, call: Call) -> Call | None:
         if not (self.source and self._unserved):
             return None
-        call, awaited = self.as_on_tape(call), self.awaited
+        call, awaited = self._as_on_tape(call), self.awaited
         recorded = next((other for other in self._unserved if self._is_same(other, call)), None)
         if recorded:
             self._unserved = [other for other in self._unserved if other is not recorded]

@@ -1,11 +1,13 @@
 """The proxy's HTTP side: it takes the agent's requests, and sends it a recorded reply or the provider's."""
 
 import contextlib
+import functools
 import json
 import secrets
 import selectors
 import socket
 import socketserver
+import ssl
 import threading
 import zlib
 from collections.abc import Iterable, Mapping
@@ -55,7 +57,7 @@ class Proxy(socketserver.ThreadingTCPServer):
             if through not in self._clients:
                 limits = httpx.Limits(max_connections=None)
                 self._clients[through] = httpx.Client(
-                    timeout=TIMEOUT, limits=limits, proxy=through, follow_redirects=True
+                    timeout=TIMEOUT, limits=limits, proxy=through, verify=_authorities(), follow_redirects=True
                 )
             return self._clients[through]
 
@@ -107,7 +109,7 @@ class Handler(BaseHTTPRequestHandler):
         call = Call(
             "model" if api else "http", api.name if api else f"{self.command} {route}", "assistant", request, 0, 0
         )
-        exchange = Exchange(call, self._has_hung_up)
+        exchange = Exchange(call, self._has_hung_up, is_retry=self.headers.get("X-Stainless-Retry-Count", "0") != "0")
         try:
             if not any(part in route for part in ISSUE_CREDENTIALS):
                 player.begin(exchange)
@@ -216,6 +218,12 @@ class Handler(BaseHTTPRequestHandler):
             self.close_connection = True
         elif self._has_body:
             self.wfile.write(b"0\r\n\r\n")
+
+
+@functools.cache
+def _authorities() -> ssl.SSLContext:
+    """Reading them takes longer than a replayed run does."""
+    return httpx.create_ssl_context()
 
 
 def _forwarded(headers: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:

@@ -114,13 +114,7 @@ class Comparer:
         elif same(old, new) or old == CREDENTIAL:
             return
         elif isinstance(old, dict) and isinstance(new, dict):
-            for key in old | new:
-                was, now = old.get(key, ABSENT), new.get(key, ABSENT)
-                if (in_api or (key == "tool_call_id" and not place)) and _is_volatile(key, old):
-                    ignored.update([_field((*place, key))] if was != now else [])
-                else:
-                    is_payload = key in PAYLOADS or (key == "input" and "name" in old)
-                    yield from self._differences(was, now, (*place, key), in_api and not is_payload, ignored)
+            yield from self._in_object(old, new, place, in_api, ignored)
         elif isinstance(old, list) and isinstance(new, list):
             for index, was, now in _pairs(old, new, self.changed and in_api and len(place) == 1):
                 yield from self._differences(was, now, (*place, index), in_api, ignored)
@@ -128,6 +122,19 @@ class Comparer:
             yield from self._in_text(old, new, place, ignored)
         else:
             yield Difference(place, old, new)
+
+    def _in_object(
+        self, old: JsonObject, new: JsonObject, place: Place, in_api: bool, ignored: set[str]
+    ) -> Iterator[Difference]:
+        for key in old | new:
+            if in_api and old.get(key) is None and new.get(key) is None:  # to an API, null is the same as no field
+                continue
+            was, now = old.get(key, ABSENT), new.get(key, ABSENT)
+            if (in_api or (key == "tool_call_id" and not place)) and _is_volatile(key, old):
+                ignored.update([_field((*place, key))] if was != now else [])
+            else:
+                is_payload = key in PAYLOADS or (key == "input" and "name" in old)
+                yield from self._differences(was, now, (*place, key), in_api and not is_payload, ignored)
 
     def _in_text(self, old: str, new: str, place: Place, ignored: set[str]) -> Iterator[Difference]:
         """Arguments and tools' results are mostly JSON inside text, and its fields have paths too."""
@@ -150,7 +157,8 @@ def divergence(call: Call, how: str) -> str:
 
 def _is_volatile(key: str, holder: JsonObject) -> bool:
     is_of_api = bool(holder.keys() & API_MARKS or API_TYPES.fullmatch(str(holder.get("type"))))
-    return key in ALWAYS_VOLATILE or (key in VOLATILE_IN_API and is_of_api)
+    is_of_stream = key == "index" and "function" in holder  # a streamed tool call keeps its number
+    return key in ALWAYS_VOLATILE or (key in VOLATILE_IN_API and is_of_api) or is_of_stream
 
 
 def _pairs(old: list[Json], new: list[Json], skips_nulls: bool) -> Iterator[tuple[int, Json, Json]]:

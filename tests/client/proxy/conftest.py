@@ -1,7 +1,11 @@
 import contextlib
 import itertools
 import os
+import ssl
+from pathlib import Path
 
+import anthropic
+import openai
 import pytest
 
 from errorhub_client.proxy import serving
@@ -11,6 +15,7 @@ from tests.support.sdk_agent import Agent, connect
 
 APIS = ["chat", "responses", "messages"]
 DONE = "Your refund is on its way."
+TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # never used, and far quicker to make than the default
 
 
 def clerk(asked):
@@ -49,7 +54,7 @@ class Deck:
             with serving(self.plan) as env:
                 yield env
         finally:
-            self.last = Tape.load(trace) if os.path.exists(trace) else None  # noqa: PTH110
+            self.last = Tape.load(trace) if Path(trace).exists() else None
 
     def play(self, api, way="", arm=None, agent=None, **fields):
         with self.running(arm, **fields) as env:
@@ -66,7 +71,9 @@ def deck(model, tmp_path):
 
 
 def client(env, api="chat", way="", **options):
-    return connect(api, way, base_url=env["ANTHROPIC_BASE_URL" if api == "messages" else "OPENAI_BASE_URL"], **options)
+    sdk, variable = (anthropic, "ANTHROPIC_BASE_URL") if api == "messages" else (openai, "OPENAI_BASE_URL")
+    http = (sdk.DefaultAsyncHttpxClient if "async" in way else sdk.DefaultHttpxClient)(verify=TLS)
+    return connect(api, way, base_url=env[variable], http_client=http, **options)
 
 
 def ask(sdk, text="Hello", **request):

@@ -101,10 +101,23 @@ def test_the_sdks_retries_are_one_call_and_are_not_replayed(deck, model):
     model.script = lambda asked: next(replies)
     with deck.running() as env:
         ask(client(env)), ask(client(env), "More")
-    assert [(step["output"], step["metadata"].get("retries")) for step in deck.steps[:2]] == [("Hello", None), ("Hi.", 2)]
+    assert [(step["output"], step["metadata"].get("retries")) for step in deck.steps[:2]] == [
+        ("Hello", None),
+        ("Hi.", 2),
+    ]
     with deck.running("certify", anchor=3) as env:
         ask(client(env, max_retries=0)), ask(client(env), "More")
     assert deck.last.certificate["calls_matched"] == 2
+
+
+def test_a_call_that_failed_stays_on_the_tape_when_the_agent_did_something_else_before_asking_again(deck, model):
+    model.script = lambda asked: refusal(503, "Busy.") if len(model.asked) == 1 else "Fine."
+    for arm in (None, "certify"):
+        with deck.running(arm, anchor=4) as env:
+            with pytest.raises(openai.InternalServerError):
+                ask(sdk := client(env, max_retries=0))
+            ask(sdk, "Fall back"), ask(sdk)
+        assert ([call.status for call in deck.last.calls], deck.last.divergence) == ([503, 200, 200], None)
 
 
 @pytest.mark.parametrize(("status", "raised"), [(400, openai.BadRequestError), (500, openai.InternalServerError)])
@@ -126,13 +139,16 @@ def test_a_stream_that_breaks_off_breaks_off_for_the_agent_and_in_the_replay(dec
             with pytest.raises(openai.APIConnectionError):
                 list(ask(client(env), stream=True))
             ask(client(env), "Hi")
-        assert [step.get("output") or step["error"] for step in deck.steps[1:3]] == ["One two thre", "The model's reply broke off."]
+        assert [step.get("output") or step["error"] for step in deck.steps[1:3]] == [
+            "One two three four",
+            "The model's reply broke off.",
+        ]
 
 
 def test_an_agent_that_hangs_up_keeps_what_it_had_read(deck, model):
     model.script = lambda asked: Says("One two three four five six", midway=model.closed.wait)
     with deck.running() as env, ask(client(env), stream=True) as stream:
-        read = "".join(chunk.choices[0].delta.content for chunk in itertools.islice(stream, 3))
+        read = "".join(chunk.choices[0].delta.content for chunk in itertools.islice(stream, 4))
     assert (deck.steps[1]["output"], deck.last.calls[0].cut_by) == (read, "agent")
 
 
@@ -174,7 +190,9 @@ def test_a_request_may_be_chunked_and_compressed(deck):
     assert [step["output"] for step in deck.steps] == ["Hi", "Let me look."]
 
 
-@pytest.mark.parametrize("body", [b"<html>", b"[]", b'{"choices": [1, {"message": 2}], "output": 3, "content": [null]}'])
+@pytest.mark.parametrize(
+    "body", [b"<html>", b"[]", b'{"choices": [1, {"message": 2}], "output": 3, "content": [null]}']
+)
 @pytest.mark.parametrize("route", ["chat/completions", "responses", "messages"])
 def test_a_reply_of_no_known_shape_passes_through_and_loses_no_tape(deck, model, route, body):
     model.script = lambda asked: Reply(body)
@@ -217,7 +235,9 @@ def test_no_credential_reaches_the_tape(deck, model, monkeypatch):
     assert [value for value in secret if value in Path(deck.path).read_text()] == []
 
 
-def test_a_tape_replays_under_another_key_and_a_plain_word_for_a_key_stays_in_the_conversation(deck, model, monkeypatch):
+def test_a_tape_replays_under_another_key_and_a_plain_word_for_a_key_stays_in_the_conversation(
+    deck, model, monkeypatch
+):
     for arm in (None, "certify"):
         monkeypatch.setenv("SHOP_TOKEN", token := f"a1{secrets.token_hex(8)}")
         with deck.running(arm, anchor=3) as env:
@@ -231,7 +251,8 @@ def test_the_proxy_serves_nobody_who_lacks_its_address_and_nobody_after_the_run(
             url = httpx.URL(f"{env['OPENAI_BASE_URL']}/models")
             guesses = ["/v1/models", "/openai_base_url/models", f"/{'0' * 32}/openai_base_url/models"]
             assert [httpx.get(url.copy_with(path=path)).status_code for path in guesses] == [403] * 3
-            assert (url.host, model.paths, kept_alive.get(url).status_code) == ("127.0.0.1", [], 200)
+            assert (url.host, model.paths) == ("127.0.0.1", [])
+            assert kept_alive.get(url).status_code == 200
         assert kept_alive.get(url).status_code == 403
 
 
@@ -254,7 +275,9 @@ def test_a_companys_proxy_carries_the_forwarded_call_and_not_the_agents(deck, mo
 
 
 def test_each_variable_goes_where_it_pointed_and_one_that_is_not_set_follows_its_sibling():
-    found = upstreams.find({"OPENAI_API_BASE": "http://a.example/v1/", "ANTHROPIC_API_BASE": "http://b.example/v1/messages"})
+    found = upstreams.find(
+        {"OPENAI_API_BASE": "http://a.example/v1/", "ANTHROPIC_API_BASE": "http://b.example/v1/messages"}
+    )
     assert upstreams.target(found["OPENAI_BASE_URL"], "/responses", "x=1") == "http://a.example/v1/responses?x=1"
     assert upstreams.target(found["ANTHROPIC_BASE_URL"], "/v1/messages", "") == "http://b.example/v1/messages"
     assert {url.host for url in upstreams.find({}).values()} == {"api.openai.com", "api.anthropic.com"}
