@@ -116,7 +116,7 @@ def _on_tape(task: Task, raw_turns: Sequence[str], path: Path, anchor: int | Non
             f"On {path} the failure is at step {breach.position}, before the anchor {anchor}. Move the anchor."
         )
     # The replay needs the real values where the case has placeholders, and the tape has them.
-    said = [tape.trajectory.get("goal"), *(step.output for step in run.steps if step.agent_name == "user")]
+    said = [*(step.output for step in run.steps if step.agent_name == "user"), run.goal]
     turns = [
         next((text for text in said if isinstance(text, str) and _is_redacted_as(text, raw)), filled)
         for raw, filled in zip(raw_turns, task.turns, strict=True)

@@ -20,8 +20,6 @@ from errorhub_client.transport import encoded
 from errorhub_client.trials.agents import CommandAgent
 from errorhub_client.trials.processes import OUTPUT, Command
 
-# Any run that stops early breaks these, so a crash is no evidence that the failure is back.
-ABOUT_A_WHOLE_RUN = {"min_calls", "must_answer", "must_say", "answer_holds", "answer_agrees"}
 KEPT_OUTPUT_BYTES = 1_000_000
 JOBS, TIMEOUT_SECONDS = 4, 600
 
@@ -51,11 +49,11 @@ class CommandTrials:
                 crash = str(error)
             fault = task.tape and _fault(trace, crash)
             written, printed = _contents(trace), _contents(folder / OUTPUT)[-KEPT_OUTPUT_BYTES:]
-        if fault:
+        if fault and "diverged" in fault:
             advice = "Record it again, or remove it to run the case from its beginning."
             trial = Trial("crashed", f"The agent no longer fits {task.tape}. {advice} {fault}")
         else:
-            trial = _of_trace(task.rule, written, crash)
+            trial = Trial("crashed", fault) if fault else _of_trace(task.rule, written, crash)
         return _with_files(trial, written, printed)
 
 
@@ -100,7 +98,7 @@ def judged(rule: JsonObject, document: Json, crash: str | None = None) -> Trial:
     except HubError as error:
         return Trial("crashed", crash or str(error))
     stopped = crash or _stopped_by_model(run)
-    if breach and not (stopped and rule["kind"] in ABOUT_A_WHOLE_RUN):
+    if breach and not (stopped and breach.is_omission):  # any run that stops early lacks something
         return Trial("recurred", breach.how, breach.position)
     if stopped:
         return Trial("crashed", stopped)
@@ -111,9 +109,9 @@ def judged(rule: JsonObject, document: Json, crash: str | None = None) -> Trial:
 
 def _stopped_by_model(run: rules.Run) -> str | None:
     """An agent may catch a refused key or a rate limit, and end as if all were well."""
-    calls = [step for step in run.steps if step.event_type.startswith("llm.") or step.metadata.get("status")]
-    if calls and calls[-1].failure and run.crash:
-        return f"Its last model call failed: {calls[-1].failure}"
+    said = [step for step in run.steps if step.event_type.startswith("llm.") or step.agent_name == "assistant"]
+    if said and said[-1].failure and said[-1].event_type != "tool.call":
+        return f"Its last model call failed. {said[-1].failure}"
     if not (run.calls or run.replies):
         return f"It ended in an error: {run.crash.value}" if run.crash else "It made no call and gave no reply."
     return None
