@@ -91,7 +91,7 @@ def test_a_regression_says_what_recurred_where_and_how_often():
         ({"given": "garbled"}, "neither JSON nor JSON Lines"),
         ({"given": "crash", "rule": {"kind": "min_calls", "tool": "refund"}}, "KeyError"),
         ({"rule": {"kind": "from_the_future"}}, "upgrade the client"),
-        ({"text_was_hidden": True}, "cannot fire"),
+        ({"cannot_run": "Its check was hidden.", "rule": None, "rule_sentence": None}, "Its check was hidden."),
         ({"given": f"refund 40 {EMAIL}", "redacted": [EMAIL]}, f"no stand-in for {EMAIL}"),
     ],
 )

@@ -26,10 +26,9 @@ OPTIONAL: dict[str, tuple[type | tuple[type, ...], Json]] = {
     "later_turns": (list, []),
     "anchor": (int, None),
     "rule_sentence": (str, ""),
-    "redacted": (list, []),
     "stand_ins": (dict, {}),
     "tolerated_rate": ((int, float), 0.05),
-    "text_was_hidden": (bool, False),
+    "cannot_run": (str, None),
     "raw_input": (str, None),
     "raw_later_turns": (list, None),
 }
@@ -67,6 +66,8 @@ def checked(document: Json, source: object) -> Case:
     if document["format"] > FORMAT:
         raise HubError(f"{source} is in a newer format than this client reads. Upgrade errorhub-client.")
     case = document | {key: default for key, (_, default) in OPTIONAL.items() if document.get(key) is None}
+    if case["cannot_run"]:  # it may have lost these, and then fails alone
+        case |= {"input": case.get("input") or "", "rule": case.get("rule") or {}}
     kinds = REQUIRED | {key: kind for key, (kind, _) in OPTIONAL.items() if case[key] is not None}
     if wrong := next((key for key, kind in kinds.items() if not isinstance(case.get(key), kind)), None):
         raise HubError(f'{source} is not a case: its "{wrong}" is missing or of the wrong type.')
@@ -74,9 +75,9 @@ def checked(document: Json, source: object) -> Case:
         case["raw_input"] = case["input"]
     if case["raw_later_turns"] is None:
         case["raw_later_turns"] = case["later_turns"]
-    texts = [*case["later_turns"], *case["raw_later_turns"], *case["redacted"], *case["stand_ins"].values()]
+    texts = [*case["later_turns"], *case["raw_later_turns"], *case["stand_ins"].values()]
     if not all(isinstance(text, str) for text in texts):
-        raise HubError(f"{source} is not a case: its turns, placeholders and stand-ins must be text.")
+        raise HubError(f"{source} is not a case: its turns and stand-ins must be text.")
     if not 0 <= case["tolerated_rate"] < 1:
         raise HubError(f'{source} is not a case: its "tolerated_rate" must be at least 0 and below 1.')
     if (case["anchor"] or 0) < 0:

@@ -104,7 +104,7 @@ class Design:
     regressed_rate: float = 0.5
     miss_rate: float = 0.05  # of a case that fails at `regressed_rate`
     false_alarm_rate: float = 0.05  # of the suite, however many cases it has
-    max_trials: int = 200
+    max_trials: int = 500  # enough for the highest rate that a hub lets a case tolerate
 
     def __post_init__(self) -> None:
         rates = {"regressed": self.regressed_rate, "miss": self.miss_rate, "false alarm": self.false_alarm_rate}

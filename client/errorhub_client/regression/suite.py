@@ -84,8 +84,8 @@ def read_stand_ins(path: Path | None) -> dict[str, str]:
 
 
 def rule_of(case: Case) -> JsonObject:
-    if case["text_was_hidden"]:
-        raise HubError("Some of its check's text has been hidden, so the check cannot fire. Edit the case.")
+    if case["cannot_run"]:
+        raise HubError(case["cannot_run"])
     rules.validate(case["rule"])
     return case["rule"]
 
