@@ -19,6 +19,7 @@ from apps.incidents.groups import Category, Problem
 from apps.incidents.models import Diagnosis, Incident, Note
 from apps.incidents.shapes import Time
 from apps.problems.models import Triage
+from apps.regression.models import Case, TestRun
 from apps.runs.models import Run
 from apps.teams.access import Actor
 from apps.teams.models import AuditEvent, LogRow, Team, Token
@@ -27,11 +28,11 @@ from apps.teams.rights import Right
 Row = TypeVar("Row", bound=LogRow)
 
 NAME_LENGTH = 80
-ID_DETAILS = ("token", "fix", "category", "new", "others")
+ID_DETAILS = ("token", "fix", "category", "new", "others", "test_run")
 LAYERS = ((Diagnosis, "explanation", "diagnoses"), (Fix, "summary", "fixes"), (Note, "text", "notes"))
 
 Subject = Literal[
-    "incident", "run", "diagnosis", "fix", "note", "problem", "category", "check", "evaluation",
+    "incident", "run", "diagnosis", "fix", "note", "problem", "category", "check", "case", "evaluation",
     "project", "member", "token", "team",
 ]  # fmt: skip
 SUBJECTS = get_args(Subject)
@@ -50,6 +51,14 @@ PHRASES = {
     "check.turned_on": "turned on the check",
     "check.turned_off": "turned off the check",
     "check.text_hidden": "hid text in, and so turned off, the check",
+    "case.created": "made the regression case",
+    "case.turned_on": "turned on the case",
+    "case.turned_off": "turned off the case",
+    "case.text_hidden": "hid text in the case",
+    "case.emptied": "erased, along with its deleted incident, the input of the case",
+    "case.detached": "let the incident expire, and kept its case",
+    "case.regressed": "reported that the failure is back in the case",
+    "case.passed_again": "reported that the failure has gone again from the case",
     "incident.categorised": "set the category of the incident",
     "diagnosis.proposed": "took back the review of the diagnosis",
     "diagnosis.visibility": "changed who sees the diagnosis",
@@ -194,7 +203,15 @@ def _named(team: Team, ids: set[str]) -> Iterator[tuple[str, str, str]]:
         yield category.key, category.title, reverse("category", args=[category.key])
     for check in Check.objects.filter(project__team=team, uid__in=ids).select_related("project"):
         yield check.uid, check.rule.sentence, f"{reverse('checks', args=[check.project.slug])}#check-{check.uid}"
+    yield from _named_tests(team, ids)
     for evaluation in team.evaluations.filter(uid__in=ids):
         yield evaluation.uid, evaluation.uid, evaluation.get_absolute_url()
     for uid, name in Token.objects.filter(project__team=team, uid__in=ids).values_list("uid", "name"):
         yield uid, name, ""
+
+
+def _named_tests(team: Team, ids: set[str]) -> Iterator[tuple[str, str, str]]:
+    for uid, title in Case.objects.of_team(team).filter(uid__in=ids).values_list("uid", "title"):
+        yield uid, title, reverse("case", args=[uid])
+    for test_run in TestRun.objects.filter(project__team=team, uid__in=ids):
+        yield test_run.uid, test_run.version, test_run.get_absolute_url()

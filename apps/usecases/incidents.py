@@ -17,6 +17,7 @@ from apps.runs.models import Run, RunText
 from apps.taxonomy import category_names
 from apps.teams.access import HUB, Actor
 from apps.teams.models import Visibility
+from apps.usecases.cases import release_cases
 from apps.usecases.grouping import queue_incident, uncount_occurrences
 from apps.usecases.locking import lock_to_change
 
@@ -56,7 +57,9 @@ def erase_incidents(locked: list[Incident], *, uncount: bool = False) -> None:
     """Their layers and index entries go by cascade. Categories come before problems, as in every other change.
 
     Their failed runs go too. One that was withdrawn loses its steps and its text.
+    `uncount` is for what a person deletes.
     """
+    release_cases(locked, erase_text=uncount)
     category_names.withdraw(Diagnosis.objects.filter(incident__in=locked), text_is_gone=True)
     for incident in locked:
         uncount_occurrences(Actor.of_job(incident.team, HUB), incident, incident.occurrences.count(), leaves=True)
