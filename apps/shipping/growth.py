@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from apps.fixes.statistics import total
 from apps.shipping import statistics
 from apps.shipping.statistics import Change
-from apps.shipping.traffic import ALL_FAILURES, IN_NO_PROBLEM, Cell, Measure
+from apps.shipping.traffic import ALL_FAILURES, IN_NO_PROBLEM, Cell, Measure, by_day
 
 # With more unknown runs than this, a silent problem is counted among the judged ones only.
 FEW_UNKNOWN = 0.02
@@ -43,6 +43,7 @@ def has_many_unknown(*periods: Sequence[Cell]) -> bool:
 
 def check(before: Sequence[Cell], after: Sequence[Cell], own: int, silent: Collection[int]) -> Others:
     """Each problem, and all failures together, gets an equal part of the 5% (Bonferroni)."""
+    before, after = by_day(before), by_day(after)
     problems = {problem for cell in (*before, *after) for problem in cell.by_problem} - {own}
     seen_after = {problem for cell in after for problem in cell.by_problem} - {own}
     bar, has_unknown = statistics.E_NEEDED * (len(problems) + 2), has_many_unknown(before, after)
@@ -50,7 +51,7 @@ def check(before: Sequence[Cell], after: Sequence[Cell], own: int, silent: Colle
 
     def growth(problem: int, *judged_only: bool) -> Growth:
         changes = [_change(Measure(problem, each), before, after) for each in judged_only]
-        return Growth(problem, changes[0], all(change.e_grew >= bar for change in changes))
+        return Growth(problem, changes[0], all(change.has_grown(bar) for change in changes))
 
     # More outcomes reveal more failures, and fewer passes leave more: only growth that shows both ways is real.
     both_ways = (False, True) if has_unknown and can_judge else (False,)
@@ -60,5 +61,5 @@ def check(before: Sequence[Cell], after: Sequence[Cell], own: int, silent: Colle
 
 
 def _change(measure: Measure, before: Sequence[Cell], after: Sequence[Cell]) -> Change:
-    days = measure.by(before), measure.by(after)
+    days = [[*map(measure.of, cells)] for cells in (before, after)]
     return Change(total(days[0]), total(days[1]), statistics.dispersion(*days))

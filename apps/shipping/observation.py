@@ -114,7 +114,7 @@ class Observation:
         if not (self.change and self.others):
             return None
         until = self.traffic.others_until
-        runs = sum(self.measure.count([cell]).trials for cell in self.compared_after if cell.day <= until)
+        runs = sum(self.measure.of(cell).trials for cell in self.compared_after if cell.day <= until)
         lost = (self.change.expected - self.change.after.hits) * runs / self.change.after.trials
         is_news = self.finding is Finding.IMPROVED
         return next((each for each in self.others.risen if is_news and each.may_replace(lost)), None)
@@ -152,12 +152,11 @@ def observe(traffic: Traffic, problem: int) -> Observation:
 
     seen.before, seen.after = _period(before, traffic.earlier, measure), _period(after, traffic.later, measure)
     seen.by_release = [_period([c for c in after if c.release == r], [r], measure) for r in seen.after.releases]
-    dispersion = statistics.dispersion(measure.by(before), measure.by(after))
+    dispersion = statistics.dispersion(measure.daily(before), measure.daily(after))
     seen.change = Change(measure.count(before), measure.count(after), dispersion)
     until = traffic.others_until
-    watched = ([cell for cell in cells if cell.day <= until] for cells in (before, after))
-    if all(periods := list(watched)):
-        seen.others = growth.check(periods[0], periods[1], problem, traffic.silent)
+    before, after = ([cell for cell in cells if cell.day <= until] for cells in (before, after))
+    seen.others = growth.check(before, after, problem, traffic.silent) if before and after else None
     return seen
 
 
@@ -206,12 +205,12 @@ def _absent_at_first(cells: list[Cell], order: Sequence[str], measure: Measure) 
     rest = [cell for cell in cells if cell.release not in quiet]
     if not (quiet and rest):
         return [], cells
-    seen, dispersion = measure.count(rest), statistics.dispersion(measure.by(rest))
+    seen, dispersion = measure.count(rest), statistics.dispersion(measure.daily(rest))
     chance = statistics.chance_of_none(seen, measure.count(cells).trials - seen.trials, dispersion)
     return (quiet, rest) if chance < ABSENT_BY_CHANCE else ([], cells)
 
 
 def _period(cells: Sequence[Cell], order: Sequence[str], measure: Measure) -> Period:
-    counted = [cell for cell in cells if measure.count([cell]).trials]
+    counted = [cell for cell in cells if measure.of(cell).trials]
     ran, days = {cell.release for cell in counted}, [cell.day for cell in counted]
     return Period(*measure.count(counted), [release for release in order if release in ran], min(days), max(days))

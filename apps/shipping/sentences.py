@@ -41,7 +41,9 @@ def summary(seen: Observation) -> str:
         return f"No run has the release {release} yet. {_spelling_hint(seen)}"
     if seen.lack:
         return LACKS[seen.lack].format(release=release, environment=seen.environment, stopped_in=seen.stopped_in)
-    assert seen.change and seen.before and seen.after
+    assert seen.change
+    assert seen.before
+    assert seen.after
     lead = {
         Finding.IMPROVED: f"The problem is rarer since {release}",
         Finding.WORSENED: f"The problem is commoner since {release}",

@@ -13,7 +13,7 @@ import numpy as np
 import scipy
 from numpy.typing import NDArray
 
-from apps.fixes.statistics import MAX_LOG_E, Count
+from apps.fixes.statistics import Count
 
 # The evidence that a claim needs: a false one reaches it 1 time in 20.
 E_NEEDED = 20
@@ -26,7 +26,7 @@ LOG_WEIGHTS = scipy.special.log_softmax(-0.5 * (LOG_RATIOS / SPREAD) ** 2)
 
 @dataclass(frozen=True)
 class Change:
-    """Both periods have runs, and one has a hit."""
+    """Both periods have runs."""
 
     before: Count
     after: Count
@@ -50,12 +50,15 @@ class Change:
         low = 0.0 if kept[0] == 0 else math.exp(LOG_RATIOS[kept[0] - 1])
         return low, math.inf if kept[-1] == len(logs) - 1 else math.exp(LOG_RATIOS[kept[-1] + 1])
 
-    @property
-    def e_grew(self) -> float:
-        """Against "it is no commoner than before"."""
+    def has_grown(self, e_needed: float) -> bool:
+        """Whether the e-value against "it is no commoner than before" reaches this."""
+        hits, runs = np.array([self.before, self.after], float).T
+        at_best = scipy.special.rel_entr(hits, runs * hits.sum() / runs.sum()).sum() / self.dispersion
+        if self.after.hits <= self.expected or at_best < math.log(e_needed):  # as for most of a project's problems
+            return False
         logs, higher = self._log_likelihoods, LOG_RATIOS > 0
         mixed = scipy.special.logsumexp(logs[higher] + LOG_WEIGHTS[higher]) + math.log(2)
-        return math.exp(min(MAX_LOG_E, mixed - logs[len(logs) // 2]))
+        return bool(mixed - logs[len(logs) // 2] >= math.log(e_needed))
 
     @cached_property
     def _log_likelihoods(self) -> NDArray[np.float64]:

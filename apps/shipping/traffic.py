@@ -1,9 +1,10 @@
 """A project's runs around one release, as plain counts."""
 
-from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
+from functools import reduce
 from typing import NamedTuple
 
 from apps.fixes.statistics import Count, total
@@ -36,6 +37,19 @@ class Cell(NamedTuple):
         return self.failed if problem == ALL_FAILURES else self.by_problem.get(problem, 0)
 
 
+def by_day(cells: Iterable[Cell]) -> list[Cell]:
+    """One cell for each day."""
+    days = defaultdict(list)
+    for cell in cells:
+        days[cell.day].append(cell)
+    return [reduce(_joined, own) for own in days.values()]
+
+
+def _joined(one: Cell, other: Cell) -> Cell:
+    counts = (one.passed + other.passed, one.failed + other.failed, one.unknown + other.unknown)
+    return Cell(one.day, None, None, *counts, Counter(one.by_problem) + Counter(other.by_problem))
+
+
 class Measure(NamedTuple):
     """How one problem's rate is counted."""
 
@@ -43,15 +57,12 @@ class Measure(NamedTuple):
     judged_only: bool = False  # among the runs that passed or had it, since an unknown one may have had it too
 
     def count(self, cells: Iterable[Cell]) -> Count:
-        return total([self._of(cell) for cell in cells])
+        return total([*map(self.of, cells)])
 
-    def by(self, cells: Iterable[Cell], key: Callable[[Cell], Hashable] = lambda cell: cell.day) -> list[Count]:
-        groups = defaultdict(list)
-        for cell in cells:
-            groups[key(cell)].append(cell)
-        return [self.count(group) for group in groups.values()]
+    def daily(self, cells: Iterable[Cell]) -> list[Count]:
+        return [*map(self.of, by_day(cells))]
 
-    def _of(self, cell: Cell) -> Count:
+    def of(self, cell: Cell) -> Count:
         hits = max(0, cell.hits(self.problem))  # tallies and problems are not read in the same instant
         return Count(hits, cell.passed + hits if self.judged_only else max(hits, cell.runs))
 

@@ -1,17 +1,17 @@
 """Simulated traffic around a release, judged by the hub and by the obvious rules, once a day."""
 
+import math
 from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import partial
 
 import numpy as np
 
-from apps.fixes.statistics import Count, difference_interval
 from apps.shipping.observation import Finding, observe
 from apps.shipping.traffic import Cell, Measure, Traffic
 
 START = date(2026, 1, 1)
-OWN, SUCCESSOR = 1, 2
+OWN = 1
 CLAIMS = ("improved", "grew", "offered")
 
 # The obvious offer: a week without the problem.
@@ -66,19 +66,22 @@ def traffic_on(world, days, today):
 def by_the_hub(traffic):
     seen = observe(traffic, OWN)
     grew = seen.others and any(each.is_clear for each in (*seen.others.risen, seen.others.overall))
-    return seen.finding is Finding.IMPROVED, bool(grew), seen.seems_resolved
+    return seen.finding is Finding.IMPROVED and not seen.successor, bool(grew), seen.seems_resolved
 
 
 def by_obvious_rules(traffic):
-    """A 95% interval for each problem that excludes no change, and a quiet week."""
+    """A z-test of two proportions for each problem, at 5%, and a quiet week."""
     before, after = traffic.before, traffic.after
 
-    def interval(problem):
-        return difference_interval(*(Count(*Measure(problem).count(cells)) for cells in (after, before)))
+    def z(problem):
+        (old, old_runs), (new, new_runs) = (Measure(problem).count(cells) for cells in (before, after))
+        rate = (old + new) / (old_runs + new_runs)
+        error = math.sqrt(rate * (1 - rate) * (1 / old_runs + 1 / new_runs))
+        return error and (new / new_runs - old / old_runs) / error
 
     others = {problem for cell in after for problem in cell.by_problem} - {OWN}
     is_quiet = len(after) >= QUIET_DAYS and not Measure(OWN).count(after).hits
-    return interval(OWN)[1] < 0, any(interval(problem)[0] > 0 for problem in others), is_quiet
+    return z(OWN) < -1.96, any(z(problem) > 1.96 for problem in others), is_quiet
 
 
 def shares(world, judge, repeats, seed=0):
