@@ -17,7 +17,6 @@ MAX_READS = 3  # for one quote
 RECORDS_SHARE = 0.35  # of the likeness; the wording has the rest
 LEAST_LIKENESS = 0.15
 NEAR_THE_BEST = 0.7
-CLOSE = 0.7
 SHARPNESS = 6  # a peer weighs its likeness to this power
 SURE_LIKENESS = 0.4
 SAME_RECORDS = 0.15
@@ -82,7 +81,7 @@ class Peers(list[Peer]):
     @property
     def closest(self) -> "Peers":
         """Those to which a rule that is true only of this task is held."""
-        return Peers(peer for peer in self.same_task or self if peer.likeness >= CLOSE * self[0].likeness)
+        return self.same_task or self
 
     def some(self, count: int) -> str:
         """Such as "none of 14 passed runs of similar requests"."""

@@ -179,7 +179,7 @@ def values_in(whole: Value | None, field: str | None) -> Iterator[Value]:
 
 
 def _values_at(value: Json, path: Sequence[str]) -> Iterator[Json]:
-    """A list stands for each of its items, unless the path has an index there. JSON in a string is read too."""
+    """A list stands for each of its items, unless the path has an index there, and `*` for each key of an object."""
     stack = [(value, path)]
     while stack:
         value, path = stack.pop()
@@ -188,7 +188,8 @@ def _values_at(value: Json, path: Sequence[str]) -> Iterator[Json]:
                 value, path = value[int(path[0]) :][:1], path[1:]
             stack += [(item, path) for item in reversed(value)]
         elif path and isinstance(value, dict):
-            stack.append((value.get(path[0]), path[1:]))
+            items = value.values() if path[0] == "*" else [value.get(path[0])]
+            stack += [(item, path[1:]) for item in reversed(items)]
         elif not path and value is not None:
             yield value
 

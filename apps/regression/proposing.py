@@ -33,21 +33,23 @@ def propose(incident: Incident, project: Project | None = None) -> list[Proposal
     failed = _failed(failed_runs(incident, project))
     trajectory = failed[0].run.trajectory
     remarks = explaining.remarks_of(incident) if incident.team_id == project.team_id else Remarks()
-    like_ids = _like(project, trajectory)
-    like = [run for _, run in past_runs.read(project, like_ids, READING_SECONDS)]
+    passed = _passed(project, trajectory)
+    like = [sample.run for sample in passed if sample.is_like]
+    if not like:  # runs with no outcome can suggest a rule, though they cannot speak for it
+        like = [run for _, run in past_runs.read(project, _peers(project, trajectory), READING_SECONDS)]
     candidates = Candidates(failed[0].run, remarks.expected, baselines.of_project(project.pk), like)
     findings = explaining.in_project(project, trajectory, remarks).findings
     checks = {check.uid: check.rule for check in project.checks.filter(is_on=True)}
     leads = rule_ranking.leads(candidates, findings, checks, _blame(incident, project))
     redact = wording.redactor_of(project)
-    ranked = rule_ranking.ranked(leads, failed, _passed(project, like_ids))
+    ranked = rule_ranking.ranked(leads, failed, passed)
     return list(islice((each for each in ranked if not wording.hidden_in(each.rule, redact)), MAX_PROPOSALS))
 
 
 def try_rule(project: Project, rule: AnyRule, failed: Sequence[Incident]) -> Evidence:
     """The first incident is the case's own."""
     samples = _failed(failed)
-    return weigh(rule, samples, _passed(project, _like(project, samples[0].run.trajectory)))
+    return weigh(rule, samples, _passed(project, samples[0].run.trajectory))
 
 
 def failed_runs(incident: Incident, project: Project) -> list[Incident]:
@@ -70,13 +72,15 @@ def _failed(incidents: Sequence[Incident]) -> list[Sample]:
     return [Sample(CheckedRun(storage.read_trajectory(each)), each.get_absolute_url()) for each in incidents]
 
 
-def _like(project: Project, trajectory: Trajectory) -> list[int]:
+def _peers(project: Project, trajectory: Trajectory) -> list[int]:
     return [peer.run.id for peer in Peers.of(outline(trajectory), baselines.of_project(project.pk)).closest]
 
 
-def _passed(project: Project, like_ids: list[int]) -> list[Sample]:
-    """Those of like tasks, and the latest. Only a person, an evaluator or its file can pass a run."""
+def _passed(project: Project, trajectory: Trajectory) -> list[Sample]:
+    """Those of like tasks, and the latest. Where runs state their task's id, that decides which are alike."""
+    peers = _peers(project, trajectory)
     known = project.run_texts.filter(teaches=True, outcome=Outcome.PASSED).order_by("-pk").values_list("pk", flat=True)
-    ids = list(dict.fromkeys([*known.filter(pk__in=like_ids), *known[:MAX_PASSED]]))
-    found = past_runs.read(project, ids, READING_SECONDS)
-    return [Sample(checked, run.get_absolute_url(), run.pk in like_ids) for run, checked in found]
+    ids = list(dict.fromkeys([*known.filter(pk__in=peers), *known[:MAX_PASSED]]))
+    found = list(past_runs.read(project, ids, READING_SECONDS))
+    same = [run.pk for run, each in found if trajectory.task_id and each.trajectory.task_id == trajectory.task_id]
+    return [Sample(each, run.get_absolute_url(), run.pk in (same or peers)) for run, each in found]

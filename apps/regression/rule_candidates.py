@@ -27,7 +27,7 @@ MAX_VALUES, MAX_DEPTH = 300, 5  # that are read of one step
 MAX_CHOICES = 6  # in one pattern
 MAX_LITERAL, MAX_ERROR_PATTERN = 60, 120
 LAST_RESULTS = 5
-MIN_WITNESSES = 2  # passed runs, before what they all say is taken to be needed
+MIN_WITNESSES = 3  # passed runs, before a fact, an argument or a hand-over that they all have is taken to be needed
 FAIR_RETRIES = 5  # of a call that meets an outage
 SPECIAL = re.compile(r"[\\.+*?()|\[\]{}^$]")
 PATH_PART = re.compile(r"(?!\d+\Z)[^.\[\]$<>]+")
@@ -41,6 +41,7 @@ class Candidates:
         self.run, self.baseline, self.like = run, baseline, like
         self.outline, self.expected = outline(run.trajectory), expectations.Expected(expected)
         wanted = [Call(call.tool, Value(0, call.sent), succeeded=True) for call in self.expected.calls]
+        self.is_sure = self.expected.has_calls or len(like) >= MIN_WITNESSES
         # Each is the calls of one right way to do the task.
         self.models = [wanted] if self.expected.has_calls else [[c for c in each.calls if c.succeeded] for each in like]
 
@@ -215,7 +216,7 @@ class Candidates:
 
     def _missing_calls(self) -> Rules:
         changes = [call for model in self.models[:1] for call in model if self._changes(call)]
-        for tool in dict.fromkeys(call.tool for call in changes):
+        for tool in dict.fromkeys(call.tool for call in changes if self.is_sure or not TO_A_PERSON.search(call.tool)):
             if least := min(len(_calls(model, tool)) for model in self.models):
                 if not self.run.calls_of(tool):
                     yield {"kind": "min_calls", "tool": tool}
@@ -232,6 +233,7 @@ class Candidates:
             for field, texts in first.items()
             for text in texts
             if _is_literal(text)
+            and (field in sent or self.is_sure)
             and not _is_among(text, sent.get(field, ()))
             and all(_is_among(text, other.get(field, ())) for other in others)
         ]
@@ -285,7 +287,8 @@ def _leaves(value: Json, path: tuple[str, ...]) -> Iterator[tuple[str, str]]:
             yield from _leaves(item, path)
     elif isinstance(value, dict):
         for key in filter(PATH_PART.fullmatch, value) if len(path) < MAX_DEPTH else ():
-            yield from _leaves(value[key], (*path, key))
+            is_data = path and IDENTIFIER.fullmatch(key) and isinstance(value[key], dict)  # records by their ids
+            yield from _leaves(value[key], (*path, "*" if is_data else key))
     elif path and value is not None:
         yield ".".join(path), as_text(value)
 

@@ -11,6 +11,7 @@ from apps.incidents import storage
 from apps.runs.outcomes import Outcome
 
 EXAMPLES_OF_A_SIDE = 4
+ENOUGH_RUNS = 3
 
 
 class Sample(NamedTuple):
@@ -89,10 +90,11 @@ class Evidence:
                 f"It also fires on {everywhere}. No passed run is of a like task, so keep it only if you know that "
                 "it is true of this one."
             )
-        like = f"{_some(self.like, 'passed run')} of {'like tasks' if self.like.runs > 1 else 'a like task'}"
+        like = _some(self.like, "passed run", " of like tasks" if self.like.runs > 1 else " of a like task")
         if self.like.fired:
             return f"It fires on {like}, and on {everywhere} in all, so it may fail a good run."
-        return f"It is true only of tasks like this one: it fires on {like}, but on {everywhere} in all."
+        caution = " So few runs may do alike by chance, so read the rule." if self.like.runs < ENOUGH_RUNS else ""
+        return f"It is true only of tasks like this one: it fires on {like}, but on {everywhere} in all.{caution}"
 
 
 def weigh(rule: AnyRule, failed: Sequence[Sample], passed: Sequence[Sample]) -> Evidence:
@@ -118,6 +120,8 @@ def _examples(tried: list[tuple[Sample, Breach | None]], outcome: Outcome) -> li
     ]
 
 
-def _some(count: Count, noun: str) -> str:
+def _some(count: Count, noun: str, which: str = "") -> str:
     """Such as "none of 14 passed runs"."""
-    return f"{count.fired:,} of {counted(count.runs, noun)}" if count.fired else f"none of {counted(count.runs, noun)}"
+    if count.runs == 1 and count.fired:
+        return f"the one {noun}{which}"
+    return f"{count.fired or (0 if count.runs == 1 else 'none')} of {counted(count.runs, noun)}{which}"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Annotated, ClassVar, NamedTuple
 
-from pydantic import AfterValidator, Field, StringConstraints
+from pydantic import AfterValidator, StringConstraints
 
 from apps.core.text import as_text, one_line
 from apps.detection import patterns
@@ -37,7 +37,6 @@ Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max
 Path = Annotated[Name, AfterValidator(_valid_path)]
 Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=500)]
 Pattern = Annotated[str, StringConstraints(min_length=1, max_length=500), AfterValidator(_valid_pattern)]
-Limit = Annotated[int, Field(ge=0, le=10**12)]
 
 
 class Breach(NamedTuple):

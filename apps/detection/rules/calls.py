@@ -2,14 +2,17 @@
 
 import json
 from collections import Counter
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from apps.core.json_text import embedded
 from apps.core.text import counted
 from apps.detection.checked_run import CheckedRun, values_in
-from apps.detection.rules.base import BaseRule, Limit, Name, Path, Pattern, Verdicts, fitting, may_match
+from apps.detection.rules.base import BaseRule, Name, Path, Pattern, Verdicts, fitting, may_match
+
+Limit = Annotated[int, Field(ge=0, le=10**12)]
+Times = Annotated[int, Field(ge=1, le=10**12)]
 
 
 class OrderRule(BaseRule):
@@ -66,7 +69,7 @@ class MinCalls(BaseRule):
     kind: Literal["min_calls"]
     label = "A tool must be called"
     tool: Name
-    limit: Limit = Field(1, ge=1)
+    limit: Times = 1
     field: Path | None = None
     pattern: Pattern | None = None
 
@@ -114,7 +117,7 @@ class MaxRepeats(BaseRule):
     kind: Literal["max_repeats"]
     label = "A call must not repeat with no progress"
     tool: Name | None = Field(None, description="Null is any tool.")
-    limit: Limit = Field(ge=1)
+    limit: Times
 
     @property
     def sentence(self) -> str:

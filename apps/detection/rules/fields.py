@@ -16,6 +16,7 @@ from apps.redaction.placeholders import PLACEHOLDER
 from apps.runs.shapes import require_bounds
 
 MAX_LOOK_UPS = 200  # each searches all that came before it
+MAX_SOURCES = 2000  # with so many values to choose from, the rule does not apply
 AMOUNT = re.compile(r"\s*[$€£¥]?\s*(-?\d{1,3}(?:,\d{3})+(?:\.\d+)?|-?\d*\.?\d+(?:[eE][-+]?\d+)?)\s*%?\s*")
 
 Bound = Annotated[float, Field(allow_inf_nan=False)]
@@ -132,14 +133,15 @@ class FromResult(BaseRule):
         calls = (call for call in run.calls_of(self.tool) if not run.recovered_from(call))
         sent = (value for call in calls for value in values_in(call.arguments, self.field))
         results = (call.result for call in run.calls_of(self.other)) if self.other else ()
-        given = [(at, as_text(value)) for result in results for at, value in values_in(result, self.other_field)]
-        for position, value in islice(sent, MAX_LOOK_UPS):
+        sources = (value for result in results for value in values_in(result, self.other_field))
+        given = list(fitting(islice(sources, MAX_SOURCES)))
+        for position, value in islice(sent, MAX_LOOK_UPS if len(given) < MAX_SOURCES else 0):
             text = as_text(value)
             if PLACEHOLDER.search(text):
                 yield position, None
             elif not self.other:
                 yield position, None if run.was_told(text, position) else f"No earlier step gave {quoted(text)}."
-            elif earlier := [source for at, source in given if at < position][-MAX_LOOK_UPS:]:
+            elif earlier := [source for at, source in given if at < position]:
                 how = f"It was {quoted(text)}, and {self.other} gave {quoted(', '.join(dict.fromkeys(earlier)))}."
                 yield position, None if any(self._fits(text, source) for source in earlier) else how
 

@@ -30,8 +30,8 @@ def validate(rule: Mapping[str, Json]) -> None:
 
 def broken(rule: Mapping[str, Json], run: Run, after: int | None = None) -> Breach | None:
     """The first step that breaks the rule. Replayed steps, and the first `after` steps, are only context."""
-    breaches = ((position, how) for position, how in _verdicts(rule, run, after) if how)
-    return next((Breach(*breach, asks_for_something(rule)) for breach in breaches), None)
+    verdicts = _verdicts(rule, run, after)
+    return next((Breach(position, how, asks_for_something(rule)) for position, how in verdicts if how), None)
 
 
 def applies(rule: Mapping[str, Json], run: Run, after: int | None = None) -> bool:

@@ -21,7 +21,7 @@ from errorhub_client.rules.values import (
     values_in,
 )
 
-MAX_LOOK_UPS = 200
+MAX_LOOK_UPS, MAX_SOURCES = 200, 2000
 
 
 def before(run: Run, tool: str, other: str) -> Verdicts:
@@ -113,13 +113,14 @@ def from_result(
         return math.isclose(number * scale, limit, rel_tol=1e-15) or (relation == "at_most" and number * scale < limit)
 
     calls = (call for call in run.calls_of(tool) if not run.recovered_from(call))
-    given = [(at, as_text(value)) for at, value in _values(run, other, "result", other_field)] if other else []
-    for position, value in islice((each for call in calls for each in values_in(call.arguments, field)), MAX_LOOK_UPS):
+    sent = (value for call in calls for value in values_in(call.arguments, field))
+    given = list(fitting(islice(_values(run, other, "result", other_field), MAX_SOURCES))) if other else []
+    for position, value in islice(sent, MAX_LOOK_UPS if len(given) < MAX_SOURCES else 0):
         if PLACEHOLDER.search(text := as_text(value)):
             yield position, None
         elif not other:
             yield position, None if run.was_told(text, position) else f"No earlier step gave {quoted(text)}."
-        elif earlier := [source for at, source in given if at < position][-MAX_LOOK_UPS:]:
+        elif earlier := [source for at, source in given if at < position]:
             how = f"It was {quoted(text)}, and {other} gave {quoted(', '.join(dict.fromkeys(earlier)))}."
             yield position, None if any(fits(text, source) for source in earlier) else how
 

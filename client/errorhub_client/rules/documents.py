@@ -5,7 +5,7 @@ import json
 
 from errorhub_client.errors import HubError
 from errorhub_client.rules.messages import steps_of
-from errorhub_client.rules.runs import REPORTS, SPEECH, Run, Step
+from errorhub_client.rules.runs import PROMPTERS, REPORTS, SPEECH, Run, Step
 from errorhub_client.shapes import Json, JsonObject
 from errorhub_client.transport import plain
 
@@ -31,6 +31,8 @@ def read_run(document: object, *, error: str | None = None) -> Run:
             steps.append(Step(event_type="error", error=error))
         if not steps:
             raise ValueError("it has no steps")
+        if not any(map(_is_the_agents, steps)):
+            raise ValueError("it has nothing that the agent said or did")
         return Run(steps, trajectory.get("goal"), _tokens((trajectory.get("metadata") or {}).get("usage")))
     except ValueError as cause:
         raise UnreadableRun(f"The run cannot be read: {cause}.") from None
@@ -49,8 +51,6 @@ def _trajectory(document: Json) -> JsonObject:
             prompt = document.get("system") or document.get("instructions")
             opening = [{"role": "system", "content": prompt}] if prompt and messages else []
             events = [*steps_of(opening), *steps_of(_replies_unwrapped(messages))]
-            if events and not any(event["agent_name"] == "assistant" for event in events):
-                raise ValueError("it has no message from the assistant")
             return {"events": events, "metadata": {"usage": document.get("usage")}}
     raise ValueError("it must be a tape, a trajectory, a list of messages, or an object with `messages`")
 
@@ -80,6 +80,11 @@ def _step(event: Json, position: int) -> Step:
     if not isinstance(step.metadata, dict):
         raise ValueError(f"the metadata of step {position} is no object")
     return step
+
+
+def _is_the_agents(step: Step) -> bool:
+    has_content = step.output is not None or step.error or step.event_type == "tool.call"
+    return bool(has_content) and step.agent_name.lower() not in PROMPTERS
 
 
 def _tokens(usage: Json) -> int | None:

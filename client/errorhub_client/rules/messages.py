@@ -72,6 +72,8 @@ def _joined(parts: list[Json], role: str) -> list[JsonObject]:
             steps += (
                 _thought(part, role) if kind in THOUGHT_TYPES else [_result(part, _first(part, "output", "content"))]
             )
+        elif isinstance(part, dict) and (not kind or "call" in kind or "result" in kind):
+            raise ValueError("a message has a part of an unknown kind")
         else:
             texts += filter(None, [_text(part) if kind in TEXT_TYPES else f"[{kind}]" if kind else as_text(part)])
             continue

@@ -43,7 +43,7 @@ def embedded(value: Json) -> Json:
 
 
 def values_in(whole: Value | None, field: str | None) -> Iterator[Value]:
-    """A list stands for each of its items, unless the path has an index there. No field means the whole."""
+    """A list stands for each of its items, unless the path has an index there, and `*` for each key of an object."""
     if whole and not field:
         yield whole
     elif whole and field:
@@ -55,7 +55,8 @@ def values_in(whole: Value | None, field: str | None) -> Iterator[Value]:
                     value, path = value[int(path[0]) :][:1], path[1:]
                 stack += [(item, path) for item in reversed(value)]
             elif path and isinstance(value, dict):
-                stack.append((value.get(path[0]), path[1:]))
+                items = value.values() if path[0] == "*" else [value.get(path[0])]
+                stack += [(item, path[1:]) for item in reversed(items)]
             elif not path and value is not None:
                 yield Value(whole.position, value)
 
