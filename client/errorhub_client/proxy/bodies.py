@@ -25,7 +25,7 @@ def of_request(body: bytes, content_type: str) -> JsonObject:
 
 def note_reply(call: Call, body: bytes) -> None:
     api = APIS.get(call.name)
-    if call.media_type == STREAM:
+    if call.media_type == STREAM or (api and body.startswith((b"data:", b"event:"))):  # not every server says so
         call.chunks = events_in(body)
         fields = [event["data"] for event in call.chunks if isinstance(event["data"], dict)]
         call.result = api.assembled(fields) if api else None
@@ -35,7 +35,7 @@ def note_reply(call: Call, body: bytes) -> None:
     except UnicodeDecodeError:
         call.result, call.needs_decoding = base64.b64encode(body).decode(), True
     else:
-        call.result = parsed(text) if call.media_type == JSON else text
+        call.result = parsed(text) if api or call.media_type == JSON else text
 
 
 def events_in(stream: bytes) -> list[JsonObject]:

@@ -3,6 +3,7 @@
 import base64
 import contextlib
 import json
+import os.path
 import re
 import threading
 from collections import defaultdict
@@ -32,7 +33,7 @@ class Credentials:
         self._lock, self._pattern = threading.Lock(), re.compile(PROVIDER_KEY)
         self._secrets: set[str] = set()
         self._sent: set[str] = set()  # also those such as "ollama", which would be found in innocent text
-        self._add(value for value in _named(environment.items()) if not value.startswith(("/", "~", "./")))
+        self._add(value for name, value in environment.items() if _is_secret_variable(name, value))
         self._add(
             found[1] for value in environment.values() if (found := re.search(r"://[^\s/:@]*:([^\s/@]+)@", value))
         )
@@ -107,6 +108,13 @@ def _is_unmistakable(value: str) -> bool:
 
 def _is_secret(name: str) -> bool:
     return bool(SECRET_NAME.search(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name))) and not HARMLESS_NAMES.match(name)
+
+
+def _is_secret_variable(name: str, value: str) -> bool:
+    """A KEY is as often a project's or a cache's, and a secret's variable may only name its file."""
+    is_plain_key = name.upper().endswith("_KEY") and not re.search("API|SECRET|ACCESS|PRIVATE", name.upper())
+    is_path = os.path.lexists(value)
+    return _is_secret(name) and not is_path and not (is_plain_key and len(value) < SHORTEST_WORD)
 
 
 def _named(pairs: Iterable[tuple[str, str]]) -> Iterator[str]:

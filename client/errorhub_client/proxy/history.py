@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from typing import cast
 
 from errorhub_client.replay import edits
 from errorhub_client.replay.apis import APIS, Act
@@ -103,7 +104,7 @@ def written_out(request: JsonObject, earlier: dict[str, Call]) -> JsonObject:
     `earlier` holds calls by the id of their reply. An id that is not among them stays.
     """
     items, previous, left = items_of(request), request.get("previous_response_id"), dict(earlier)
-    while call := left.pop(previous, None):
+    while call := left.pop(str(previous), None):
         output = [item for _, item in numbered(call.result.get("output"))]
         # The provider would look an item's id up, and it has none of these, or has them unedited.
         kept = [
@@ -143,9 +144,9 @@ def _at(value: Json, place: Place) -> Json:
     return value
 
 
-def _replaced(value: Json, place: Place, new: Json) -> Json:
+def _replaced(value: Json, place: Place, new: JsonObject) -> JsonObject:
     if not place:
         return new
     copy = value.copy()
     copy[place[0]] = _replaced(value[place[0]], place[1:], new)
-    return copy
+    return cast(JsonObject, copy)

@@ -110,7 +110,7 @@ class Player:
         if call.kind != "model":
             return [call.request]
         with self._lock:
-            served = {mapping(old.call.result).get("id"): old.call for old in self.exchanges if old.served}
+            served = {str(mapping(old.call.result).get("id")): old.call for old in self.exchanges if old.served}
         requests, previous = [call.request], call.request.get("previous_response_id")
         if isinstance(previous, str) and previous in served:
             # The provider holds the history as it was recorded, and only for a while.

@@ -26,7 +26,7 @@ NOT_FORWARDED = frozenset(
     | {"upgrade", "host", "expect", "content-length", "content-encoding", "accept-encoding"}
 )
 # What these routes answer is itself a credential. They go to the provider, unrecorded, in a replay too.
-ISSUE_CREDENTIALS = ("/oauth/", "client_secrets", "api_keys", "service_accounts", "/sessions")
+ISSUE_CREDENTIALS = ("/oauth/", "/realtime/", "/chatkit/sessions", "api_keys", "service_accounts")
 TIMEOUT = httpx.Timeout(None, connect=30)  # how long to wait for a reply is up to the agent
 POLL_SECONDS = 0.02
 
@@ -162,7 +162,7 @@ class Handler(BaseHTTPRequestHandler):
     def _send(self, variable: str, url: httpx.URL, attempts: list[bytes]) -> httpx.Response:
         """A later body is tried if the provider refuses the one before it."""
         client, headers = self.server.client(variable), _forwarded(self.headers.items())
-        encoded = [(name, value.encode("latin-1")) for name, value in headers]
+        encoded = [(name.encode(), value.encode("latin-1")) for name, value in headers]
         for body in attempts:
             reply = client.send(client.build_request(self.command, url, content=body, headers=encoded), stream=True)
             if body is attempts[-1] or reply.status_code not in (400, 404):

@@ -71,7 +71,7 @@ class Transcript:
             elif act.kind == "result":
                 self._add_result(act, [*origin, index], moment, marks)
             elif act.kind == "call":
-                sent = {"tool": act.tool or "tool", "arguments": act.content}
+                sent = {"tool": str(act.tool or "tool"), "arguments": act.content}
                 step = {"agent_name": act.role, "event_type": "tool.call", "input": sent, "output": preface}
                 self._open_calls.append((act, self._add_step(step, [*origin, index], moment, marks)))
                 preface = None
@@ -84,7 +84,7 @@ class Transcript:
 
     def _add_result(self, act: Act, origin: list[Json], moment: float, marks: JsonObject) -> None:
         """It is as old as its call: a tool that a replayed reply asked for ran before the anchor."""
-        step: JsonObject = {"agent_name": act.tool or "tool", "event_type": "tool.result"}
+        step: JsonObject = {"agent_name": str(act.tool or "tool"), "event_type": "tool.result"}
         step |= {"error": act.content or NO_MESSAGE} if is_error(act.content, act.failed) else {"output": act.content}
         answers = (pair for pair in reversed(self._open_calls) if pair[0].call_id == act.call_id)
         if pair := next(answers, None):
@@ -140,4 +140,4 @@ def _key(act: Act) -> Key:
     if act.kind == "result":
         return act.kind, str(act.call_id or act.tool)
     content = act.content.strip() if isinstance(act.content, str) else json.dumps(act.content or {}, sort_keys=True)
-    return act.kind, act.role, act.tool or "", content
+    return act.kind, act.role, str(act.tool), content

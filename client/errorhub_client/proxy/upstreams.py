@@ -20,7 +20,7 @@ PROVIDERS = {
 
 def find(environment: Mapping[str, str]) -> dict[str, httpx.URL]:
     """A variable that is not set goes where another of its provider's does."""
-    found = {}
+    found: dict[str, httpx.URL] = {}
     for names, default in PROVIDERS.items():
         given = {name: _checked(name, environment[name]) for name in names if environment.get(name, "").strip()}
         if fallback := next(iter(given.values()), default and httpx.URL(default)):

@@ -15,6 +15,7 @@ from errorhub_client.shapes import Json, JsonObject
 ALWAYS_VOLATILE = frozenset(
     {"tool_call_id", "tool_use_id", "call_id", "item_id", "previous_response_id", "system_fingerprint"}
     | {"encrypted_content", "thought_signature", "obfuscation", "prompt_cache_key", "service_tier", "inference_geo"}
+    | {"request_id"}
 )
 # Common words, so they are volatile only in an object of the API's own, which one of the marks shows.
 VOLATILE_IN_API = frozenset({"id", "created", "created_at", "completed_at", "signature", "usage", "timings"})

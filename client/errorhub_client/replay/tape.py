@@ -4,7 +4,7 @@ import json
 import os
 import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -123,7 +123,7 @@ class Tape:
         unpack = Unpacker(written.pop("parts")).unpack if "parts" in written else dict
         calls = [Call(**call | {"request": unpack(call["request"])}) for call in written["calls"]]
         session = written.get("session") and cls._read({"events": []}, written["session"])
-        return cls(trajectory, **written | {"calls": calls, "session": session})
+        return replace(cls(trajectory, **written), calls=calls, session=session)
 
     def _written(self) -> JsonObject:
         packer, own = Packer(), {name: value for name, value in vars(self).items() if name != "trajectory"}

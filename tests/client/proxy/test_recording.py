@@ -238,11 +238,12 @@ def test_no_credential_reaches_the_tape(deck, model, monkeypatch):
 def test_a_tape_replays_under_another_key_and_a_plain_word_for_a_key_stays_in_the_conversation(
     deck, model, monkeypatch
 ):
+    monkeypatch.setenv("PROJECT_KEY", "SHOP-2031")
     for arm in (None, "certify"):
         monkeypatch.setenv("SHOP_TOKEN", token := f"a1{secrets.token_hex(8)}")
         with deck.running(arm, anchor=3) as env:
-            ask(client(env, api_key="ollama"), f"Tell ollama {token}."), ask(client(env), "More")
-    assert (deck.steps[0]["output"], deck.last.divergence) == ("Tell ollama [credential].", None)
+            ask(client(env, api_key="ollama"), f"Tell ollama SHOP-2031 {token}."), ask(client(env), "More")
+    assert (deck.steps[0]["output"], deck.last.divergence) == ("Tell ollama SHOP-2031 [credential].", None)
 
 
 def test_the_proxy_serves_nobody_who_lacks_its_address_and_nobody_after_the_run(deck, model):

@@ -55,7 +55,7 @@ class Chat(Api):
 
 
 def _acts(message: JsonObject, at: Place) -> list[Act]:
-    role, content = message.get("role") or "assistant", message.get("content")
+    role, content = str(message.get("role") or "assistant"), message.get("content")
     if role in ("tool", "function"):
         return [
             Act("result", "tool", text_of(content), (*at, "content"), message.get("name"), message.get("tool_call_id"))

@@ -24,15 +24,15 @@ class Messages(Api):
 
     def assembled(self, events: list[JsonObject]) -> JsonObject:
         reply: JsonObject = {}
-        blocks: dict[Json, JsonObject] = {}
+        blocks: dict[str, JsonObject] = {}
         for event in events:
-            kind, delta = event.get("type"), mapping(event.get("delta"))
+            kind, index, delta = event.get("type"), str(event.get("index")), mapping(event.get("delta"))
             if kind == "message_start":
                 reply |= mapping(event.get("message"))
             elif kind == "content_block_start":
-                blocks[event.get("index")] = dict(mapping(event.get("content_block")))
+                blocks[index] = dict(mapping(event.get("content_block")))
             elif kind == "content_block_delta":
-                _add(blocks.setdefault(event.get("index"), {}), delta)
+                _add(blocks.setdefault(index, {}), delta)
             elif kind == "message_delta":
                 counts = {key: count for key, count in mapping(event.get("usage")).items() if count is not None}
                 reply |= delta | {"usage": mapping(reply.get("usage")) | counts}
@@ -59,7 +59,7 @@ class Messages(Api):
 
 
 def _acts(message: JsonObject, at: Place) -> list[Act]:
-    role, content = message.get("role") or "assistant", message.get("content")
+    role, content = str(message.get("role") or "assistant"), message.get("content")
     if not isinstance(content, list):
         return said(role, content, (*at, "content"))
     acts: list[Act] = []
@@ -71,7 +71,9 @@ def _acts(message: JsonObject, at: Place) -> list[Act]:
             result, answers = text_of(block.get("content")), block.get("tool_use_id")
             acts.append(Act("result", "tool", result, (*place, "content"), None, answers, block.get("is_error")))
         elif kind.endswith("thinking"):
-            acts += [Act("think", role, block["thinking"], (*place, "thinking"))] if block.get("thinking") else []
+            acts += (
+                [Act("think", role, text_of(block["thinking"]), (*place, "thinking"))] if block.get("thinking") else []
+            )
         elif acts and acts[-1].kind == "say":  # neighbouring blocks are one message
             acts[-1].content += f"\n{text_of(block)}"
             acts[-1].place = (*at, "content")
@@ -85,7 +87,7 @@ def _add(block: JsonObject, delta: JsonObject) -> None:
         if key == "citation":
             block["citations"] = [*(block.get("citations") or []), piece]
         elif key != "type" and isinstance(piece, str):
-            block[key] = (block.get(key) or "") + piece
+            block[key] = text_of(block.get(key)) + piece
 
 
 def _pieces(block: JsonObject) -> tuple[JsonObject, list[JsonObject]]:

@@ -43,13 +43,13 @@ class Responses(Api):
 
     def assembled(self, events: list[JsonObject]) -> JsonObject:
         reply: JsonObject = {}
-        items: dict[Json, JsonObject] = {}
+        items: dict[str, JsonObject] = {}
         for event in events:
             reply |= mapping(event.get("response"))
             if "item" in event:
-                items[event.get("output_index")] = dict(mapping(event["item"]))
+                items[str(event.get("output_index"))] = dict(mapping(event["item"]))
             elif event.get("type") == "response.output_text.delta":
-                item = items.setdefault(event.get("output_index"), {"type": "message"})
+                item = items.setdefault(str(event.get("output_index")), {"type": "message"})
                 text = text_of(item.get("content")) + text_of(event.get("delta"))
                 item["content"] = [{"type": "output_text", "text": text, "annotations": []}]
             elif event.get("type") == "error":
@@ -57,7 +57,8 @@ class Responses(Api):
         return reply | {"output": reply.get("output") or list(items.values())}
 
     def streamed(self, reply: JsonObject, request: JsonObject) -> list[Json]:
-        events = [{"type": "response.created", "response": reply | {"status": "in_progress", "output": []}}]
+        begun = reply | {"status": "in_progress", "output": []}
+        events: list[JsonObject] = [{"type": "response.created", "response": begun}]
         for index, item in numbered(reply.get("output")):
             blank, middle = _pieces(item)
             events.append({"type": "response.output_item.added", "output_index": index, "item": item | blank})
@@ -107,7 +108,7 @@ def _pieces(item: JsonObject) -> tuple[JsonObject, list[JsonObject]]:
     events: list[JsonObject] = []
     for index, part in numbered(item.get("content")):
         key, name = "refusal" if "refusal" in part else "text", f"response.{part.get('type')}"
-        own = [
+        own: list[JsonObject] = [
             {"type": "response.content_part.added", "part": part | {key: ""}},
             {"type": f"{name}.delta", "delta": part.get(key), "logprobs": []},
             {"type": f"{name}.done", key: part.get(key), "logprobs": []},
