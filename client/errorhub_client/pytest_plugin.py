@@ -72,6 +72,13 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         _cases(metafunc.config).parametrize(metafunc)
 
 
+def pytest_collection_modifyitems(config: pytest.Config) -> None:
+    """An empty `--errorhub-agent "$AGENT"` must not leave the other tests to pass alone."""
+    is_asked = any(str(word).startswith("--errorhub-") for word in config.invocation_params.args)
+    if is_asked and not config.getoption("no_errorhub") and not config.pluginmanager.has_plugin(NAME):
+        raise pytest.UsageError(f"No case would run. Give --errorhub-agent, or a test with the fixture {FIXTURE}.")
+
+
 @pytest.hookimpl(optionalhook=True)
 def pytest_testnodedown(node: Any) -> None:
     """pytest-xdist's controller collects nothing, so it may first hear of cases when a worker ends."""

@@ -72,6 +72,7 @@ def test_unasked_it_imports_next_to_nothing_and_calls_no_hub(project):
     expected = ["errorhub_client", "errorhub_client.errors", "errorhub_client.pytest_plugin"]
     project.write("test_own.py", f"import sys\ndef test_own(): assert {loaded} == {expected}")
     assert ("1 passed" in project.pytest(code=0), project.hub.requests) == (True, [])
+    assert "No case would run" in project.pytest("--errorhub-agent", "", code=4)
 
 
 def test_each_case_is_a_test_with_no_test_code(project):

@@ -50,7 +50,7 @@ class Runner:
                 on_end(result)
                 continue
             test = self.design.test(result.case["tolerated_rate"], self.suite_size)
-            result.notes = _notes(test, self.design)
+            result.notes, result.reason = _notes(test, self.design), "The run ended before this case was decided."
             ready.append(Series(result, test, functools.partial(trial, task), self.allow_crashes))
         if jobs:
             scheduling.in_parallel(ready, jobs, counted)
@@ -63,7 +63,9 @@ class Runner:
         if result.status == "undecided":
             result.reason = "The most trials allowed did not tell the tolerated {} from {}.".format(*rates)
         elif result.status == "regressed":
-            result.reason = f"That is more often than the {rates[0]} that the case tolerates."
+            result.reason = f"The case tolerates a rate of {rates[0]}."
+        else:
+            result.reason = ""
         if self.keep:
             try:
                 _keep(result, self.keep)

@@ -22,7 +22,7 @@ class Series:
         self.result, self.test, self.allow_crashes, self._run = result, test, allow_crashes, run
         self.started, self.is_decided = 0, False
         self._early: dict[int, Trial] = {}  # they ended before one that was started earlier
-        self._began = 0.0
+        self._began, self._needed = 0.0, test.soonest_end(0, 0)
 
     @property
     def uncounted(self) -> int:
@@ -31,7 +31,7 @@ class Series:
     @property
     def wants_more(self) -> bool:
         """Only for trials that a pass would need, so a case never passes with a trial left unread."""
-        return not self.is_decided and self.started < self.test.soonest_end(len(self.result.trials), self._failures)
+        return not self.is_decided and self.started < self._needed
 
     def start(self) -> Callable[[], tuple[int, Trial]]:
         index, self.started, self._began = self.started, self.started + 1, self._began or time.monotonic()
@@ -44,6 +44,8 @@ class Series:
             self.result.seconds = time.monotonic() - self._began
             if status := self._status():
                 self.result.status, self.is_decided = status, True
+            else:
+                self._needed = self.test.soonest_end(len(self.result.trials), self._failures)
 
     @property
     def _failures(self) -> int:
