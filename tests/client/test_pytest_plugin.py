@@ -118,7 +118,12 @@ def test_workers_use_the_whole_suites_threshold_and_post_once(project):
 
 
 ANSWERS = """
+import asyncio
+loops = set()
+
 async def agent(given, later_turns):
+    loops.add(asyncio.get_running_loop())
+    assert len(loops) == 1  # as a shared async client needs
     return [{"role": "user", "content": given}, {"role": "assistant", "content": given + str(1 / len(given))}]
 """
 

@@ -1,12 +1,14 @@
 """One trial of a case: a run of the agent, and the case's rule applied to it."""
 
 import asyncio
+import functools
 import inspect
 import json
 import random
 import tempfile
+import threading
 import traceback
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -24,6 +26,7 @@ KEPT_OUTPUT_BYTES = 1_000_000
 JOBS, TIMEOUT_SECONDS = 4, 600
 
 _seeds = random.SystemRandom()  # a test suite may have seeded the module's generator
+_loop_lock = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,7 @@ class FunctionTrials:
         more = {"later_turns": task.turns[1:]} if "later_turns" in inspect.signature(self.function).parameters else {}
         try:
             said = self.function(task.turns[0], **more)
-            said = asyncio.run(said) if inspect.iscoroutine(said) else said
+            said = _awaited(said) if inspect.isawaitable(said) else said
             written = encoded(list(said) if inspect.isgenerator(said) else said)
         except (Exception, SystemExit) as error:
             asked = {"events": [{"agent_name": "user", "output": task.turns[0]}]}
@@ -105,6 +108,26 @@ def judged(rule: JsonObject, document: Json, crash: str | None = None) -> Trial:
     if not applied and run.met_outage():
         return Trial("crashed", "An outage cut the run short, before it came to what the check is about.")
     return Trial("clean", applied=applied)
+
+
+def _awaited(reply: Awaitable[object]) -> object:
+    async def outcome() -> object:
+        try:
+            return await reply
+        except SystemExit as error:  # it would stop the loop
+            raise RuntimeError(f"The agent called sys.exit({error.code!r}).") from error
+
+    with _loop_lock:
+        loop = _loop()
+    return asyncio.run_coroutine_threadsafe(outcome(), loop).result()
+
+
+@functools.cache
+def _loop() -> asyncio.AbstractEventLoop:
+    """One for all trials, since an SDK's async client keeps connections that belong to the loop that made them."""
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="errorhub-agent", daemon=True).start()
+    return loop
 
 
 def _stopped_by_model(run: rules.Run) -> str | None:
