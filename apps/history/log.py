@@ -21,6 +21,7 @@ from apps.incidents.shapes import Time
 from apps.problems.models import Triage
 from apps.regression.models import Case, TestRun
 from apps.runs.models import Run
+from apps.shipping.models import Shipment
 from apps.teams.access import Actor
 from apps.teams.models import AuditEvent, LogRow, Team, Token
 from apps.teams.rights import Right
@@ -153,6 +154,8 @@ def entries(team: Team, rows: Sequence[LogRow]) -> list[Entry]:
         {uid: one_line(text, NAME_LENGTH) or uid for uid, text, _ in named},
         {uid: url for uid, _, url in named},
     )
+    shipments = Shipment.objects.filter(project__team=team, uid__in={row.details.get("shipment", "") for row in rows})
+    names |= dict(shipments.values_list("uid", "release"))
     decisions = Triage.objects.filter(problem__team=team).in_bulk({row.details.get("decision", 0) for row in rows})
     return [_entry(row, names, urls, decisions.get(row.details.get("decision"))) for row in rows]
 
@@ -166,6 +169,8 @@ def _details(row: LogRow, names: dict[str, str], decision: Triage | None) -> Jso
     for key in ID_DETAILS:
         if named := "; ".join(names.get(uid, uid) for uid in _ids(details.pop(key, None))):
             details[key] = named
+    if release := names.get(details.pop("shipment", "")):
+        details["release"] = release
     if decision:
         until = decision.until and dateformat.format(decision.until, "j M Y")
         terms = {"release": decision.release, "until": until, "until_runs_in_a_week": decision.until_weekly}

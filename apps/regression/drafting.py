@@ -72,7 +72,8 @@ class Draft:
         if not case.stored_rule:
             found.append("The hub found no check that fires on this run, so write one.")
         if unfilled := [name for name in case.redacted if name not in case.stand_ins]:
-            found.append(f"The input has {counted(len(unfilled), 'redacted value')} with no stand-in.")
+            values = counted(len(unfilled), "redacted value")
+            found.append(f"The input has {values} with no stand-in, so it runs only with a tape or --stand-ins.")
         if case.later_turns:
             more = counted(len(case.later_turns), "more message")
             found.append(

@@ -15,7 +15,7 @@ from apps.regression.turns import tidy
 from apps.runs.tags import VALUE_LENGTH
 
 # A sequential test needs ever more trials as the tolerated rate nears that of a regression, which is a half.
-DEFAULT_TOLERANCE, MAX_TOLERANCE = 0.05, 0.3
+DEFAULT_TOLERANCE, MAX_TOLERANCE = 0.05, 0.25
 TITLE_LENGTH, STAND_IN_LENGTH, MAX_LATER_TURNS = 200, 200, 200
 
 
