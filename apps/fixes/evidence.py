@@ -7,6 +7,7 @@ recorded experiments would. Neither can raise the chance of a false `verified` a
 import copy
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -21,6 +22,9 @@ CONVINCING = 20
 
 # A failure that comes back in half of its reruns misses this many in a row 3% of the time.
 NOT_REPRODUCED_AFTER = 5
+
+# What is bet on: that the fix makes the failure rarer, or commoner, or fails the task, or crashes.
+HELPS, WORSENS, FAILS_TASK, CRASHES = range(4)
 
 
 def share(number: int) -> float:
@@ -54,11 +58,24 @@ class Result:
     def tries_the_fix(self) -> bool:
         return self.crashed.second.trials > 0
 
-    @property
-    def at_worst(self) -> Table:
-        """As if the failure had come back in every trial that crashed with the fix."""
+    @cached_property
+    def gains(self) -> Floats:
+        """A row for each claim."""
+        against = (self.recurred, self.task_failed, self.crashed)
+        return statistics.gains([self.recurred, *(table.swapped() for table in against)])
+
+    @cached_property
+    def gains_against(self) -> Floats:
+        """If it is set aside: it adds nothing to the fix's credit, and makes up for no harm.
+
+        Its crashes with the fix count as failures. As crashes, no number of sound trials could outweigh them.
+        """
         crashes = self.crashed.second
-        return Table(self.recurred.first, Count(self.recurred.second.hits + crashes.hits, crashes.trials))
+        at_worst = Table(self.recurred.first, Count(self.recurred.second.hits + crashes.hits, crashes.trials))
+        gains = np.maximum(self.gains, 0)
+        gains[HELPS] = np.minimum(self.gains[HELPS], statistics.gains([at_worst])[0]).clip(max=0)
+        gains[CRASHES] = 0
+        return gains
 
 
 class Evidence:
@@ -135,12 +152,12 @@ class Evidence:
     @property
     def fix_crashes(self) -> bool:
         """Otherwise a fix could look good by crashing in just the runs that would have failed."""
-        return e_worse([self.results[n].crashed for n in self.counted]) >= CONVINCING
+        return bool(self._e_values(self._current)[CRASHES] >= CONVINCING)
 
     @property
     def may_harm(self) -> bool:
-        """By what is set aside too, which can add to the harm and cannot make up for it."""
-        return self._e_harm(self._current) >= CONVINCING
+        """By what is set aside too."""
+        return _harms(self._e_values(self._current))
 
     @property
     def is_recovering(self) -> bool:
@@ -155,7 +172,7 @@ class Evidence:
         control = statistics.total([table.first for table in tables])
         if self.is_verified:
             return Verdict.VERIFIED
-        if self._e_harm(counted) >= CONVINCING:
+        if _harms(self._e_values(counted)):
             return Verdict.HARMFUL
         if control.trials >= NOT_REPRODUCED_AFTER and not control.hits:
             return Verdict.NOT_REPRODUCED
@@ -167,44 +184,30 @@ class Evidence:
 
     def is_verified_by(self, places: Sequence[int]) -> bool:
         """By these experiments alone."""
-        current = [n for n in places if n >= self.first]
-        return (
-            statistics.payout(self._gains(current).sum(axis=0)) >= self.e_needed
-            and self._e_harm(current) < CONVINCING
-            and e_worse([self.results[n].crashed for n in current]) < CONVINCING
-        )
+        e_values = self._e_values([n for n in places if n >= self.first])
+        return bool(e_values[HELPS] >= self.e_needed) and _is_safe(e_values)
 
     @property
     def _current(self) -> range:
         return range(self.first, len(self.results))
 
     def _holds(self) -> bool:
-        return self.e_value >= self.e_needed and not self.may_harm and not self.fix_crashes
+        return self.e_value >= self.e_needed and _is_safe(self._e_values(self._current))
 
     def _bets(self) -> dict[int, float]:
         start = min(self._stakes, default=0)
-        payouts = statistics.payouts_from_each(self._gains(range(start, len(self.results))))
+        payouts = statistics.payouts_from_each(self._gains(range(start, len(self.results)))[:, HELPS])
         return {n: stake * float(payouts[n - start]) for n, stake in self._stakes.items() if n < len(self.results)}
 
+    def _e_values(self, places: Sequence[int]) -> Floats:
+        return statistics.payout(self._gains(places).sum(axis=0))
+
     def _gains(self, places: Sequence[int]) -> Floats:
-        gains = statistics.gains([self.results[n].recurred for n in places])
-        for row in self._set_aside(places):
-            at_worst = statistics.gains([self.results[places[row]].at_worst])[0]
-            gains[row] = np.minimum(np.minimum(gains[row], at_worst), 0)
-        return gains
-
-    def _e_harm(self, places: Sequence[int]) -> float:
-        """The mean of two e-values is one too."""
-        results, aside, total = [self.results[n] for n in places], self._set_aside(places), 0.0
-        for tables in ([r.recurred for r in results], [r.task_failed for r in results]):
-            gains = statistics.gains([table.swapped() for table in tables])
-            gains[aside] = np.maximum(gains[aside], 0)
-            total += float(statistics.payout(gains.sum(axis=0)))
-        return total / 2
-
-    def _set_aside(self, places: Sequence[int]) -> list[int]:
-        kind = self.is_of_one_step
-        return [row for row, n in enumerate(places) if n in self.withdrawn or self.results[n].step_only != kind]
+        kind, rows = self.is_of_one_step, []
+        for n in places:
+            result = self.results[n]
+            rows.append(result.gains_against if n in self.withdrawn or result.step_only != kind else result.gains)
+        return np.array(rows).reshape(len(rows), CRASHES + 1, len(statistics.ODDS_RATIOS))
 
     def _change(self) -> int | None:
         """The experiment from which the fix has stopped working, if it has.
@@ -221,6 +224,15 @@ class Evidence:
         return None
 
 
+def _harms(e_values: Floats) -> bool:
+    """The mean of two e-values is one too."""
+    return bool((e_values[WORSENS] + e_values[FAILS_TASK]) / 2 >= CONVINCING)
+
+
+def _is_safe(e_values: Floats) -> bool:
+    return not _harms(e_values) and bool(e_values[CRASHES] < CONVINCING)
+
+
 def _change_in(results: Sequence[Result]) -> int | None:
     """From some experiment on, the failure is more frequent with the fix than it was, or the fix breaks the task.
 
@@ -228,12 +240,10 @@ def _change_in(results: Sequence[Result]) -> int | None:
     """
     if len(results) < 2:
         return None
-    later = results[1:]
     rise = statistics.odds_of_rise([result.recurred.second for result in results])
+    later = statistics.payouts_from_each(np.array([result.gains for result in results[1:]]))
     # If the later experiments verify it by themselves, the task has grown harder and the fix still helps.
-    still_helps = statistics.payouts_from_each(statistics.gains([result.recurred for result in later])) >= CONVINCING
-    harm = statistics.payouts_from_each(statistics.gains([result.task_failed.swapped() for result in later]))
-    evidence = np.maximum(np.where(still_helps, 0, rise), harm)
+    evidence = np.maximum(np.where(later[:, HELPS] >= CONVINCING, 0, rise), later[:, FAILS_TASK] / 2)
     return int(evidence.argmax()) + 1 if evidence.mean() >= CONVINCING else None
 
 

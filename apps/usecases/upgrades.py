@@ -6,6 +6,7 @@ from django.db import transaction
 from apps.contrast import baselines, explaining
 from apps.detection import training as detection
 from apps.diagnosis import training
+from apps.fixes.models import Fix
 from apps.incidents import storage
 from apps.incidents.groups import Placement, Recurrence
 from apps.incidents.models import Incident
@@ -26,6 +27,8 @@ def catch_up() -> None:
     baselines.queue_stale()
     queue_due()
     signatures.queue_missing()
+    for pk, team_id in Fix.objects.judged_by_older_rules().values_list("pk", "team"):
+        kinds.REASSESS_FIX.debounce(team_id, pk, 0)
     ungrouped = Incident.objects.filter(recurrence=None, withdrawn_at=None).exclude(
         pk__in=kinds.GROUP_STORED.jobs().values("subject")
     )

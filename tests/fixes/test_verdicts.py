@@ -4,7 +4,7 @@ import pytest
 
 from apps.fixes.drafts import ExperimentDraft
 from apps.fixes.verdicts import Record, assess
-from tests.support.trials import CERTIFICATE, USELESS, WORKS, arm
+from tests.support.trials import CERTIFICATE, FIXED, REVERTED, USELESS, WORKS, arm
 
 
 def day(number):
@@ -78,8 +78,6 @@ def test_only_a_certified_anchor_is_verified_as_the_guilty_step():
     assert (found.verified_at, found.replay_certified) == ([2], False)
 
 
-FIXED = {"control": arm(10, 15), "treatment": arm(0, 15)}
-REVERTED = {"control": arm(13, 15), "treatment": arm(10, 15)}
 SWAPPED = {"control": arm(1, 15), "treatment": arm(11, 15)}
 WEAK = {"control": arm(4, 5), "treatment": arm(1, 5)}
 AT_STEP_2 = {"anchor": 2, "certificate": CERTIFICATE}

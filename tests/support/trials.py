@@ -7,4 +7,6 @@ def arm(recurred, of, passed=None, crashed=0):
 
 WORKS = {"control": arm(11, 15), "treatment": arm(1, 15)}
 USELESS = {"control": arm(15, 15), "treatment": arm(15, 15)}
+FIXED = {"control": arm(10, 15), "treatment": arm(0, 15)}
+REVERTED = {"control": arm(13, 15), "treatment": arm(10, 15)}
 CERTIFICATE = {"kind": "exact", "calls_matched": 4, "random_streams": 1, "configuration": {"model": "m"}}

@@ -42,8 +42,9 @@ class Listing:
 
 
 def listings(shown: Sequence[Fix], team: Team, whole: bool) -> dict[Fix, Listing]:
-    """In one query."""
-    newest = Experiment.objects.visible_to(team).select_related("team").order_by("-created_at", "-pk")
+    """In a fixed number of queries."""
+    newest = Experiment.objects.visible_to(team).select_related("team").prefetch_related("branches")
+    newest = newest.order_by("-created_at", "-pk")
     limit = None if whole else SHOWN_EXPERIMENTS
     prefetch_related_objects(shown, Prefetch("experiments", newest[: limit and limit + 1], to_attr="newest"))
     found = {}
