@@ -5,7 +5,7 @@ rates. So the earlier rate is never taken as known, however few runs it rests on
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,10 +13,12 @@ import numpy as np
 import scipy
 from numpy.typing import NDArray
 
-from apps.fixes.statistics import Count
+from apps.fixes.statistics import Count, total
 
 # The evidence that a claim needs: a false one reaches it 1 time in 20.
 E_NEEDED = 20
+
+ENOUGH_HITS = 5
 
 # Logarithms of the ratios that the bet is spread over. It is wide, since a fix may end a problem or start one.
 LOG_RATIOS = np.linspace(-12, 12, 2401)
@@ -52,9 +54,11 @@ class Change:
 
     def has_grown(self, e_needed: float) -> bool:
         """Whether the e-value against "it is no commoner than before" reaches this."""
+        if self.after.hits <= self.expected:
+            return False
         hits, runs = np.array([self.before, self.after], float).T
         at_best = scipy.special.rel_entr(hits, runs * hits.sum() / runs.sum()).sum() / self.dispersion
-        if self.after.hits <= self.expected or at_best < math.log(e_needed):  # as for most of a project's problems
+        if at_best < math.log(e_needed):  # as for most of a project's problems
             return False
         logs, higher = self._log_likelihoods, LOG_RATIOS > 0
         mixed = scipy.special.logsumexp(logs[higher] + LOG_WEIGHTS[higher]) + math.log(2)
@@ -79,6 +83,12 @@ def dispersion(*periods: Sequence[Count]) -> float:
             deviance += 2 * scipy.special.rel_entr(hits, runs * hits.sum() / runs.sum()).sum()
             freedom += len(hits) - 1
     return max(1.0, float(deviance) / freedom) if freedom else 1.0
+
+
+def typical_dispersion(problems: Iterable[Sequence[Sequence[Count]]]) -> float:
+    """The median, of those with enough hits to tell."""
+    known = [dispersion(*periods) for periods in problems if sum(total(days).hits for days in periods) >= ENOUGH_HITS]
+    return float(np.median(known)) if known else 1.0
 
 
 def chance_of_none(seen: Count, other_runs: int, dispersion: float) -> float:

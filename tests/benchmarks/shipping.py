@@ -21,8 +21,10 @@ WORLDS = {
     "The fault moves into an existing problem": World(ratio=0, takes_over="old"),
     "The fix halves the problem": World(ratio=0.5),
     "The fix ends the problem": World(ratio=0),
+    "The fix ends it; two days of looking": World(ratio=0, looks=2),
     "The fix ends it; rates vary by 50%": World(ratio=0, runs_a_day=1000, spread=0.5),
     "The fix ends it, and another problem triples": World(ratio=0, other_ratio=3),
+    "The same, and rates vary by 50%": World(ratio=0, other_ratio=3, runs_a_day=1000, spread=0.5),
 }
 
 
