@@ -132,7 +132,7 @@ class Observation:
 def observe(traffic: Traffic, problem: int) -> Observation:
     seen = Observation(traffic, Measure(problem))
     if not traffic.after:
-        seen.lack = Lack.RUNS
+        seen.lack = Lack.EARLIER_RUNS if traffic.release in traffic.later else Lack.RUNS
         return seen
     rated = [cell for cell in traffic.before if traffic.rated_from and cell.day >= traffic.rated_from]
     seen.environment = _home_environment(rated, traffic.after, seen.measure)

@@ -92,7 +92,7 @@ class Report:
         before, after = (sentences.percent(count.hits / count.trials) for count in (overall.before, overall.after))
         rates = f"Of all runs {after} fail, against {before} before"
         if self.others_grew:
-            return f"Other failures have grown beyond chance. {rates}."
+            return f"{'Other failures' if self.grown else 'Failures as a whole'} have grown beyond chance. {rates}."
         tried = self.seen.others.tried
         others = f"No growth beyond chance shows in {counted(tried, 'other problem')}, or in all failures together"
         return f"{others if tried else 'No other problem has appeared'}. {rates}."

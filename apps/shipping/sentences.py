@@ -18,7 +18,10 @@ BURSTY = 2
 
 SEND_ALL = "Send all runs, over OTLP or with `ehub push --outcome`."
 LACKS = {
-    Lack.EARLIER_RUNS: "No run is from before {release}, so there is no earlier rate. Is the release spelt right?",
+    Lack.EARLIER_RUNS: (
+        "No run is from before {release}, so there is no earlier rate. "
+        "The release may be misspelt, or those runs are past the project's retention."
+    ),
     Lack.RUNS_IN_ENVIRONMENT: "{release} has not run in {environment} yet, where the problem happened.",
     Lack.SETTLED_RUNS: "This problem's outcomes come late, and the runs of {release} are too new to have had theirs.",
     Lack.JUDGED_RUNS: "Only an outcome reveals this problem, and no run of {release} has been marked as passed yet.",

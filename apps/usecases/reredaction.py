@@ -26,7 +26,7 @@ from apps.runs import tags, texts
 from apps.runs.models import DUE, RunText
 from apps.teams.access import Actor
 from apps.teams.models import Project, Team
-from apps.usecases import branches, checks, fixes, rubrics, shipping
+from apps.usecases import branches, cases, checks, fixes, rubrics, shipping
 from apps.usecases.diagnoses import propagate
 from apps.usecases.incidents import store_run
 from apps.usecases.locking import lock_incident
@@ -145,6 +145,7 @@ def redact_outside_incidents(project_id: int) -> None:
 def redact_checks_and_rubric(actor: Actor, project: Project, redact: wording.Redact) -> None:
     checks.redact_checks(actor, project, redact)
     rubrics.redact_rubric(project, redact)
+    cases.redact_cases(actor, project, redact)
 
 
 def redact_guest_layers(incident_id: int) -> None:
