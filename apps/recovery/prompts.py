@@ -34,6 +34,7 @@ class Attempt:
 
     trajectory: Trajectory
     room: int  # for a whole prompt, in bytes
+    directive: str | None = None  # that the agent had, if this is a trial of an earlier fix
 
     def fitting(self, lines: Iterable[JsonObject]) -> list[JsonObject]:
         """Those that fit in a section. The first is shortened if it must be."""
@@ -64,6 +65,8 @@ class Attempt:
         """Each text in the form must be answered. `check` tidies the other keys."""
         goal = quoted(one_line(self.trajectory.goal or "Not recorded.", min(GOAL_LENGTH, self.room // 30)))
         opening = f"<task>\n{goal}\n</task>\n\nThis attempt failed.\n<run>\n"
+        given = [{"directive": self.directive}] if self.directive else []
+        sections = [*self.section("given", "The agent had been told this, and failed all the same.", given), *sections]
         closing = "\n\n".join(["\n</run>", *sections, f"{ask}\n{form_in_words(form)}"])
         room = max(LEAST_ROOM_FOR_THE_RUN, self.room - len(f"{INSTRUCTIONS}{opening}{closing}".encode()))
         events = self.trajectory.events

@@ -12,7 +12,7 @@ from apps.diagnosis.prompts import Key
 from apps.fixes.drafts import FixDraft, Strategy
 from apps.fixes.models import Fix
 from apps.incidents.models import Diagnosis
-from apps.llm.dialogue import BadAnswer, Script, object_schema
+from apps.llm.dialogue import BadAnswer, Question, Script, object_schema
 from apps.recovery.manual import Rule
 from apps.recovery.prompts import Attempt, text_key, words
 
@@ -30,10 +30,12 @@ def from_diagnosis(attempt: Attempt, diagnosis: Diagnosis, failed: Sequence[Fix]
     position = diagnosis.position
     cause = {"guilty_step": position, "cause": diagnosis.explanation if diagnosis.explains else None}
     quotes = [{"evidence": evidence.quote} for evidence in diagnosis.as_draft().evidence if evidence.quote]
+    rerun = (yield _diagnose_rerun(attempt, cause["cause"])) if attempt.directive else None
+    found = [rerun, {"cause_in_the_first_run": cause["cause"]}] if rerun else [cause, *quotes]
     tried = ({"tried": fix.summary, "verdict": fix.verdict} for fix in failed)
     sections = [
-        *attempt.section("diagnosis", "This is where and why it went wrong.", [cause, *quotes]),
-        *attempt.section("failed_fixes", "Reruns have shown that these do not help. Propose something else.", tried),
+        *attempt.section("diagnosis", "This is where and why it went wrong.", found),
+        *attempt.section("failed_fixes", "Reruns have not borne these out. Propose something else.", tried),
     ]
     form = {
         "moment": text_key('the situation just before the mistake, as a clause that starts with "When" or "Before"'),
@@ -41,12 +43,33 @@ def from_diagnosis(attempt: Attempt, diagnosis: Diagnosis, failed: Sequence[Fix]
         "check": text_key("how to confirm that it is right before going on, as one order"),
     }
     ask = "Write a directive that prevents this one mistake. Leave alone what went well, and give away no final answer."
-    focus = [] if position is None else [position]
+    focus = [rerun["guilty_step"]] if rerun else [] if position is None else [position]
     said = yield attempt.question("direct", ask, form, sections=sections, focus=focus)
     directive = f"{said['moment'].rstrip('.,:')}: {_sentences(said['action'], said['check'])}"
-    return FixDraft(
-        summary=directive, change={"directive": directive, "at_step": position}, strategy=Strategy.DIAGNOSIS
-    )
+    change = {"directive": directive, "at_step": position} | ({"rerun": rerun} if rerun else {})
+    return FixDraft(summary=directive, change=change, strategy=Strategy.DIAGNOSIS)
+
+
+def _diagnose_rerun(attempt: Attempt, first_cause: Json) -> Question:
+    """A directive that was ignored needs other words, and one that was followed needs another idea."""
+    last = len(attempt.trajectory.events) - 1
+
+    def placed(answer: JsonObject) -> JsonObject:
+        step, followed = words(answer.get("step")), answer.get("followed")
+        if step not in map(str, range(last + 1)):
+            raise BadAnswer(f'"step" must be a number from 0 to {last}.')
+        if not isinstance(followed, bool):
+            raise BadAnswer('"followed" must be true or false.')
+        return {"guilty_step": int(step), "followed_directive": followed}
+
+    form = {
+        "cause": text_key("what went wrong this time, and why what it was told did not prevent that"),
+        "step": Key("the number of the earliest step that is a mistake", {"type": "integer"}),
+        "followed": Key("true if the agent did what it was told, or else false", {"type": "boolean"}),
+    }
+    lead = "This is why the first run failed. It may have failed for another reason now."
+    sections = attempt.section("first_cause", lead, [{"cause": first_cause}] if first_cause else [])
+    return attempt.question("diagnose_rerun", "Find out why it failed again.", form, placed, sections)
 
 
 def reflexion(attempt: Attempt, earlier: Sequence[Fix]) -> Script[FixDraft]:

@@ -4,8 +4,9 @@ from django.conf import settings
 from django.db import transaction
 from pydantic import BaseModel
 
+from apps.branches.models import Arm, Branch
 from apps.core import keys
-from apps.core.errors import Conflict, Refusal
+from apps.core.errors import Conflict, Invalid, Refusal
 from apps.diagnosis.briefing import full_room
 from apps.fixes.drafts import FixDraft, Strategy
 from apps.fixes.overview import overview
@@ -18,7 +19,7 @@ from apps.llm.errors import Failed, PromptTooLong
 from apps.recovery import sources
 from apps.recovery.models import Recovery
 from apps.teams.access import Actor
-from apps.teams.models import Visibility
+from apps.teams.models import Team, Visibility
 from apps.teams.rights import Right
 from apps.usecases.fixes import store_fix
 from apps.usecases.locking import lock_incident, lock_to_add
@@ -38,17 +39,21 @@ class Work(BaseModel):
     """It waits sealed in this form, so a later release must still read it."""
 
     room: int
+    rerun: str | None = None  # the id of a branch, which is read in place of the incident's run
     progress: dialogue.Progress = dialogue.Progress()
 
 
 @transaction.atomic
-def start_recovery(actor: Actor, incident: Incident, strategy: Strategy) -> Recovery:
-    """Asking for what is under way already returns that."""
+def start_recovery(actor: Actor, incident: Incident, strategy: Strategy, rerun: str | None = None) -> Recovery:
+    """Asking for what is under way already returns that. `rerun` is a kept trial in which an earlier fix failed."""
     actor.require(Right.WRITE)
     incident = lock_to_add(actor, incident.pk)
     budgets.require(actor.team)
-    if under_way := incident.recoveries.filter(team=actor.team, strategy=strategy, status__in=UNFINISHED).first():
-        return under_way
+    if rerun is not None and _rerun(actor.team, incident, rerun) is None:
+        raise Invalid("rerun must be the id of your team's trace of a treatment trial on this incident, once it is ready.")
+    for under_way in incident.recoveries.filter(team=actor.team, strategy=strategy, status__in=UNFINISHED):
+        if _work(under_way).rerun == rerun:
+            return under_way
     diagnosis = None
     if strategy == Strategy.DIAGNOSIS and (diagnosis := overview(incident, actor.team).diagnosis) is None:
         raise Undiagnosed
@@ -60,7 +65,7 @@ def start_recovery(actor: Actor, incident: Incident, strategy: Strategy) -> Reco
         diagnosis=diagnosis,
         visibility=incident.default_visibility_for(actor.team),
         model=settings.LLM_MODEL,
-        sealed=_sealed(Work(room=full_room())),
+        sealed=_sealed(Work(room=full_room(), rerun=rerun)),
     )
     kinds.ASK_RECOVERY.enqueue(actor.team.pk, [recovery.pk])
     return recovery
@@ -115,10 +120,19 @@ def fail(recovery_id: int, error: str = "The hub failed in every attempt at it; 
 
 
 def _resume(recovery: Recovery, work: Work) -> dialogue.Question | dialogue.Finished[FixDraft]:
-    prepared = sources.prepare(recovery, work.room)
+    rerun = _rerun(recovery.team, recovery.incident, work.rerun) if work.rerun else None
+    if work.rerun and rerun is None:
+        raise Failed("The trace of the rerun was deleted meanwhile.")
+    prepared = sources.prepare(recovery, work.room, rerun)
     if prepared.is_private:
         recovery.visibility = Visibility.TEAM
     return dialogue.resume(prepared.script, work.progress)
+
+
+def _rerun(team: Team, incident: Incident, uid: str) -> sources.Rerun | None:
+    branch = Branch.objects.visible_to(team).of_incident(incident).filter(uid=uid, arm=Arm.TREATMENT).first()
+    trajectory = branch.read_trajectory() if branch else None
+    return sources.Rerun(trajectory, branch.experiment.fix.summary) if branch and trajectory else None
 
 
 def _work(recovery: Recovery) -> Work:

@@ -2,12 +2,20 @@
 
 from typing import Literal, TypedDict, cast, get_args
 
-from errorhub_client.connection import Connection, as_id
+from errorhub_client.connection import Connection, as_id, given
 from errorhub_client.errors import HubError
-from errorhub_client.shapes import Fix
+from errorhub_client.shapes import Fix, Usage
 
 Strategy = Literal["diagnosis", "reflexion", "critic", "automanual"]
 STRATEGIES: tuple[Strategy, ...] = get_args(Strategy)
+
+
+class Recovery(TypedDict):
+    id: str
+    status: Literal["ready", "failed"]
+    error: str
+    fix: Fix | None
+    usage: Usage
 
 
 class Pairing(TypedDict):
@@ -47,11 +55,17 @@ class Manual(TypedDict):
 class RecoveryRoutes(Connection):
     def recover(self, incident: str, strategy: Strategy = "diagnosis") -> Fix:
         """Has the hub's LLM write a directive for a rerun, and waits for it. It is the fix's `summary`."""
-        asked = self.request("POST", f"incidents/{as_id(incident)}/recoveries", {"strategy": strategy})
-        made = self._follow(f"recoveries/{asked['id']}", None)
+        made = self.recovery(incident, strategy)
         if made["status"] == "failed":
             raise HubError(made["error"])
         return cast(Fix, made["fix"])
+
+    def recovery(self, incident: str, strategy: Strategy = "diagnosis", *, rerun: str | None = None) -> Recovery:
+        """As `recover`, with what it cost, even if it failed. `rerun` is a kept trial in which an earlier fix failed."""
+        if rerun:
+            self._follow(f"branches/{as_id(rerun)}", None)  # until it is redacted
+        asked = self.request("POST", f"incidents/{as_id(incident)}/recoveries", given(strategy=strategy, rerun=rerun))
+        return cast(Recovery, self._follow(f"recoveries/{asked['id']}", None))
 
     def strategies(self, *, project: str | None = None, incident: str | None = None) -> list[StrategyRow]:
         """How each strategy's fixes did in your team's experiments. By default, in the token's project."""

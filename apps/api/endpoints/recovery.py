@@ -21,6 +21,7 @@ from apps.usecases.recoveries import start_recovery
 
 class RecoveryRequest(Strict):
     strategy: Strategy = Strategy.DIAGNOSIS
+    rerun: str | None = Field(None, description="The id of a kept trial in which an earlier fix failed, to learn from.")
 
 
 class ManualQuery(Strict):
@@ -107,7 +108,8 @@ class Recoveries(RecoveryEndpoint):
     @operation(RecoverySerializer, 202, request=RecoveryRequest)
     def post(self, id: str) -> object:
         """Have the hub's LLM write a directive for a rerun, as a fix."""
-        return start_recovery(self.actor, self.incident(id), self.body(RecoveryRequest).strategy)
+        incident, asked = self.incident(id), self.body(RecoveryRequest)
+        return start_recovery(self.actor, incident, asked.strategy, asked.rerun)
 
 
 class OneRecovery(RecoveryEndpoint):
