@@ -50,7 +50,9 @@ def start_recovery(actor: Actor, incident: Incident, strategy: Strategy, rerun: 
     incident = lock_to_add(actor, incident.pk)
     budgets.require(actor.team)
     if rerun is not None and _rerun(actor.team, incident, rerun) is None:
-        raise Invalid("rerun must be the id of your team's trace of a treatment trial on this incident, once it is ready.")
+        raise Invalid(
+            "rerun must be the id of your team's trace of a treatment trial on this incident, once it is ready."
+        )
     for under_way in incident.recoveries.filter(team=actor.team, strategy=strategy, status__in=UNFINISHED):
         if _work(under_way).rerun == rerun:
             return under_way

@@ -61,7 +61,7 @@ class RecoveryRoutes(Connection):
         return cast(Fix, made["fix"])
 
     def recovery(self, incident: str, strategy: Strategy = "diagnosis", *, rerun: str | None = None) -> Recovery:
-        """As `recover`, with what it cost, even if it failed. `rerun` is a kept trial in which an earlier fix failed."""
+        """As `recover`, with its cost, even if it failed. `rerun` is a kept trial in which an earlier fix failed."""
         if rerun:
             self._follow(f"branches/{as_id(rerun)}", None)  # until it is redacted
         asked = self.request("POST", f"incidents/{as_id(incident)}/recoveries", given(strategy=strategy, rerun=rerun))

@@ -63,11 +63,15 @@ def test_the_model_reads_the_rerun_redacted_and_with_text_hidden_since(ours, mod
     asked = ask(ours, incident, kept(ours, incident, f"My key is {fake_key()}.", "It is project bluefinch.")).json()
     ours.post(f"incidents/{incident}/hide", {"text": "bluefinch"})
     assert finish(ours, asked["id"])["status"] == "ready"
-    assert [words in "".join(model.requests) for words in ("My key is", fake_key(), "bluefinch")] == [True, False, False]
+    assert [words in "".join(model.requests) for words in ("My key is", fake_key(), "bluefinch")] == [
+        True,
+        False,
+        False,
+    ]
 
 
 def test_only_the_teams_own_treatment_trial_of_this_incident_will_do(ours, theirs, model):
-    incident, other = ours.upload(invoice()), ours.upload(invoice(8))
+    incident, other = ours.upload(invoice(), "?visibility=hub"), ours.upload(invoice(8))
     wrong = [kept(theirs, incident), kept(ours, other), kept(ours, incident, side="control"), "nothing", ""]
     assert [ask(ours, incident, rerun).status_code for rerun in wrong] == [422] * 5
 

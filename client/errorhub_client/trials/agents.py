@@ -9,19 +9,24 @@ from pathlib import Path
 from typing import Protocol
 from urllib.parse import quote
 
+from errorhub_client import proxy
 from errorhub_client.errors import HubError
+from errorhub_client.proxy import conclusion
 from errorhub_client.replay.plan import Plan
 from errorhub_client.replay.tape import Tape
 from errorhub_client.shapes import Json, JsonObject
 from errorhub_client.transport import Transport, encoded
 from errorhub_client.trials.parallel import raise_if_interrupted
-from errorhub_client.trials.processes import Command, Crashed
+from errorhub_client.trials.processes import Command, Crashed, last_line
 
 PROTOCOL = "1.0"
 POLL_SECONDS = (0.02, 1.0)
 
 ADVICE = "If that is how it fails, add --exit-code."
-NO_CALLS = "No model call came through the proxy. The agent must follow OPENAI_BASE_URL or ANTHROPIC_BASE_URL."
+UNDELIVERED = (
+    "No model call came through the proxy, so the directive never reached the model. "
+    "If the agent reads $ERRORHUB_FIX itself, add --no-proxy."
+)
 
 
 class Agent(Protocol):
@@ -35,29 +40,39 @@ class CommandAgent:
     command: Command
     exit_codes: tuple[int, ...] = (0,)
     proxied: bool = False
+    own_trace: bool = True  # in a run with no tape, one that the agent writes itself wins over the proxy's
 
     def run(self, plan: Plan, folder: Path) -> None:
         if not self.proxied:
             self.command.run(plan, folder, self.exit_codes, ADVICE)
             return
-        from errorhub_client.proxy import serving
-
         trace, own_trace = Path(plan.trace or ""), folder / "own-trace.json"
+        wants_own = self.own_trace and not plan.tape
         try:
-            with serving(plan) as variables:
-                own_plan = replace(plan, tape=None, trace=str(own_trace))
-                self.command.run(own_plan, folder, self.exit_codes, ADVICE, variables)
+            with proxy.serving(plan) as variables:
+                code = self.command.run(replace(plan, trace=str(own_trace)), folder, self.exit_codes, ADVICE, variables)
         except Crashed:
-            if trace.exists() and (fault := Tape.load(trace).fault):
-                raise Crashed(fault) from None  # the cause, of which the exit code is only the echo
+            if trace.exists() and (tape := Tape.load(trace)).calls and tape.fault:
+                raise Crashed(tape.fault) from None  # the cause, of which the exit code is only the echo
+            if wants_own and own_trace.exists():
+                own_trace.replace(trace)
             raise
-        tape = Tape.load(trace)
-        if own_trace.exists() and not plan.tape and (tape.calls or not plan.directive):
-            own_trace.replace(trace)  # it has seen the tools themselves
-        elif not tape.calls:
-            raise Crashed(NO_CALLS)
-        elif tape.fault:
+        tape, has_own = Tape.load(trace), wants_own and own_trace.exists()
+        if plan.directive and not (tape.is_http and tape.calls):
+            raise Crashed(tape.fault if tape.fault and not has_own else UNDELIVERED)
+        if tape.fault and (tape.calls or not has_own):
             raise Crashed(tape.fault)
+        if has_own:
+            own_trace.replace(trace)  # it has seen the tools themselves
+        elif code and tape.is_http and plan.arm != "certify":
+            _note_ending(tape, code, last_line(folder))
+            tape.save(trace)
+
+
+def _note_ending(tape: Tape, code: int, said: str) -> None:
+    """The proxy cannot see an uncaught exception, and a check may be looking for it."""
+    error = f"The agent ended with exit code {code}. {said}".strip()
+    conclusion.add_step(tape, {"agent_name": "agent", "event_type": "error", "error": error})
 
 
 class RunnerAgent:

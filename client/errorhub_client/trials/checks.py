@@ -11,6 +11,7 @@ from errorhub_client.client import Client
 from errorhub_client.errors import HubError
 from errorhub_client.replay.plan import Plan
 from errorhub_client.shapes import Json, JsonObject
+from errorhub_client.trials import traces
 from errorhub_client.trials.processes import Command, Crashed
 
 FIELDS = {"agent": "agent_name", "type": "event_type", "input": "input", "output": "output", "error": "error"}
@@ -39,24 +40,30 @@ class StepCheck:
     def holds(self, plan: Plan, folder: Path) -> bool:
         return any(
             all(step.get(key) is not None and pattern.search(_text(step[key])) for key, pattern in self.patterns)
-            for step in self._steps(Path(plan.trace or ""))
-            if not (step.get("metadata") or {}).get("replayed")  # the tape's steps are the same in every trial
+            for step in _steps(self.hub, plan)
+            if not traces.is_replayed(step)  # the tape's steps are the same in every trial
         )
 
-    def _steps(self, trace: Path) -> list[JsonObject]:
-        if not trace.exists():
-            raise Crashed("It wrote no trace to $ERRORHUB_TRACE.")
-        try:
-            document = json.loads(trace.read_bytes())
-            if steps := [dict(step) for step in document.get("trajectory", document)["events"]]:
-                return steps
-        except (ValueError, KeyError, TypeError, AttributeError):
-            pass  # the hub reads the other formats
-        try:
-            bundles = self.hub.convert(trace.read_bytes(), keep_passed=True)["bundles"]
-        except HubError as error:
-            raise Crashed(f"Its trace cannot be read. {error}") from None
-        return [step for bundle in bundles for step in bundle["trajectory"]["events"]]
+
+def trace_of(plan: Plan) -> bytes:
+    if not (trace := traces.written(plan)):
+        raise Crashed("It wrote no trace to $ERRORHUB_TRACE. With --proxy, its model calls are the trace.")
+    return trace
+
+
+def _steps(hub: Client, plan: Plan) -> list[JsonObject]:
+    trace = trace_of(plan)
+    try:
+        document = json.loads(trace)
+        if steps := [dict(step) for step in document.get("trajectory", document)["events"]]:
+            return steps
+    except (ValueError, KeyError, TypeError, AttributeError):
+        pass  # the hub reads the other formats
+    try:
+        bundles = hub.convert(trace, keep_passed=True)["bundles"]
+    except HubError as error:
+        raise Crashed(f"Its trace cannot be read. {error}") from None
+    return [step for bundle in bundles for step in bundle["trajectory"]["events"]]
 
 
 def _parsed(condition: str) -> tuple[str, re.Pattern[str]]:

@@ -38,6 +38,7 @@ class Command:
     timeout: float
     given: str | None = None
     later_turns: tuple[str, ...] = ()  # what the user says after it
+    cwd: Path | None = None
 
     def __post_init__(self) -> None:
         try:
@@ -66,6 +67,7 @@ class Command:
             try:
                 process = subprocess.Popen(
                     arguments,
+                    cwd=self.cwd,
                     env=environment | dict(variables or {}),
                     stdin=source,
                     stdout=output,
@@ -79,8 +81,7 @@ class Command:
             finally:
                 _end(process)
         if code not in accepted:
-            last_line = log.read_text(errors="replace").strip().rpartition("\n")[2][-LAST_WORDS:]
-            said = f" ({last_line})" if last_line else ""
+            said = f" ({words})" if (words := last_line(folder)) else ""
             raise Crashed(f"It ended with exit code {code}{said}. {advice}".strip())
         return code
 
@@ -92,6 +93,8 @@ class Command:
 
     def _arguments(self) -> list[str]:
         words, text = shlex.split(self.line), self._inline
+        if self.cwd and os.sep in words[0] and not (self.cwd / words[0]).exists():
+            words[0] = str(Path(words[0]).absolute())  # such as .venv/bin/python, which no commit holds
         if self.given is None or PLACEHOLDER not in words:
             return words
         if text is None:
@@ -104,7 +107,7 @@ class Command:
         return [text if word == PLACEHOLDER else word for word in words]
 
     def _environment(self, given: Path) -> dict[str, str]:
-        environment = dict(os.environ)
+        environment = os.environ | ({"PWD": str(self.cwd)} if self.cwd else {})
         if self.given is not None:
             environment.pop("ERRORHUB_INPUT", None)
             (turns := given.with_name("turns.json")).write_text(json.dumps([self.given, *self.later_turns]))
@@ -120,6 +123,11 @@ class Command:
             with contextlib.suppress(subprocess.TimeoutExpired):
                 return process.wait(min(left, POLL_SECONDS))
         raise Crashed(f"It ran longer than {self.timeout:g} seconds.")
+
+
+def last_line(folder: Path) -> str:
+    """Of what the last command in a trial's folder printed."""
+    return (folder / OUTPUT).read_text(errors="replace").strip().rpartition("\n")[2][-LAST_WORDS:]
 
 
 def _variables(plan: Plan, folder: Path) -> dict[str, str]:
