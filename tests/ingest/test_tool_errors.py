@@ -43,6 +43,9 @@ FINE = [
     f'def go():\n    """\n    >>> go()\n{PYTHON}\n    """\n    return 1\n\n\nprint(go())',
     '12\t    Traceback (most recent call last):\n13\t      File "a.py", line 3, in f\n14\t    KeyError: 1',
     f"Saving\n{PYTHON}\nRetrying\nSaved 3 rows",
+    # A pattern that can split the indentation in several ways would never finish these two.
+    'File "a.py", line 3\n' + "        go()\n" * 12 + "KeyError: 1\nRetrying",
+    'File "a.py", line 3\nKeyError: 1\n' + "        more\n" * 20 + "Retrying",
     "def main():\n    exit_code = 1\n    return code 1",
     'print("Exit code 1")',
     "Exit code: 0\nOutput:\nError: this is the first line of the log",

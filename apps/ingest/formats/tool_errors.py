@@ -30,8 +30,8 @@ ENDS_IN_TRACEBACK = re.compile(
         "|".join(
             [
                 # Python. A message may go on in indented lines. Other lines after it mean that the program went on.
-                r' {0,2}File "[^"\n]{1,500}", line [0-9]+.*\n(?: +.*\n){0,12}'
-                r"[A-Za-z_][\w.]{0,200}(?:: .*(?:\n[ \t]+.*){0,20})?",
+                r' {0,2}File "[^"\n]{1,500}", line [0-9].*\n(?: .*\n){0,12}'
+                r"[A-Za-z_][\w.]{0,200}(?:: .*(?:\n[ \t].*){0,20})?",
                 # JavaScript, Java and .NET
                 r"[ \t]+at \S.{0,500}(?::[0-9]+\)|[a-z]:[0-9]+:[0-9]+|:line [0-9]+|\(Native Method\))"
                 r"(?: \{(?:\n .*){0,20}\n\})?(?:\n\t\.\.\. [0-9]+ more)?(?:\n+Node\.js v[0-9.]+)?",
