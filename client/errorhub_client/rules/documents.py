@@ -74,7 +74,8 @@ def _step(event: Json, position: int) -> Step:
     given = {name: event[name] for name in STEP_FIELDS if event.get(name) is not None}
     if not given.keys() & {"event_type", "input", "output", "error", "agent_name"}:
         raise ValueError(f"step {position} has none of the fields of an event")
-    step = Step(**given | {"agent_name": str(given.get("agent_name", "agent"))})
+    given["agent_name"] = str(given.get("agent_name", "agent"))
+    step = Step(**given)
     if step.event_type not in EVENT_TYPES:
         raise ValueError(f"step {position} has the unknown type {step.event_type!r}")
     if not isinstance(step.metadata, dict):

@@ -31,6 +31,7 @@ class BadRule(HubError):
     """The rule cannot be run, so it says nothing about any run."""
 
 
+@functools.cache
 def fields_of(kind: str) -> dict[str, inspect.Parameter]:
     _, *fields = inspect.signature(KINDS[kind]).parameters.items()
     return dict(fields)

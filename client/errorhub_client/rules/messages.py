@@ -46,7 +46,8 @@ def _of_message(message: JsonObject) -> Iterator[JsonObject | None]:
     elif role is None and _type(message) in SILENT_TYPES:
         yield None
     elif role is None and _type(message).endswith((*CALL_TYPES, *RESULT_TYPES, *THOUGHT_TYPES)):
-        yield from _joined([message], "assistant") or [None]
+        yield None  # a thought may have no words
+        yield from _joined([message], "assistant")
 
 
 def _parts(message: JsonObject) -> list[Json]:

@@ -98,7 +98,8 @@ class Step:
     @property
     def _wrapper(self) -> JsonObject:
         sent = self.input if isinstance(self.input, dict) else {}
-        return function if isinstance(function := sent.get("function"), dict) else sent
+        inner = sent.get("function")
+        return inner if isinstance(inner, dict) else sent
 
 
 @dataclass(eq=False)
