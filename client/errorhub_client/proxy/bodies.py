@@ -31,7 +31,7 @@ def note_reply(call: Call, body: bytes) -> None:
         call.result = api.assembled(fields) if api else None
         return
     try:
-        text = body.decode()
+        text = body.decode(errors="strict" if call.status == 200 else "replace")  # an error is searched for keys
     except UnicodeDecodeError:
         call.result, call.needs_decoding = base64.b64encode(body).decode(), True
     else:

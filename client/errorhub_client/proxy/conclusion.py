@@ -2,6 +2,7 @@
 
 import uuid
 from dataclasses import replace
+from itertools import chain
 
 from errorhub_client.proxy.credentials import Credentials
 from errorhub_client.proxy.player import Player
@@ -19,7 +20,7 @@ OUT_OF_SERVICE = (401, 402, 403, 408, 429)  # and from 500 on
 
 def new_tape(player: Player, session: Tape | None) -> Tape:
     """`session` is what a Session in the agent has recorded."""
-    replayed, live = _calls(player)
+    replayed, live = _calls(player, session)
     calls = [_without_credentials(call, player.credentials) for call in replayed + live]
     transcript = Transcript()
     for number, call in enumerate(calls):
@@ -30,10 +31,9 @@ def new_tape(player: Player, session: Tape | None) -> Tape:
     tape.volatile = list(dict.fromkeys([*(player.source.volatile if player.source else []), *player.plan.volatile]))
     if session:
         _join(tape, session, player.credentials)
-    is_trial = player.plan.arm != "certify"
     tape.fault = player.fault or tape.fault or _fault(player, calls[len(replayed) :], session)
     tape.divergence = tape.divergence if not player.fault and tape.divergence else tape.fault
-    if player.source and not is_trial:
+    if player.source and player.plan.arm == "certify":
         tape.divergence = tape.divergence or _first_divergence(player, player.source, calls[len(replayed) :])
         tape.certificate = None if tape.divergence else _certificate(player, tape, session)
     tape.fault, tape.divergence = player.credentials.hidden([tape.fault, tape.divergence])
@@ -47,15 +47,18 @@ def add_step(tape: Tape, step: JsonObject) -> None:
     steps.append(step | place)
 
 
-def _calls(player: Player) -> tuple[list[Call], list[Call]]:
+def _calls(player: Player, session: Tape | None) -> tuple[list[Call], list[Call]]:
     """The replayed ones in the tape's order, so that their steps keep their numbers, and then the live ones."""
     exchanges = list(player.exchanges)
     served = {id(exchange.recorded): exchange.outcome() for exchange in exchanges if exchange.served}
-    came = [call for call in player.to_serve if id(call) in served or player.is_inside_session(call)]
+    moments = dict(enumerate(call.started for call in session.calls)) if session else {}
+    for call in player.to_serve:
+        if id(call) not in served and (moment := moments.get(player.wrappers.get(id(call), -1))):
+            served[id(call)] = replace(call, started=moment, ended=moment)
     live = [exchange.outcome() for exchange in exchanges if not exchange.served]
     if player.edit and player.plan.arm == "treatment":  # the steps are to show what the model saw
         live = [replace(c, request=player.edit.of_request(c)) if c.kind == "model" else c for c in live]
-    return [served.get(id(call), call) for call in came], live
+    return [served[id(call)] for call in player.to_serve if id(call) in served], live
 
 
 def _without_credentials(call: Call, credentials: Credentials) -> Call:
@@ -126,16 +129,16 @@ def _first_divergence(player: Player, source: Tape, live: list[Call]) -> str | N
     left, compare = list(live), player.comparer
     for recorded in source.calls[len(player.to_serve) :]:
         namesakes = [call for call in left if call.name == recorded.name]
-        asked_alike = [call for call in namesakes if not compare.requests(recorded, call)]
         if not namesakes:
             return divergence(
                 recorded, f"the agent called {left[0].name} instead" if left else "the run ended before it"
             )
-        if not asked_alike:
+        asked_alike = (call for call in namesakes if not compare.requests(recorded, call))
+        if (first := next(asked_alike, None)) is None:
             return divergence(recorded, f"its request {compare.requests(recorded, namesakes[0])}")
-        match = next((call for call in asked_alike if not compare.outcomes(recorded, call)), None)
+        match = next((call for call in chain([first], asked_alike) if not compare.outcomes(recorded, call)), None)
         if match is None:
-            return divergence(recorded, f"its result {compare.outcomes(recorded, asked_alike[0])}")
+            return divergence(recorded, f"its result {compare.outcomes(recorded, first)}")
         left = [call for call in left if call is not match]
     return divergence(left[0], "the tape had ended before it") if left else None
 

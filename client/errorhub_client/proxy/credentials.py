@@ -2,6 +2,7 @@
 
 import base64
 import contextlib
+import functools
 import json
 import os.path
 import re
@@ -30,7 +31,8 @@ class Credentials:
     """The secrets that the agent is known to have: from its environment, and from the requests that it sent."""
 
     def __init__(self, environment: Mapping[str, str]) -> None:
-        self._lock, self._pattern = threading.Lock(), re.compile(PROVIDER_KEY)
+        self._lock = threading.Lock()
+        self._look_for([])
         self._secrets: set[str] = set()
         self._sent: set[str] = set()  # also those such as "ollama", which would be found in innocent text
         self._add(value for name, value in environment.items() if _is_secret_variable(name, value))
@@ -64,7 +66,7 @@ class Credentials:
             return [self.hidden(item, is_error) for item in value]
         if not isinstance(value, str):
             return value
-        value = self._pattern.sub(CREDENTIAL, value)
+        value = self._hide(value)
         if is_error:
             for secret in self._sent - self._secrets:
                 value = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", CREDENTIAL, value)
@@ -96,8 +98,12 @@ class Credentials:
         with self._lock:
             if not found <= self._secrets:
                 self._secrets = self._secrets | found
-                longest_first = sorted(self._secrets, key=len, reverse=True)
-                self._pattern = re.compile("|".join([*map(re.escape, longest_first), PROVIDER_KEY]))
+                self._look_for(sorted(self._secrets, key=len, reverse=True))
+
+    def _look_for(self, secrets: list[str]) -> None:
+        """Each text is searched once, though every request repeats it."""
+        self._pattern = re.compile("|".join([*map(re.escape, secrets), PROVIDER_KEY]))
+        self._hide = functools.cache(functools.partial(self._pattern.sub, CREDENTIAL))
 
 
 def _is_unmistakable(value: str) -> bool:

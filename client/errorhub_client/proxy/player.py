@@ -69,23 +69,16 @@ class Player:
         self.fault: str | None = None
         self._lock = threading.Lock()
         self.anchor = source.call_at(plan.anchor or 0) if source else None
-        self.edit = history.Edit.of(plan, source) if source and edits_history(plan) else None
-        self.to_serve = calls_to_serve(source, self.anchor, self.edit) if source and self.anchor else []
+        self.edit = history.Edit.of(plan, source) if source and _edits_history(plan) else None
+        self.to_serve = _calls_to_serve(source, self.anchor, self.edit) if source and self.anchor else []
+        self.wrappers = _wrappers(source, self.anchor) if source and self.anchor else {}
         self._unserved = list(self.to_serve)
         self._link.set_replaying(bool(self.awaited))
 
     @property
     def awaited(self) -> list[Call]:
         """The model calls that the agent has yet to make before it is live."""
-        return [call for call in self._unserved if call.kind == "model" and not self.is_inside_session(call)]
-
-    def is_inside_session(self, call: Call) -> bool:
-        """A Session serves a wrapped call as a whole, so the requests that it made do not come again."""
-        if not (self.source and self.source.session and self.anchor):
-            return False
-        wrapped = self.source.session.calls
-        live = {other.group for other in wrapped if other.ended > self.anchor.started}
-        return any(other.started <= call.started <= other.ended and other.group not in live for other in wrapped)
+        return [call for call in self._unserved if call.kind == "model" and id(call) not in self.wrappers]
 
     def begin(self, exchange: Exchange) -> None:
         """Fills the call in if it is served. Raises if the replay has diverged."""
@@ -181,16 +174,31 @@ class Player:
             call.media_type = bodies.STREAM if call.chunks else bodies.JSON
 
 
-def edits_history(plan: Plan) -> bool:
+def _edits_history(plan: Plan) -> bool:
     return plan.intervention != "agent" and plan.arm != "certify"
 
 
-def calls_to_serve(source: Tape, anchor: Call, edit: history.Edit | None) -> list[Call]:
+def _calls_to_serve(source: Tape, anchor: Call, edit: history.Edit | None) -> list[Call]:
     count = next(number for number, call in enumerate(source.calls) if call is anchor)
     calls = source.calls[: count + bool(edit and edit.follows_the_anchor)]
     if any(call.kind == "model" and call.request.get("conversation") for call in calls):
         raise ReplayError("The provider keeps this run's conversation, and cannot rewind it. Anchor at step 0.")
     return calls
+
+
+def _wrappers(source: Tape, anchor: Call) -> dict[int, int]:
+    """A Session serves a wrapped call as a whole, so the requests that were made inside it do not come again.
+
+    Gives the number of that wrapped call for the `id` of each such request.
+    """
+    wrapped = source.session.calls if source.session else []
+    live = {call.group for call in wrapped if call.ended > anchor.started}
+    return {
+        id(call): number
+        for number, outer in enumerate(wrapped)
+        for call in source.calls
+        if outer.group not in live and outer.started <= call.started <= outer.ended
+    }
 
 
 def _delivery(call: Call) -> list[object]:

@@ -187,6 +187,7 @@ def test_under_the_proxy_a_session_spares_the_tools_before_the_anchor(deck, mode
     assert (deck.last.divergence, shop.really_ran, shop.ledger) == (None, ["refund"], ["look_up", "refund"])
     assert (deck.last.certificate["calls_matched"], deck.last.certificate["random_streams"]) == (5, 1)
     assert [bool(step.get("metadata", {}).get("replayed")) for step in deck.steps] == [True] * 3 + [False] * 4
+    deck.path = deck.plan.trace  # a trial's tape can be replayed in its turn
     said, shop = run("treatment", anchor=5, fix={"summary": "Be honest."})
     assert (said, shop.really_ran, len(model.asked), deck.last.fault) == ("The refund failed.", [], 1, None)
     run("treatment", anchor=2, intervention="repair", edit="Nothing.")
