@@ -5,12 +5,13 @@ import itertools
 import pytest
 
 from errorhub_client import Client
-from tests.recovery.cases import CAUSE, SAID
 from tests.support import tellers
 from tests.support.model_server import ModelServer
 from tests.support.tellers import AGENT, CURE, GUILTY_STEP, RECURRED
 
 REPAIR = ["--agent", AGENT, "--jobs", "2", "--yes", *RECURRED]
+CAUSE = "It took yen for dollars."
+SAID = {"moment": "Before paying", "check": "Compare it with the payment's."}
 DIAGNOSED = SAID | {"step": GUILTY_STEP, "half": "first", "explanation": CAUSE, "fix": "Mind the currency."}
 IGNORED = "Being told to go slowly did not make it read the currency."
 
