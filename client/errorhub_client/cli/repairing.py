@@ -89,7 +89,7 @@ class Loop:
         while True:
             experiment = design.experiment(fix["incident"], self.anchor, fix)
             experiment.sample.size = max(1, experiment.sample.size)
-            stop = trial_runs.run(design, experiment, size)
+            stop = trial_runs.run(experiment, size, design.options.jobs)
             recorded = attempt.recorded = trial_runs.record(
                 design, experiment, fix["id"], self.certificate, attempt=True
             )

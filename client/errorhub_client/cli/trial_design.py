@@ -66,7 +66,7 @@ class Design:
         options = self.options
         Comparer(options.volatile)  # refuses a bad pattern
         self.tape = Tape.load(options.tape) if options.tape else None
-        self.case = _case(self.hub, options.case) if options.case else None
+        self.case = read_case(self.hub, options.case) if options.case else None
         self.task = self._task(self.case) if self.case else None
         self.proxied = self._is_proxied()
         self.commit = options.commit or (versions.current_commit() if options.agent else None)
@@ -102,7 +102,7 @@ class Design:
             return "code"
         if options.deliver or not self.proxied or options.control_only:
             return options.deliver or "data"
-        if _directive(fix) is None:
+        if directive_of(fix) is None:
             raise HubError(NO_WAY_IN)
         return "directive"
 
@@ -120,7 +120,7 @@ class Design:
         )
         if fix:
             delivery = self.delivery(fix)
-            directive = (_directive(fix) or fix["summary"]) if delivery == "directive" else None
+            directive = (directive_of(fix) or fix["summary"]) if delivery == "directive" else None
             given = {"summary": fix["summary"], "change": fix["change"]}
             plan = replace(plan, fix=given, directive=directive, changed=delivery == "code")
         if self.proxied:
@@ -222,12 +222,12 @@ def json_or_text(written: str | None) -> Json:
         return written
 
 
-def _directive(fix: Fix) -> str | None:
+def directive_of(fix: Fix) -> str | None:
     directive = fix["change"].get("directive") if isinstance(fix["change"], dict) else None
     return directive if isinstance(directive, str) and directive.strip() else None
 
 
-def _case(hub: Client, name: str) -> Case:
+def read_case(hub: Client, name: str) -> Case:
     if name.endswith(".json"):
         return files.checked(files.read_json(Path(name)), name)
     return files.checked(hub.case(name), "What the hub sent")

@@ -45,11 +45,11 @@ def certify(design: Design, experiment: Experiment) -> JsonObject | None:
         return None
 
 
-def run(design: Design, experiment: Experiment, trials: int) -> KeyboardInterrupt | OutOfTokens | None:
+def run(experiment: Experiment, trials: int, jobs: int, control_only: bool = False) -> KeyboardInterrupt | OutOfTokens | None:
     """Returns what cut it short. No outcome is shown on the way, since stopping when they look good would bias it."""
-    options, stop = design.options, None
+    stop = None
     try:
-        _repeat(lambda: experiment.run_pair(options.control_only), trials, options.jobs, "Rerunning")
+        _repeat(lambda: experiment.run_pair(control_only), trials, jobs, "Rerunning")
     except (KeyboardInterrupt, OutOfTokens) as cause:
         if not experiment.trials["control"]:
             raise
@@ -71,8 +71,13 @@ def record(
 ) -> Recorded:
     facts = design.facts(experiment) | {"certificate": certificate, "attempt": attempt}
     body: JsonObject = facts | dict(experiment.trials.items()) | {"idempotency_key": _key(design, facts["anchor"])}
+    return post(design.hub, fix, body)
+
+
+def post(hub: Client, fix: str, body: JsonObject) -> Recorded:
+    """Trials cost money, so those that the hub does not take are kept in a file."""
     try:
-        return design.hub.add_experiment(fix, **body)
+        return hub.add_experiment(fix, **body)
     except HubError as error:
         if isinstance(error, Refused) and "idempotency key" in error.detail:
             raise HubError("This seed has been counted for this fix, so these trials were not. Use another.") from None

@@ -56,7 +56,7 @@ def verify(fix_id: str, trials: int, yes: bool, as_json: bool, **given: Any) -> 
         trial_views.confirm(yes)
 
         certificate = trial_runs.certify(design, experiment)
-        trial_runs.run(design, experiment, trials)
+        trial_runs.run(experiment, trials, options.jobs, options.control_only)
         recorded = trial_runs.record(design, experiment, fix["id"], certificate)
         trial_runs.keep_traces(design, experiment, recorded)
     if as_json:
