@@ -209,7 +209,7 @@ def test_an_agent_that_hides_a_refusal_of_its_model_has_crashed(model):
 def test_a_tape_is_replayed_to_its_anchor_for_as_long_as_it_fits(model, monkeypatch):
     agent, tape = f"{CLERK} {{input}}", Path("cases/case-a1.tape.json")
     tape.parent.mkdir()
-    record = [BIN / "ehub", "record", tape, "--", *CLERK.split(), "Refund ana@example.com, please."]
+    record = [BIN / "ehub", "record", tape, "--", *CLERK.split(), "Refund ana@example.com, please.\r\n"]
     subprocess.run(record, check=True, capture_output=True)
     steps = json.loads(tape.read_text())["trajectory"]["events"]
     anchor = next(number for number, step in enumerate(steps) if "400" in json.dumps(step.get("input")))

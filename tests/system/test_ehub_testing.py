@@ -6,13 +6,17 @@ from tests.support.model_server import ModelServer
 from tests.support.refunds import call, chat
 from tests.support.regression import OBEDIENT, RULE, clerks_model
 
+JSON = {"Content-Type": "application/json"}
+
 
 def test_a_case_is_run_pulled_and_run_again_with_no_hub(hub, token, ehub):
     incident = ehub.push(chat(call("refund", amount=400)))
     new = {"incident": incident, "rule": RULE, "input": "Please refund 400 to ana@example.com"}
-    status, case = hub.send(token, "POST", "cases", new, {"Content-Type": "application/json"})
+    status, case = hub.send(token, "POST", "cases", new, JSON)
     assert status == 201, case
     (placeholder,), route = case["redacted"], f"cases/{case['id']}"
+    removal = {"stand_ins": {placeholder: None}}  # the hub has made one up
+    assert hub.send(token, "PATCH", route, removal, JSON)[1]["stand_ins"] == {}
     values = ehub.write("stand-ins.json", {placeholder: "me@example.com"})
     file = ehub.folder / f"cases/case-{case['id']}.json"
 

@@ -129,9 +129,12 @@ def _filled(text: str, values: Mapping[str, str]) -> str:
 
 
 def _is_redacted_as(said: str, redacted: str) -> bool:
-    """Whether it is that text, with something in place of each placeholder."""
-    first, *rest = PLACEHOLDER.split(redacted)
-    if not (rest and said.startswith(first) and said.endswith(rest[-1])):
+    """Whether it is that text, with something in place of each placeholder. The hub also tidies spaces."""
+    said = " ".join(said.split())
+    first, *rest = PLACEHOLDER.split(" ".join(redacted.split()))
+    if not rest:
+        return said == first
+    if not (said.startswith(first) and said.endswith(rest[-1])):
         return False
     end = len(first)
     for part in rest:
