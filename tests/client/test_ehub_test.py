@@ -86,8 +86,8 @@ def test_a_regression_says_what_recurred_where_and_how_often():
     ("changes", "cause"),
     [
         ({"given": "refund 40 crash"}, "KeyError: 'total'"),
-        ({"given": "traceless"}, "No model call came through the proxy"),
-        ({"given": "mute"}, "no message from the assistant"),
+        ({"given": "traceless"}, "no model call"),
+        ({"given": "mute"}, "nothing that the agent said"),
         ({"given": "garbled"}, "neither JSON nor JSON Lines"),
         ({"given": "crash", "rule": {"kind": "min_calls", "tool": "refund"}}, "KeyError"),
         ({"rule": {"kind": "from_the_future"}}, "upgrade the client"),
