@@ -18,7 +18,7 @@ from apps.incidents.models import Diagnosis, Incident
 from apps.problems import details, faults
 from apps.regression import proposing, stand_ins, turns
 from apps.regression.drafts import DEFAULT_TOLERANCE, MAX_LATER_TURNS, TITLE_LENGTH, CaseFields
-from apps.regression.models import Case
+from apps.regression.models import LOST, Case
 from apps.regression.rule_evidence import Evidence
 from apps.regression.rule_ranking import Proposal
 from apps.teams.access import Actor
@@ -190,4 +190,5 @@ def _set_rule(case: Case, rule: AnyRule) -> None:
     if rule.seeks_placeholders:
         raise Invalid("The check looks for a placeholder. A test run is not redacted, so it could never fire.")
     wording.require_clear_rule(case.project, rule)
-    case.stored_rule, case.rule_lost_text = stored, False
+    case.stored_rule = stored
+    case.rule_lost_text = any(value == LOST.format(name) for name, value in stored.items())

@@ -13,6 +13,8 @@ from apps.incidents.models import Incident
 from apps.regression import stand_ins
 from apps.teams.models import Project, Team
 
+LOST = "<hidden {}>"  # stands for a field of a rule, by its name
+
 NO_INPUT = "Its incident was deleted, and the input with it. Write another input, or delete the case."
 NO_RULE = "Some of its check's text has been hidden or deleted, so the check cannot fire. Edit the check."
 
@@ -42,8 +44,8 @@ class Case(Identified):
     team = models.ForeignKey(Team, models.CASCADE, related_name="+")
     project = models.ForeignKey(Project, models.CASCADE, related_name="cases")
     incident = models.ForeignKey(Incident, models.SET_NULL, null=True, related_name="cases")
-    # For when the incident is in none. Without a constraint, so that a case never waits for a problem's lock.
-    problem = models.ForeignKey(Problem, models.SET_NULL, null=True, related_name="+", db_constraint=False)
+    # For when the incident is in none. It may dangle, so that cases and problems never wait for each other's locks.
+    problem = models.ForeignKey(Problem, models.DO_NOTHING, null=True, related_name="+", db_constraint=False)
 
     title = models.TextField()
     input = models.TextField()  # empty once a person has deleted the incident
@@ -104,9 +106,12 @@ class Case(Identified):
         """It follows its incident through merges and splits."""
         if place := getattr(self.incident, "recurrence", None):
             return place.problem  # type: ignore[no-any-return]
-        problem = self.problem
-        while problem and problem.merged_into:
-            problem = problem.merged_into
+        try:
+            problem = self.problem
+            while problem and problem.merged_into:
+                problem = problem.merged_into
+        except Problem.DoesNotExist:
+            return None
         return problem
 
 

@@ -18,7 +18,7 @@ from apps.redaction.spans import Entity
 from apps.regression import drafting, proposing, stand_ins
 from apps.regression.drafting import Draft
 from apps.regression.drafts import CaseChange, CaseFields, NewCase
-from apps.regression.models import Case
+from apps.regression.models import LOST, Case
 from apps.teams import projects
 from apps.teams.access import HUB, Actor
 from apps.teams.models import Project
@@ -26,6 +26,7 @@ from apps.teams.rights import Right
 from apps.usecases.locking import lock_to_change
 
 NAMES = {"rule": "check", "later_turns": "later turns", "tolerated_rate": "tolerated rate", "stand_ins": "stand-ins"}
+BATCH = 200  # texts
 QUOTING_FIELDS = ("pattern", "text")  # of a rule
 TITLE_OF_ORPHAN = "The case of a deleted incident"
 
@@ -124,17 +125,20 @@ def release_cases(locked: Sequence[Incident], *, erase_text: bool) -> None:
 def redact_cases(actor: Actor, project: Project, redact: wording.Redact) -> None:
     """A case goes on with a placeholder in its input. One whose check loses text cannot run until it is edited."""
     lock_cases(project.pk)
-    denied = policies.policy_of(project).deny
-    for case in project.cases.order_by("pk"):
+    cases, denied = list(project.cases.order_by("pk")), policies.policy_of(project).deny
+    unfit = _naming_terms(
+        [*{name for case in cases for name in (*case.agents, *case.stand_ins.values())}], redact, denied
+    )
+    redact_case = _skipping_clean(redact, cases)
+    for case in cases:
         before, had = (case.editable, case.agents), case.redacted
-        case.title, case.input, *case.later_turns = redact([case.title, *case.turns])
-        case.agents = [name for name in case.agents if name not in _naming_terms(case.agents, redact, denied)]
-        unfit = _naming_terms(list(case.stand_ins.values()), redact, denied)
+        case.title, case.input, *case.later_turns = redact_case([case.title, *case.turns])
+        case.agents = [name for name in case.agents if name not in unfit]
         dropped = [name for name, text in case.stand_ins.items() if text in unfit]
         case.stand_ins = {name: text for name, text in case.stand_ins.items() if name not in dropped}
         new = [name for name in case.redacted if name not in had or name in dropped]
         case.stand_ins |= stand_ins.offered(case.turns, new, [*case.stand_ins.values(), *unfit], case)
-        _hide_in_rule(case, list(wording.hidden_in(case.rule, redact)))
+        _hide_in_rule(case, list(wording.hidden_in(case.rule, redact_case)))
         if (case.editable, case.agents) != before:
             case.save()
             actor.record("case.text_hidden", case.uid, project=project.slug)
@@ -204,8 +208,17 @@ def _record(actor: Actor, action: str, case: Case) -> None:
 def _hide_in_rule(case: Case, fields: list[str]) -> None:
     """The whole field goes, since what is left of a pattern may not compile."""
     if fields:
-        case.stored_rule = case.stored_rule | {name: f"<hidden {name}>" for name in fields}
+        case.stored_rule = case.stored_rule | {name: LOST.format(name) for name in fields}
         case.rule_lost_text = True
+
+
+def _skipping_clean(redact: wording.Redact, cases: list[Case]) -> wording.Redact:
+    """Each call of the redactor has a cost, and few cases hold anything to hide. So all are first read in bulk."""
+    held = (text for case in cases for text in (case.title, *case.turns, *case.stored_rule.values()))
+    texts = list(dict.fromkeys(text for text in held if isinstance(text, str)))
+    batches = (texts[start : start + BATCH] for start in range(0, len(texts), BATCH))
+    clean = {old for batch in batches for old, new in zip(batch, redact(batch), strict=True) if new == old}
+    return lambda some: list(some) if clean.issuperset(some) else redact(some)
 
 
 def _naming_terms(texts: list[str], redact: wording.Redact, denied: Sequence[str]) -> dict[str, str]:
