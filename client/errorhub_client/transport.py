@@ -76,7 +76,8 @@ class Transport:
         if response.is_success:
             return body
         error = body if isinstance(body, dict) else {}
-        detail = str(error.get("detail") or f"{self.url} answered {status} {response.reason_phrase}.")
+        providers = error["error"].get("message") if isinstance(error.get("error"), dict) else None
+        detail = str(error.get("detail") or providers or f"{self.url} answered {status} {response.reason_phrase}.")
         if status == 401:
             raise NotSignedIn(detail)
         if status in TRY_AGAIN and "code" not in error:  # from a proxy

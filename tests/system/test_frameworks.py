@@ -63,3 +63,10 @@ def test_the_steps_are_what_happened(hub, token, project, framework, protocol):
     # smolagents answers by calling a tool.
     assert [step["event_type"] for step in ending] in (["agent.step"], ["tool.call", "tool.result"])
     assert ending[-1]["output"] == shop.APOLOGY
+
+    rebuilt, sent = client.request("GET", f"incidents/{upload['incidents'][0]}/steps/6/prompt"), model.requests[2]
+    if framework != "smolagents":  # it retells calls and results as text
+        assert [(m["role"], m.get("content") or "") for m in rebuilt["messages"]] == [
+            (m["role"], m.get("content") or "") for m in sent["messages"]
+        ]
+    assert {tool["function"]["name"] for tool in rebuilt["tools"]} == {t["function"]["name"] for t in sent["tools"]}

@@ -28,6 +28,7 @@ from errorhub_client.cli import (
     testing,
     transfer,
     verifying,
+    verifying_steps,
 )
 from errorhub_client.errors import HubError
 
@@ -73,7 +74,7 @@ for command in (
     *(checks.checks, checks.rubric),
     *(*cases.commands, *experiments.commands, *shipping.commands),
     *(*recording.commands, *repairing.commands, *testing.commands),
-    *(verifying.propose, verifying.verify),
+    *(verifying.propose, verifying.verify, verifying_steps.verify_step),
     *(recovering.recover, recovering.strategies, recovering.manual),
     *(privacy.hide, privacy.redaction, settings.project, privacy.tokens, privacy.audit),
 ):

@@ -1,13 +1,13 @@
 """What a trace says of its run as a whole: the model, what it used, and how it was judged."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from apps.core.json_text import embedded
 from apps.core.types import Json, JsonObject
 from apps.ingest.formats import loose, tokens
 from apps.ingest.formats.loose import first, label, mapping
-from apps.ingest.formats.spans import events
+from apps.ingest.formats.spans import events, values
 from apps.ingest.formats.spans.content import Role
 from apps.ingest.formats.spans.conventions import KEYS
 from apps.ingest.formats.spans.span import Span
@@ -35,6 +35,17 @@ def model(calls: Sequence[Node]) -> str | None:
     """The one that was called most."""
     named = Counter(filter(None, (label(node.span.attributes, *KEYS.model) or _asked_for(node) for node in calls)))
     return next((name for name, _ in named.most_common(1)), None)
+
+
+def offers(nodes: Sequence[Node]) -> Iterator[Json]:
+    """Where the model's calls do not list their tools, the tools that ran may describe themselves."""
+    for node in nodes:
+        if node.content.role is Role.MODEL:
+            yield values.first(node.span.attributes, KEYS.tools) or first(node.content.input, "tools")
+    for node in nodes:
+        if node.content.role is Role.TOOL and (schema := node.span.attributes.get("tool.parameters")):
+            description = node.span.attributes.get("tool.description")
+            yield {"name": node.content.tool, "description": description, "parameters": schema}
 
 
 def usage(nodes: Sequence[Node]) -> dict[str, float]:

@@ -25,7 +25,7 @@ class History:
         self._told: Counter[str] = Counter()
         # Some providers give the calls of every turn the same ids, so a call is known by its id, its content or both.
         self._calls: dict[Name, list[Call]] = defaultdict(list)
-        self._unexplained: dict[Call, JsonObject] = {}
+        self._raised: dict[Call, JsonObject] = {}  # the steps of results that failed, until a prompt tells of them
         self._latest_calls: list[Call] = []
         self._last_prompt = self._last_reply = ""
 
@@ -66,8 +66,8 @@ class History:
         """A tool's span has ended. If it holds no result, or only an error's code, the next prompt may say more."""
         if not call.answered and (result.content is not None or not has_messages):
             self.transcript.answer(call, result, **fields)
-            if result.failed and (result.content == NO_MESSAGE or " " not in as_text(result.content)):
-                self._unexplained[call] = self.transcript.events[-1]
+            if result.failed:
+                self._raised[call] = self.transcript.events[-1]
 
     def complete(self, result: Act, **fields: Json) -> None:
         """For a result that was found outside a prompt."""
@@ -99,8 +99,11 @@ class History:
     def _answer(self, call: Call, result: Act, **fields: Json) -> None:
         if not call.answered:
             self.transcript.answer(call, result, **fields)
-        elif step := self._unexplained.pop(call, None):
-            step["error"] = content.with_error(result.content, step["error"])
+        elif step := self._raised.pop(call, None):
+            if step["error"] == NO_MESSAGE or " " not in step["error"]:
+                step["error"] = content.with_error(result.content, step["error"])
+            if result.content and as_text(result.content) != step["error"]:
+                step["metadata"] = step.get("metadata", {}) | {"told_as": result.content}
 
     def _answered_by(self, result: Act, unanswered: dict[Call, str | None]) -> Call | None:
         with_id = self._calls[result.call_id, None]

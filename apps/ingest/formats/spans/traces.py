@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from apps.core import limits
 from apps.core.errors import Invalid, TooLarge
 from apps.ingest import trials
-from apps.ingest.formats import loose
+from apps.ingest.formats import loose, tool_definitions
 from apps.ingest.formats.reading import Reading
 from apps.ingest.formats.spans import content, dialects, events, facts, logs, tags
 from apps.ingest.formats.spans.content import Role
@@ -91,6 +91,7 @@ def read_trace(spans: Sequence[Span], name: str, reading: Reading) -> None:
     scopes = Counter(node.span.scope for node in model_calls if node.span.scope)
     root = steps.nodes[0].span
     metadata = {"root": root.name, "spans": len(spans), "attributes": content.kept_attributes(root)}
+    metadata |= tool_definitions.as_metadata(facts.offers(steps.nodes))
     steps.transcript.spend(**facts.usage(steps.nodes))
     steps.transcript.finish(
         name,
