@@ -45,7 +45,9 @@ def certify(design: Design, experiment: Experiment) -> JsonObject | None:
         return None
 
 
-def run(experiment: Experiment, trials: int, jobs: int, control_only: bool = False) -> KeyboardInterrupt | OutOfTokens | None:
+def run(
+    experiment: Experiment, trials: int, jobs: int, control_only: bool = False
+) -> KeyboardInterrupt | OutOfTokens | None:
     """Returns what cut it short. No outcome is shown on the way, since stopping when they look good would bias it."""
     stop = None
     try:

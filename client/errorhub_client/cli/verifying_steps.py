@@ -129,7 +129,7 @@ def _model(recorded: JsonObject, options: Options) -> Model:
 
 def _prepared(hub: Client, fix: Fix, recorded: JsonObject, model: Model, options: Options) -> Experiment:
     """It also tells the user what will be sent."""
-    case = trial_design.case(hub, options.case) if options.case else None
+    case = trial_design.read_case(hub, options.case) if options.case else None
     stand_ins = (case["stand_ins"] if case else {}) | suite.read_stand_ins(options.stand_ins)
     unchanged = _read_prompt(options.prompt) if options.prompt else recorded
     changed, change = (unchanged, None) if options.control_only else _changed(unchanged, fix, options)
@@ -175,7 +175,7 @@ def _changed(prompt: JsonObject, fix: Fix, options: Options) -> tuple[JsonObject
         except UnicodeDecodeError:
             raise HubError(f"{options.system} is not UTF-8 text.") from None
         return resending.with_system(prompt, text, replacing=True), f"the system prompt in {options.system.name}"
-    if not (added := options.add or trial_design.directive(fix)):
+    if not (added := options.add or trial_design.directive_of(fix)):
         raise HubError(NO_CHANGE)
     return resending.with_system(prompt, added, replacing=False), f"added to the system prompt: {added}"
 
