@@ -22,6 +22,8 @@ OWN = """metrics password otlp/v1/traces otlp/v1/logs
     api/v1/project api/v1/tokens api/v1/audit api/v1/events
     api/v1/runs api/v1/outcomes api/v1/review api/v1/detect api/v1/rates api/v1/rates/comparison
     api/v1/evaluations api/v1/evaluations/plan evaluations evaluations/start
+    api/v1/cases api/v1/cases/preview api/v1/cases/export api/v1/test-runs cases cases/new cases/export test-runs
+    api/v1/shipments api/v1/branches shipments
     runs review pitfalls api/v1/pitfalls
     api/v1/strategies api/v1/manual recovery recovery/manual
     api/v1/checks api/v1/checks/trial api/v1/tools api/v1/rubric api/v1/regrouping
@@ -36,6 +38,13 @@ OF_A_TEAM = """
     api/v1/diagnoses/{} api/v1/diagnoses/{}/correction api/v1/fixes/{} api/v1/fixes/{}/experiments
     api/v1/fixes/{}/replications api/v1/notes/{} api/v1/categories/{} api/v1/inductions/{} api/v1/problems/{}
     api/v1/runs/{} api/v1/runs/{}/bundle api/v1/runs/{}/hide
+    api/v1/incidents/{}/steps/{}/prompt api/v1/experiments/{}/withdrawal fixes/{}/experiments experiments/{}/withdrawal
+    api/v1/cases/{} api/v1/cases/{}/preview api/v1/cases/{}/trial api/v1/cases/{}/results api/v1/test-runs/{}
+    cases/{} cases/{}/trial cases/{}/edit cases/{}/change test-runs/{}
+    api/v1/fixes/{}/shipments api/v1/shipments/{} api/v1/shipments/{}/resolve
+    shipments/{} shipments/{}/delete shipments/{}/resolve
+    api/v1/experiments/{}/branches api/v1/branches/{} api/v1/branches/{}/bundle api/v1/branches/{}/comparison
+    experiments/{}/branches branches/{} branches/{}/progress branches/{}/bundle branches/{}/delete
     api/v1/lessons/{} api/v1/lessons/{}/mark incidents/{}/lessons lessons/{}/mark
     api/v1/checks/{} api/v1/checks/{}/trial settings/projects/{}/checks
     api/v1/problems/{}/merge api/v1/problems/{}/split api/v1/problems/{}/details api/v1/problems/{}/diagnosis
@@ -99,7 +108,7 @@ def test_the_paths_are_real_to_their_own_team(ours, paths):
         for route, path in paths.items()
         if RULES[route] == "OF_A_TEAM"
     }
-    assert {route: status for route, status in statuses.items() if status not in (200, 405)} == {}
+    assert {route: status for route, status in statuses.items() if status not in (200, 204, 405)} == {}
 
 
 def test_anonymous_callers_get_nothing_and_change_nothing(paths):

@@ -16,6 +16,7 @@ from tests.support.runs import report, run
 from tests.support.trials import WORKS
 
 PRIVATE = "zebra"
+LENIENT = {"kind": "max_calls", "limit": 50}
 
 # Tables that reading may change.
 BOOKKEEPING = {"Traffic", "Token", "Session", "User"}
@@ -47,12 +48,16 @@ def filled_paths(ours):
     """A path for each route, naming private things of the team acme."""
     upload_kinds(ours, wordings={"zebra": ["The zebra valve jammed again in the {}."]}, numbers=range(8))
     induction = ours.post("inductions", {})["id"]
-    upload = ours.ingest(
-        run(PRIVATE, goal=PRIVATE, framework=PRIVATE, report=report(PRIVATE, suggestions=[PRIVATE])), "?confirmed=true"
-    )
+    steps, found = [{"agent_name": "user", "output": PRIVATE}, PRIVATE], report(PRIVATE, suggestions=[PRIVATE])
+    upload = ours.ingest(run(*steps, goal=PRIVATE, framework=PRIVATE, report=found), "?confirmed=true")
     run_all_jobs()
     incident = ours.get(f"incidents/{upload['incidents'][0]}")
-    ours.post(f"fixes/{incident['fixes'][0]['id']}/experiments", WORKS)
+    fix = incident["fixes"][0]["id"]
+    experiment = ours.post(f"fixes/{fix}/experiments", WORKS)["id"]
+    branch = ours.post(f"experiments/{experiment}/branches?arm=control&index=0", run(PRIVATE, "Again."))["id"]
+    case = ours.post("cases", {"incident": incident["id"], "input": PRIVATE, "rule": LENIENT, "force": True})["id"]
+    results = [{"case": case, "status": "passed", "trials": 5}]
+    run_all_jobs()
     ours.post(f"incidents/{incident['id']}/diagnoses", {"method": "rules"})
     merged = ours.get(f"incidents/{ours.upload(run({'error': 'ZebraError: it bolted'}))}")["problem"]
     ours.post(f"problems/{incident['problem']}/merge", {"problems": [merged]})
@@ -66,7 +71,13 @@ def filled_paths(ours):
         "runs": upload["run_ids"][0],
         "checks": ours.post("checks", {"rule": {"kind": "answer_lacks", "text": PRIVATE}})["id"],
         "diagnoses": incident["diagnosis"]["id"],
-        "fixes": incident["fixes"][0]["id"],
+        "fixes": fix,
+        "steps": "1",
+        "experiments": experiment,
+        "branches": branch,
+        "shipments": ours.post(f"fixes/{fix}/shipments", {"release": PRIVATE})["id"],
+        "cases": case,
+        "test-runs": ours.post("test-runs", {"release": PRIVATE, "results": results})["id"],
         "notes": ours.post(f"incidents/{incident['id']}/notes", {"text": PRIVATE})["id"],
         "recoveries": _failed_recovery(ours, incident["id"]),
         "analyses": Analysis.objects.get().uid,

@@ -40,7 +40,7 @@ def type_in(steps, hub, folder):
         shell = subprocess.Popen(
             ["bash", "-e", "-o", "pipefail", "-c", script],
             cwd=folder,
-            env=hub.environment | homes | {"COLUMNS": "160"},
+            env=hub.environment | homes | {"COLUMNS": "160", "PIP_DISABLE_PIP_VERSION_CHECK": "1"},
             stdin=subprocess.DEVNULL,
             stdout=written,
             stderr=written,

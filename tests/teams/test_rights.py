@@ -18,7 +18,7 @@ from apps.usecases import members
 from tests.support import exports
 from tests.support.api import Api
 from tests.support.people import join, signed_in
-from tests.support.routes import PRIVATE, everything, filled_paths, name_of, routes
+from tests.support.routes import LENIENT, PRIVATE, everything, filled_paths, name_of, routes
 from tests.support.runs import run
 from tests.support.trials import WORKS
 
@@ -28,6 +28,9 @@ WITH_TOKENS = ("api/", "hf/", "otlp/")
 
 WRITE = re.compile(r'\s*(?:INSERT INTO|UPDATE|DELETE FROM) "?(\w+)')
 BOOKKEEPING = {"teams_traffic", "django_session"}
+
+# It takes a release of traffic until the hub offers this.
+NOT_OFFERED = "shipments/{}/resolve"
 
 # These act for no team.
 OUTSIDE = """healthz metrics api/schema api/docs api/ ^hf/ ^otlp/ sign-in sign-out password join/{} oidc/{}/login/
@@ -60,6 +63,8 @@ def requests(ours, paths):
         runs runs/{} runs/{}/bundle review problems/{}/evidence problems/regroup incidents/{}/beside-passed
         evaluations evaluations/{} evaluations/{}/progress
         incidents/{}/lessons pitfalls
+        cases cases/export cases/{} cases/{}/trial test-runs test-runs/{}
+        shipments/{} branches/{} branches/{}/progress branches/{}/bundle
         recovery recovery/manual recoveries/{}
         uploads uploads/list settings/members settings/projects settings/projects/{} settings/tokens
         settings/projects/{}/checks"""
@@ -68,13 +73,19 @@ def requests(ours, paths):
         incidents/{}/compare/{} diagnoses/{} fixes/{} fixes/{}/experiments fixes/{}/replications categories
         categories/{} inductions/{} trends problems problems/{} redaction/policy status project tokens events
         evaluations evaluations/{} evaluations/{}/cases
-        lessons/{}
+        lessons/{} incidents/{}/steps/{}/prompt
+        cases cases/export cases/{} cases/{}/trial cases/{}/results test-runs test-runs/{}
+        shipments shipments/{} branches branches/{} branches/{}/bundle branches/{}/comparison
         incidents/{}/recoveries recoveries/{} strategies manual
         runs runs/{} runs/{}/bundle review detect rates rates/comparison
         checks checks/{} checks/{}/trial tools rubric problems/{}/details regrouping"""
     gateway = "hf/api/datasets/{}/{}/revision/{} hf/api/datasets/{}/{}/tree/{} hf/datasets/{}/{}/resolve/{}/{}"
     reads = [*pages.split(), *(f"api/v1/{route}" for route in api.split()), *gateway.split()]
     rule = {"kind": "max_calls", "limit": 3}
+    case, fix = (paths[f"api/v1/{kind}/{{}}"].rpartition("/")[2] for kind in ("cases", "fixes"))
+    new_case = {"incident": extra["id"], "input": "Bolt.", "rule": LENIENT, "force": True}
+    case_form = {"title": "It bolts", "input": "Bolt.", "percent": 5, "force": "on", **LENIENT}
+    paths["cases/new"] += f"?incident={extra['id']}"
     through_api = [
         ("convert", "POST", trace, READ),
         ("retrieve", "POST", {"text": "valve"}, READ),
@@ -107,6 +118,18 @@ def requests(ours, paths):
         ("fixes/{}", "PATCH", {"visibility": "team"}, "write"),
         ("fixes/{}", "DELETE", None, "write"),
         ("fixes/{}/experiments", "POST", WORKS, "write"),
+        ("experiments/{}/withdrawal", "POST", {"reason": "Wrong branch."}, "write"),
+        ("experiments/{}/branches", "POST", trace, "write"),
+        ("branches/{}", "DELETE", None, "write"),
+        ("fixes/{}/shipments", "POST", {"release": "9.0"}, "write"),
+        ("shipments/{}", "DELETE", None, "write"),
+        ("shipments/{}/resolve", "POST", None, "write"),
+        ("cases", "POST", new_case, "write"),
+        ("cases/preview", "POST", new_case, "write"),
+        ("cases/{}", "PATCH", {"title": "It bolts"}, "write"),
+        ("cases/{}/preview", "POST", {"title": "It bolts"}, "write"),
+        ("cases/{}", "DELETE", None, "write"),
+        ("test-runs", "POST", {"results": [{"case": case, "status": "passed", "trials": 5}]}, "write"),
         ("fixes/{}/replications", "PATCH", {"visibility": "hub"}, "write"),
         ("categories/{}", "PATCH", {"state": "accepted"}, "write"),
         ("inductions", "POST", {}, "write"),
@@ -152,6 +175,16 @@ def requests(ours, paths):
         ("diagnoses/{}", {"action": "delete"}, "write"),
         ("incidents/{}/recoveries", {"strategy": "critic"}, "write"),
         ("fixes/{}", {"action": "delete"}, "write"),
+        ("fixes/{}/experiments", {"control_trials": 15, "control_recurred": 10}, "write"),
+        ("experiments/{}/withdrawal", {"reason": "Wrong branch."}, "write"),
+        ("experiments/{}/branches", json.dumps(trace), "write"),
+        ("branches/{}/delete", {}, "write"),
+        ("shipments", {"fix": fix, "release": "9.0"}, "write"),
+        ("shipments/{}/delete", {}, "write"),
+        ("shipments/{}/resolve", {}, "write"),
+        ("cases/new", case_form, "write"),
+        ("cases/{}/edit", case_form, "write"),
+        ("cases/{}/change", {"action": "off"}, "write"),
         ("runs/{}/outcome", {"outcome": "passed"}, "write"),
         ("runs/{}/hide", {"text": "valve"}, "write"),
         ("runs/{}/delete", {}, "write"),
@@ -193,7 +226,7 @@ def requests(ours, paths):
         *((route, "GET", None, READ) for route in reads),
         *((f"api/v1/{route}", *rest) for route, *rest in through_api),
         *((route, "POST", *rest) for route, *rest in forms),
-        ("problems/merge", "GET", None, "write"),
+        *((route, "GET", None, "write") for route in ("problems/merge", "cases/new", "cases/{}/edit")),
         ("settings/audit", "GET", None, "read_audit_log"),
         ("settings/members/{}/remove", "GET", None, "manage_team"),
         ("otlp/v1/traces", "POST", exports.otlp(exports.otlp_spans(exports.gen_ai())), "write"),
@@ -241,6 +274,8 @@ def paths(ours, theirs, monkeypatch, request):
     paths = filled_paths(ours)
     request.getfixturevalue("model")  # a recovery needs one, though no job runs from here on
     paths["api/v1/rates/comparison"] += f"?by=framework&baseline={PRIVATE}&candidate={PRIVATE}"
+    for route in ("experiments/{}/branches", "api/v1/experiments/{}/branches"):
+        paths[route] += "?arm=treatment&index=0"
     return paths | {"api/v1/fixes/{}/replications": f"/api/v1/fixes/{fix['id']}/replications"}
 
 
@@ -283,7 +318,7 @@ def test_each_role_and_each_kind_of_token_may_do_what_the_manual_says_and_no_mor
             with transaction.atomic():
                 status = send(client, method, paths[route], body, takes_a_token).status_code
                 if right is READ or right in rights:
-                    is_right = status < 400
+                    is_right = status < 400 or (status == 409 and route.endswith(NOT_OFFERED))
                 else:
                     is_right = status == 403 and everything() == before
                 if not is_right:
