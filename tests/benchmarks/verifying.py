@@ -18,7 +18,7 @@ from errorhub_client.trials.equivalence import ALPHA
 from tests.benchmarks.retrieval.common import print_row
 from tests.support.trials import arm
 
-SIMULATIONS, LOOPS, ROUNDS = 10_000, 2000, 3
+SIMULATIONS, LOOPS, ROUNDS = 5000, 1000, 3
 NOW = datetime.now(UTC)
 
 
