@@ -51,7 +51,6 @@ def test_the_second_proposal_learns_from_the_rerun_and_is_verified(ehub, client,
     assert (list(client.incidents()), model.asked) == ([], [])
 
     done = ehub("repair", "tape.json", *REPAIR, "--trials", "4")
-    print(done.stderr, done.stdout)
     assert all(words in done.stderr for words in (CAUSE, "Go slowly", IGNORED, CURE, "more trials in each arm"))
     assert ("Round 3" in done.stderr, (ehub.folder / "pwned").exists()) == (False, False)
     [incident] = client.incidents()
@@ -75,7 +74,6 @@ def test_when_every_proposal_fails_it_stops_at_its_rounds(ehub, client, hubs_mod
 
     hubs_model.script, model.asked = lambda prompt: DIAGNOSED | {"action": "Wait", "cause": "?!a", "followed": True}, []
     done = ehub("repair", incident, *REPAIR, "--trials", "1", "--rounds", "2", code=3)
-    print(done.stderr, done.stdout)
     assert ("That has been tried" in done.stderr, len(model.asked)) == (True, 2 * 3)
     assert "No fix is verified" in done.stdout
 

@@ -55,8 +55,8 @@ def run(
     except (KeyboardInterrupt, OutOfTokens) as cause:
         if not experiment.trials["control"]:
             raise
-        stop = cause
-        output.note(f"{'Out of tokens' if str(cause) else 'Interrupted'}. The trials so far still count.", "yellow")
+        stop, why = cause, "Out of tokens" if isinstance(cause, OutOfTokens) else "Interrupted"
+        output.note(f"{why}. The trials so far still count.", "yellow")
     for (arm, crash), times in experiment.crashes.items():
         output.note(f"{output.counted(times, f'{arm} trial')} crashed: {crash}", "yellow")
     if experiment.control_agent and any(arm == "treatment" and DIVERGED in crash for arm, crash in experiment.crashes):

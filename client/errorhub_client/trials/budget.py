@@ -17,7 +17,7 @@ class OutOfTokens(HubError):
 
 @dataclass
 class Budget:
-    """Nothing starts once it is spent. What has started is let finish."""
+    """Nothing starts once it is spent. What is under way then can exceed it."""
 
     limit: int
     hub: int = 0
