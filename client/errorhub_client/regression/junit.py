@@ -1,4 +1,4 @@
-"""Results as JUnit XML, within the schema of Jenkins's xUnit plugin, which is the strictest of its readers."""
+"""Results as JUnit XML, within the schema of Jenkins's xUnit plugin."""
 
 import re
 from collections.abc import Mapping, Sequence
