@@ -19,6 +19,10 @@ def test_a_check_from_the_command_line(ehub):
     assert "amount" in ehub("checks", "tools").stdout
     assert "Step 1: It was 900." in ehub("checks", "try", *rule).stdout
     assert "other is required" in ehub("checks", "add", "before", "--tool", "refund", code=1).stderr
+    paid = ("--tool", "refund", "--field", "amount", "--other", "look_up", "--other-field", "cents", "--scale", "100")
+    assert (
+        "at most the cents from look_up" in ehub("checks", "try", "from_result", *paid, "--relation", "at_most").stdout
+    )
     assert "not_before" in ehub("checks", "try", "befor", code=2).stderr
     check = ehub.json("checks", "add", *rule, "--off")["id"]
     assert "at least 0 and at most 100." in ehub("checks", "edit", check, "--at-least", "0").stdout
