@@ -3,6 +3,7 @@ from django.urls import include, path, re_path
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
 
 from apps.api.endpoints import (
+    branches,
     cases,
     categories,
     checks,
@@ -106,9 +107,25 @@ v1 = [
     path("audit", history.AuditLog.as_view()),
     path("events", history.Events.as_view()),
     path("status", status.Status.as_view()),
-    *cases.urls,
-    *experiments.urls,
-    *shipping.urls,
+    path("cases", cases.Cases.as_view()),
+    path("cases/preview", cases.CasePreview.as_view()),
+    path("cases/export", cases.CaseExport.as_view()),
+    path("cases/<slug:id>", cases.OneCase.as_view()),
+    path("cases/<slug:id>/preview", cases.ChangePreview.as_view()),
+    path("cases/<slug:id>/trial", cases.CaseTrial.as_view()),
+    path("cases/<slug:id>/results", cases.CaseResults.as_view()),
+    path("test-runs", cases.TestRuns.as_view()),
+    path("test-runs/<slug:id>", cases.OneTestRun.as_view()),
+    path("experiments/<slug:id>/withdrawal", experiments.ExperimentWithdrawal.as_view()),
+    path("fixes/<slug:id>/shipments", shipping.FixShipments.as_view()),
+    path("shipments", shipping.Shipments.as_view()),
+    path("shipments/<slug:id>", shipping.OneShipment.as_view()),
+    path("shipments/<slug:id>/resolve", shipping.ShipmentResolution.as_view()),
+    path("experiments/<slug:id>/branches", branches.ExperimentBranches.as_view()),
+    path("branches", branches.Branches.as_view()),
+    path("branches/<slug:id>", branches.OneBranch.as_view()),
+    path("branches/<slug:id>/bundle", branches.BranchBundle.as_view()),
+    path("branches/<slug:id>/comparison", branches.BranchComparison.as_view()),
 ]
 
 # Swagger UI styles its elements inline.

@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from statistics import median
+from typing import NamedTuple
 
 from apps.fixes.statistics import Count, total
 from apps.shipping import statistics
@@ -18,7 +20,13 @@ TAKEN_BY_NEW, TAKEN_BY_OLD, E_OF_DOUBT = 0.2, 0.5, 3
 # Where days differ this much more than by chance, one bad day is no growth.
 UNSTEADY = 1.5
 
-Days = tuple[list[Count], list[Count]]  # before and after
+# A problem with fewer runs says nothing of how unsteady the project's are.
+ENOUGH_HITS = 5
+
+
+class Counted(NamedTuple):
+    change: Change
+    days_after: list[Count]
 
 
 @dataclass(frozen=True)
@@ -54,27 +62,25 @@ def check(before: Sequence[Cell], after: Sequence[Cell], own: int, silent: Colle
     problems = sorted({problem for cell in (*before, *after) for problem in cell.by_problem} - {own})
     is_partly_judged = has_many_unknown(before, after) and all(any(c.passed for c in cs) for cs in (before, after))
 
-    def days(problem: int, judged_only: bool) -> Days:
+    def counted(problem: int, judged_only: bool) -> Counted:
         measure = Measure(problem, judged_only and is_partly_judged)
-        return [*map(measure.of, before)], [*map(measure.of, after)]
+        earlier, later = [*map(measure.of, before)], [*map(measure.of, after)]
+        return Counted(Change(total(earlier), total(later), statistics.dispersion(earlier, later)), later)
 
-    counted = {problem: days(problem, problem in silent) for problem in problems}
-    # A few days say little of one problem's bursts, so each is taken to be as unsteady as a typical one.
-    typical = statistics.typical_dispersion(counted.values())
-    bar = statistics.E_NEEDED * (len(problems) + 2)
-    found = [_growth(problem, [counted[problem]], typical, bar) for problem in problems]
+    counts = {problem: [counted(problem, problem in silent)] for problem in problems}
+    # A few days say little of one problem's bursts, so each is taken to be at least as unsteady as a typical one.
+    known = [c.dispersion for [(c, _)] in counts.values() if c.before.hits + c.after.hits >= ENOUGH_HITS]
+    typical, bar = median(known or [1]), statistics.E_NEEDED * (len(problems) + 2)
     # More outcomes reveal more failures, and fewer leave the crashes alone. So these must grow by both counts.
-    unfiled, overall = (
-        _growth(p, [days(p, False), days(p, True)], typical, bar) for p in (IN_NO_PROBLEM, ALL_FAILURES)
-    )
-    risen = [each for each in (*found, unfiled) if each.gained > 0]
+    counts |= {kind: [counted(kind, False), counted(kind, True)] for kind in (IN_NO_PROBLEM, ALL_FAILURES)}
+    *found, overall = (_growth(problem, each, typical, bar) for problem, each in counts.items())
+    risen = [each for each in found if each.gained > 0]
     return Others(len(problems), sorted(risen, key=lambda each: -each.gained), overall)
 
 
-def _growth(problem: int, counts: list[Days], typical: float, bar: float) -> Growth:
-    changes = [Change(total(days[0]), total(days[1]), max(typical, statistics.dispersion(*days))) for days in counts]
-    is_clear = all(_is_clear(change, after, bar) for change, (_, after) in zip(changes, counts, strict=True))
-    return Growth(problem, changes[0], is_clear)
+def _growth(problem: int, counts: list[Counted], typical: float, bar: float) -> Growth:
+    widened = [Counted(replace(c, dispersion=max(typical, c.dispersion)), days) for c, days in counts]
+    return Growth(problem, widened[0].change, all(_is_clear(change, days, bar) for change, days in widened))
 
 
 def _is_clear(change: Change, days: list[Count], bar: float) -> bool:

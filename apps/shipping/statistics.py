@@ -5,7 +5,7 @@ rates. So the earlier rate is never taken as known, however few runs it rests on
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -17,8 +17,6 @@ from apps.fixes.statistics import Count, total
 
 # The evidence that a claim needs: a false one reaches it 1 time in 20.
 E_NEEDED = 20
-
-ENOUGH_HITS = 5
 
 # Logarithms of the ratios that the bet is spread over. It is wide, since a fix may end a problem or start one.
 LOG_RATIOS = np.linspace(-12, 12, 2401)
@@ -56,8 +54,7 @@ class Change:
         """Whether the e-value against "it is no commoner than before" reaches this."""
         if self.after.hits <= self.expected:
             return False
-        hits, runs = np.array([self.before, self.after], float).T
-        at_best = scipy.special.rel_entr(hits, runs * hits.sum() / runs.sum()).sum() / self.dispersion
+        at_best = _log_likelihood_ratio([self.before, self.after]) / self.dispersion
         if at_best < math.log(e_needed):  # as for most of a project's problems
             return False
         logs, higher = self._log_likelihoods, LOG_RATIOS > 0
@@ -78,17 +75,10 @@ def dispersion(*periods: Sequence[Count]) -> float:
     """
     deviance, freedom = 0.0, 0
     for days in periods:
-        hits, runs = np.array([day for day in days if day.trials], float).reshape(-1, 2).T
-        if hits.any():
-            deviance += 2 * scipy.special.rel_entr(hits, runs * hits.sum() / runs.sum()).sum()
-            freedom += len(hits) - 1
-    return max(1.0, float(deviance) / freedom) if freedom else 1.0
-
-
-def typical_dispersion(problems: Iterable[Sequence[Sequence[Count]]]) -> float:
-    """The median, of those with enough hits to tell."""
-    known = [dispersion(*periods) for periods in problems if sum(total(days).hits for days in periods) >= ENOUGH_HITS]
-    return float(np.median(known)) if known else 1.0
+        if any(hits for hits, _ in days):
+            deviance += 2 * _log_likelihood_ratio(days)
+            freedom += sum(runs > 0 for _, runs in days) - 1
+    return max(1.0, deviance / freedom) if freedom else 1.0
 
 
 def chance_of_none(seen: Count, other_runs: int, dispersion: float) -> float:
@@ -102,3 +92,9 @@ def clean_runs_needed(before: Count, dispersion: float, chance: float) -> int:
     while needed < 1000 * before.trials and Change(before, Count(0, needed), dispersion).interval[1] >= 1:
         needed = math.ceil(needed * 1.03)
     return needed
+
+
+def _log_likelihood_ratio(counts: Sequence[Count]) -> float:
+    """Of a rate for each count, to one rate for all."""
+    all_hits, all_runs = total(counts)
+    return sum(hits * math.log(hits * all_runs / (runs * all_hits)) for hits, runs in counts if hits)

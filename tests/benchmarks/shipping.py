@@ -28,7 +28,7 @@ WORLDS = {
 }
 
 
-def main(repeats=1000):
+def main(repeats=200):
     print(f"| World | {' | '.join(f'{claim}: hub, obvious rule' for claim in CLAIMS)} |")
     for name, world in WORLDS.items():
         hub, obvious = (shares(world, judge, repeats) for judge in (by_the_hub, by_obvious_rules))

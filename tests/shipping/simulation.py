@@ -72,9 +72,10 @@ def by_the_hub(traffic):
 def by_obvious_rules(traffic):
     """A z-test of two proportions for each problem, at 5%, and a quiet week."""
     before, after = traffic.before, traffic.after
+    old_runs, new_runs = (sum(cell.runs for cell in cells) for cells in (before, after))
 
     def z(problem):
-        (old, old_runs), (new, new_runs) = (Measure(problem).count(cells) for cells in (before, after))
+        old, new = (sum(cell.by_problem.get(problem, 0) for cell in cells) for cells in (before, after))
         rate = (old + new) / (old_runs + new_runs)
         error = math.sqrt(rate * (1 - rate) * (1 / old_runs + 1 / new_runs))
         return error and (new / new_runs - old / old_runs) / error

@@ -1,10 +1,11 @@
 """An agent as people write them, on the real SDKs. It knows nothing of Error Hub.
 
-python sdk_agent.py API WAY...     where API is chat, responses or messages, and a WAY is such as async+stream
+python sdk_agent.py API[,API] WAY...    where an API is chat, responses or messages, and a WAY is such as async+stream
 """
 
 import asyncio
 import inspect
+import itertools
 import json
 import sys
 
@@ -89,5 +90,5 @@ async def _awaited(value):
 
 
 if __name__ == "__main__":
-    for given in sys.argv[2:]:
-        print(Agent(sys.argv[1], given).run(f"{TASK} ({given})"))
+    for name, given in itertools.product(sys.argv[1].split(","), sys.argv[2:]):
+        print(Agent(name, given).run(f"{TASK} ({name}, {given})"))

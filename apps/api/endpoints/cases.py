@@ -3,7 +3,6 @@ from typing import Any, Literal
 
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404
-from django.urls import path
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_field
 from pydantic import Field
@@ -314,16 +313,3 @@ class OneTestRun(Endpoint):
     def get(self, id: str) -> object:
         """A test run, with the result of each case."""
         return get_object_or_404(listing.test_runs(self.actor.team), uid=id)
-
-
-urls = [
-    path("cases", Cases.as_view()),
-    path("cases/preview", CasePreview.as_view()),
-    path("cases/export", CaseExport.as_view()),
-    path("cases/<slug:id>", OneCase.as_view()),
-    path("cases/<slug:id>/preview", ChangePreview.as_view()),
-    path("cases/<slug:id>/trial", CaseTrial.as_view()),
-    path("cases/<slug:id>/results", CaseResults.as_view()),
-    path("test-runs", TestRuns.as_view()),
-    path("test-runs/<slug:id>", OneTestRun.as_view()),
-]

@@ -1,7 +1,6 @@
 from typing import Any
 
 from django.shortcuts import get_object_or_404
-from django.urls import path
 from drf_spectacular.utils import OpenApiParameter
 from pydantic import Field
 from rest_framework import serializers
@@ -106,6 +105,3 @@ class Replications(Endpoint):
 
 def _judged(row: Experiment) -> dict[str, object]:
     return {"experiment": row, "assessment": experiments.assessment_with(row), "replication": bool(row.replicator)}
-
-
-urls = [path("experiments/<slug:id>/withdrawal", ExperimentWithdrawal.as_view())]

@@ -3,12 +3,10 @@ from typing import Any
 
 from django.http import Http404
 from django.shortcuts import get_object_or_404
-from django.urls import path
 from pydantic import Field
 from rest_framework import serializers
 
 from apps.api.base import operation
-from apps.api.endpoints import branches
 from apps.api.endpoints.problems import ProblemEndpoint
 from apps.api.problem_serializers import ProblemSerializer
 from apps.core.addresses import absolute_url
@@ -146,16 +144,3 @@ class ShipmentResolution(ShipmentEndpoint):
         report = self.report(self.shipment(id))
         resolve_as_offered(self.actor, report)
         return self.summaries(report.problem.uid)[0]
-
-
-urls = [
-    path("fixes/<slug:id>/shipments", FixShipments.as_view()),
-    path("shipments", Shipments.as_view()),
-    path("shipments/<slug:id>", OneShipment.as_view()),
-    path("shipments/<slug:id>/resolve", ShipmentResolution.as_view()),
-    path("experiments/<slug:id>/branches", branches.ExperimentBranches.as_view()),
-    path("branches", branches.Branches.as_view()),
-    path("branches/<slug:id>", branches.OneBranch.as_view()),
-    path("branches/<slug:id>/bundle", branches.BranchBundle.as_view()),
-    path("branches/<slug:id>/comparison", branches.BranchComparison.as_view()),
-]

@@ -9,7 +9,7 @@ from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.template.response import TemplateResponse
-from django.urls import path, reverse
+from django.urls import reverse
 
 from apps.core.addresses import absolute_url
 from apps.core.errors import Invalid
@@ -207,16 +207,3 @@ def _tried(request: HttpRequest, actor: Actor, subject: Incident | Problem | Cas
     if is_chosen:
         context |= rule_forms.context(subject.project) | {"address": request.get_full_path()}
     return TemplateResponse(request, f"web/cases/{'_check' if is_chosen else '_tried'}.html", context)
-
-
-urls = [
-    path("cases", case_list, name="cases"),
-    path("cases/new", new_case, name="new_case"),
-    path("cases/export", export, name="export_cases"),
-    path("cases/<slug:id>", one_case, name="case"),
-    path("cases/<slug:id>/trial", trial, name="case_trial"),
-    path("cases/<slug:id>/edit", edit, name="edit_case"),
-    path("cases/<slug:id>/change", change, name="change_case"),
-    path("test-runs", test_run_list, name="test_runs"),
-    path("test-runs/<slug:id>", one_test_run, name="test_run"),
-]

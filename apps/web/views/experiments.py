@@ -8,7 +8,6 @@ from django.contrib import messages
 from django.db.models import Prefetch, prefetch_related_objects
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect
-from django.urls import path
 
 from apps.core import limits
 from apps.core.errors import Invalid, TooLarge
@@ -116,9 +115,3 @@ def _count(sent: QueryDict, arm: str, name: str) -> int | None:
     if isinstance(number := posts.number(sent, f"{arm}_{name}"), int | None):
         return number
     raise Invalid(f"{ARMS[arm]}: “{COUNTS[name]}” must be a whole number, from 0 to {limits.MAX_TRIALS:,}.")
-
-
-urls = [
-    path("fixes/<slug:id>/experiments", add_experiment, name="add_experiment"),
-    path("experiments/<slug:id>/withdrawal", withdraw_experiment, name="withdraw_experiment"),
-]

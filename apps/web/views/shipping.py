@@ -4,7 +4,7 @@ from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.template.response import TemplateResponse
-from django.urls import path, reverse
+from django.urls import reverse
 
 from apps.core.errors import Invalid
 from apps.fixes.models import Fix
@@ -18,7 +18,6 @@ from apps.usecases.problems import resolve_as_offered
 from apps.usecases.shipping import ship_fix, unship_fix
 from apps.web import posts, undo
 from apps.web.access import member_form, member_page
-from apps.web.views import branches
 from apps.web.views.problems.finding import own_problem
 from apps.web.views.problems.triage import tell_of_decision
 
@@ -83,16 +82,3 @@ def _own(actor: Actor, uid: str) -> Report:
 
 def _place(report: Report) -> str:
     return f"{report.problem.get_absolute_url()}#production"
-
-
-urls = [
-    path("shipments", ship, name="ship_fix"),
-    path("shipments/<slug:id>", observation, name="shipment"),
-    path("shipments/<slug:id>/delete", unship, name="unship_fix"),
-    path("shipments/<slug:id>/resolve", resolve, name="resolve_as_offered"),
-    path("experiments/<slug:id>/branches", branches.keep, name="keep_trial"),
-    path("branches/<slug:id>", branches.branch, name="branch"),
-    path("branches/<slug:id>/progress", branches.progress, name="branch_progress"),
-    path("branches/<slug:id>/bundle", branches.bundle, name="branch_bundle"),
-    path("branches/<slug:id>/delete", branches.delete, name="delete_branch"),
-]

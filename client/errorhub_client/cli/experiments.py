@@ -181,6 +181,3 @@ def _facts(experiment: Experiment) -> list[str]:
         experiment["simulated"] and "simulated",
     ]
     return [fact for fact in facts if isinstance(fact, str)]
-
-
-commands: list[click.Command] = [experiments]

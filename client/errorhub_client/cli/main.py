@@ -6,6 +6,7 @@ import click
 
 from errorhub_client.cli import (
     access,
+    branches,
     cases,
     checks,
     detecting,
@@ -57,9 +58,9 @@ def ehub() -> None:
     """Share the failures of LLM agents with an Error Hub, and find the ones like yours.
 
     \b
-    Exit codes: 0 done, 1 refused or only partly done, 2 wrong usage,
-    3 nothing found or not verified, 4 not signed in, 5 the hub does not answer,
-    6 the candidate fails more often, or a run is too likely to have failed.
+    Exit codes: 0 done, 1 refused, crashed or only partly done, 2 wrong usage,
+    3 nothing found, not verified or undecided, 4 not signed in, 5 the hub does not answer,
+    6 a regression, or a run that is too likely to have failed.
     """
 
 
@@ -72,9 +73,9 @@ for command in (
     *(runs.runs, runs.outcome, rates.rates, detecting.detect, detecting.review),
     *(evaluating.evaluate, evaluating.evaluations),
     *(checks.checks, checks.rubric),
-    *(*cases.commands, *experiments.commands, *shipping.commands),
-    *(*recording.commands, *repairing.commands, *testing.commands),
-    *(verifying.propose, verifying.verify, verifying_steps.verify_step),
+    *(recording.record, verifying.propose, verifying.verify, verifying_steps.verify_step, repairing.repair),
+    *(experiments.experiments, branches.branches, shipping.ship, shipping.shipments),
+    *(cases.cases, testing.test),
     *(recovering.recover, recovering.strategies, recovering.manual),
     *(privacy.hide, privacy.redaction, settings.project, privacy.tokens, privacy.audit),
 ):

@@ -207,6 +207,3 @@ def _pushed(hub: Client, tape: Path) -> Incident:
     incident = hub.incident(upload["incidents"][0])
     output.note(f"The tape is the incident {incident['url']}", "dim")
     return incident
-
-
-commands: list[click.Command] = [repair]

@@ -8,7 +8,6 @@ from rich.console import RenderableType
 from rich.table import Table
 
 from errorhub_client.cli import output
-from errorhub_client.cli.branches import branches
 from errorhub_client.cli.output import percent, text
 from errorhub_client.client import Client
 from errorhub_client.shipping_shapes import Observation, ObservedShipment, Period
@@ -133,6 +132,3 @@ def _periods(rows: list[tuple[str, Period]]) -> Table:
         figures = (f"{period['runs']:,}", f"{period['hits']:,}", percent(period["rate"]))
         table.add_row(label, text(releases), *figures, " to ".join(map(percent, period["interval"])))
     return table
-
-
-commands: list[click.Command] = [ship, shipments, branches]

@@ -272,6 +272,3 @@ def pull_cases(folder: Path, project: str | None, keep_gone: bool, as_json: bool
         for path in paths:
             output.show(output.text(sentence.format(path)))
     output.show(output.text(f"{name} has {output.counted(len(cases), 'case')}, {len(pulled.unchanged)} unchanged."))
-
-
-commands: list[click.Command] = [test]

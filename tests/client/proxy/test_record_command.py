@@ -56,15 +56,14 @@ def replay(deck, command, anchor):
         return subprocess.run(command, env=os.environ | env, capture_output=True, text=True, check=True)
 
 
-@pytest.mark.parametrize("api", APIS)
-def test_the_real_sdks_record_and_replay_in_every_way(deck, model, api):
-    command = [sys.executable, sdk_agent.__file__, api, *WAYS]
+def test_the_real_sdks_record_and_replay_in_every_way(deck, model):
+    command = [sys.executable, sdk_agent.__file__, ",".join(APIS), *WAYS]
     done = record(deck, *command)
-    assert (done.returncode, done.stdout) == (0, f"{DONE}\n" * 4), done.stderr
-    assert "holds 12 model calls in 25 steps" in done.stderr
+    assert (done.returncode, done.stdout) == (0, f"{DONE}\n" * 12), done.stderr
+    assert "holds 36 model calls in 73 steps" in done.stderr
     assert model.key not in Path(deck.path).read_text()
-    assert replay(deck, command, anchor=24).stdout == done.stdout
-    assert (deck.last.certificate["calls_matched"], len(model.asked)) == (12, 13)
+    assert replay(deck, command, anchor=72).stdout == done.stdout
+    assert (deck.last.certificate["calls_matched"], len(model.asked)) == (36, 37)
 
 
 def test_frameworks_record_and_replay(deck, model):
