@@ -27,8 +27,9 @@ SPLIT_APART = 0.1  # the hub sees one fault, and a person has said that they are
 # What each is worth when it is the same word for word. Each falls off steeply from there.
 SAME_CALL, SAME_STEP, SAME_ERROR, SAME_RUN = 0.9, 0.8, 0.6, 0.7
 LATER_SUSPECT = 0.85  # of that
-# Of that, where the asker has a clear fault that the other lacks. The hub does confuse two faults of one call.
-OTHER_FAULT, NO_FAULT_IN_THE_CALL, OTHER_FAULT_OF_THE_CALL = 0.3, 0.4, 0.7
+# Of that, where each run has a clear fault of its own. The hub does confuse two faults of one call.
+OTHER_FAULT, OTHER_FAULT_OF_THE_CALL = 0.3, 0.7
+NO_FAULT_IN_THE_CALL = 0.4  # where only the asker has one, a call of the same tool says little
 
 # A text's views: the level at which each starts to count, that at which it counts fully, and what it is then worth.
 TEXT_EVIDENCE = {
@@ -55,7 +56,7 @@ def of_run(failure: Failure, fault: Fault, step: Surroundings | None, signals: S
     is_same = any(each.chance >= SAME_VAGUE_PROBLEM for each in found)
     share = of_the_call = 1.0
     if not is_same and faults.is_sure(failure.findings[0]):
-        share, of_the_call = OTHER_FAULT, OTHER_FAULT_OF_THE_CALL if _is_clear(fault) else NO_FAULT_IN_THE_CALL
+        share, of_the_call = (OTHER_FAULT, OTHER_FAULT_OF_THE_CALL) if _is_clear(fault) else (1, NO_FAULT_IN_THE_CALL)
     if step:
         found.append(max(_of_steps(failure, step, share, of_the_call)))
     found += [

@@ -67,7 +67,8 @@ def test_a_query_is_redacted_before_it_meets_the_checks_unless_it_is_too_large_t
     [
         ({"method": "memory"}, "team"),
         ({"method": "all_at_once"}, "team"),
-        ({"method": "all_at_once", "suspects": False}, "hub"),
+        ({"method": "all_at_once", "suspects": False}, "team"),
+        ({"method": "all_at_once", "suspects": False, "runs": False}, "hub"),
         ({"method": "rules"}, "hub"),
     ],
 )
