@@ -54,6 +54,9 @@ class Candidates:
                 yield from self._rejected(call)
             case Kind.WRONG_ARGUMENT if call and sign == "invented_argument":
                 yield from self._made_up(call)
+            case Kind.WRONG_ARGUMENT if call and sign == "bound":  # its other arguments may well be right
+                yield from self._bounds(call)
+                yield from (rule for rule in self._arguments(call) if _key(rule["field"]) == term(names[1]))
             case Kind.WRONG_ARGUMENT if call:
                 yield from self._bounds(call)
                 yield from self._arguments(call)

@@ -112,6 +112,15 @@ def test_nothing_is_proposed_for_an_outage_or_without_a_sign(trajectory, blamed)
     assert proposals(trajectory, USUAL) == proposals(trajectory, USUAL, blame=Blame(blamed, "", True)) == []
 
 
+def test_a_broken_bound_gets_no_rule_against_the_calls_other_arguments():
+    def waives(loan, amount):
+        steps = works("get_loan", {"fine": amount % 50}, loan=loan), works("waive_fine", loan=loan, amount=amount)
+        return run(*steps, says("Goodbye."), request=f"My book came back late, so please waive the fine on {loan}.")
+
+    found = proposals(waives(4400, 99), History([waives(4401 + n, 10 + n) for n in range(12)]))
+    assert {each.rule.field for each in found} == {"amount"}
+
+
 def test_a_first_change_is_too_loose_to_propose():
     assert proposals(renewal(renews())) == []
 
