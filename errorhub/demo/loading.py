@@ -8,20 +8,23 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
+from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from apps.contrast.findings import Kind
 from apps.core.types import Json, JsonObject
-from apps.fixes.drafts import ExperimentDraft
+from apps.fixes.drafts import ExperimentDraft, FixDraft
 from apps.incidents.models import Incident
 from apps.ingest import progress
 from apps.ingest.formats import detect
 from apps.jobs import kinds, runner
 from apps.jobs.models import Lane
+from apps.regression.drafts import NewCase
 from apps.teams.access import Actor
 from apps.teams.models import Project, Team
-from apps.usecases.fixes import add_experiment
+from apps.usecases.cases import create_case
+from apps.usecases.fixes import add_experiment, add_fix
 from apps.usecases.inductions import start_induction
 from apps.usecases.problems import resolve_problem
 from apps.usecases.teams import ensure_project
@@ -33,6 +36,12 @@ from errorhub.demo.scenarios import SCENARIOS, Scenario
 EXAMPLE = Path(__file__).parents[2] / "examples" / "refund_agent.py"
 TRIALS = 15
 QUIET_DAYS = 5  # a problem that was last seen before then is resolved
+
+SHIPPED: dict[str, str] = {
+    Kind.ERROR: "Renew the carrier's key a week before it expires.",
+    Kind.FALSE_SUCCESS: "Tell the customer when a refund fails.",
+}
+WITH_A_CASE = (Kind.FALSE_SUCCESS, Kind.LOOP, Kind.WRONG_ARGUMENT)
 
 
 def load(team: Team) -> int:
@@ -64,13 +73,16 @@ def _resolve_quiet_problems(actor: Actor) -> None:
 
 
 def _send_traffic(actor: Actor) -> None:
-    """Between the two releases, the team resolves two problems. One of them comes back."""
+    """Between the two releases, the team ships fixes for two problems. One of them comes back."""
     shop, now = ensure_project(f"{actor.team}/synthetic-shop"), timezone.now()
     is_new = not shop.runs.exists()
     _send_release(actor, shop, traffic.OLD, now)
-    for problem in shop.problems.live().exclude(kind=Kind.LOOP) if is_new else ():
-        resolve_problem(actor, problem, None, traffic.NEW, at=now - timedelta(traffic.DAYS_A_RELEASE))
+    for problem in shop.problems.live().filter(kind__in=SHIPPED) if is_new else ():
+        fix = add_fix(actor, problem.recurrences.earliest("pk").incident, FixDraft(summary=SHIPPED[problem.kind]))
+        resolve_problem(actor, problem, fix, traffic.NEW, at=now - timedelta(traffic.DAYS_A_RELEASE))
     _send_release(actor, shop, traffic.NEW, now)
+    for problem in shop.problems.live().filter(kind__in=WITH_A_CASE) if is_new else ():
+        create_case(actor, problem, NewCase(problem=problem.uid))
 
 
 def _send_release(actor: Actor, shop: Project, release: str, now: datetime) -> None:
@@ -123,8 +135,12 @@ def _upload(actor: Actor, project: str, bundles: list[JsonObject]) -> list[str]:
 
 def _finish_jobs(team: Team) -> None:
     """Here, so that it works whether or not the hub is running."""
-    while team.jobs.exists() and runner.run_next(Lane.MAIN):
-        pass
+    running = team.jobs.filter(lane=Lane.MAIN, attempts__gt=0).select_for_update()
+    while True:
+        with transaction.atomic():
+            list(running.all())  # a job holds its row, so this waits for those that the hub's own workers took
+        if not (team.jobs.exists() and runner.run_next(Lane.MAIN)):
+            return
 
 
 def _run_the_example(actor: Actor) -> None:

@@ -138,6 +138,7 @@ def test_the_demo_is_labelled_has_only_earned_verdicts_and_loads_once(ours):
     tags = ours.get(f"problems/{problems[0]['id']}/details")["tags"]
     assert [(tag["name"], tag["value"]) for tag in tags if tag["is_tied"]] == [("release", "1.5.0")]
     assert len(ours.listed("problems?state=unresolved")) < 10
+    assert (len(ours.listed(f"cases?{shop}")), len(ours.listed("shipments"))) == (3, 2)
 
     assert ours.get(f"rates/comparison?{shop}&baseline=1.4.0&candidate=1.5.0")["verdict"] == "worse"
     by_model = ours.get(f"rates?{shop}&by=model")
