@@ -1,4 +1,4 @@
-"""A stand-in for the support agent's model, so that you need no key. It streams OpenAI's chat completions.
+"""A stand-in for the support agent's model, so that you need no key. It serves OpenAI's chat completions.
 
 It claims that a refund was made whatever the tool said, unless its system prompt tells it what to do when a tool fails.
 """
@@ -30,18 +30,19 @@ def reply(messages: list[dict[str, Any]]) -> dict[str, Any]:
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        said = reply(asked["messages"])
+        said = {"role": "assistant", **reply(asked["messages"])}
         about = {"id": f"chatcmpl-{uuid.uuid4().hex}", "created": int(time.time()), "model": asked["model"]}
+        choice = {"index": 0, "finish_reason": "stop" if "content" in said else "tool_calls"}
+        if asked.get("stream"):
+            chunk = about | {"object": "chat.completion.chunk", "choices": [choice | {"delta": said}]}
+            kind, body = "text/event-stream", f"data: {json.dumps(chunk)}\n\ndata: [DONE]\n\n"
+        else:
+            whole = about | {"object": "chat.completion", "choices": [choice | {"message": said}]}
+            kind, body = "application/json", json.dumps(whole)
         self.send_response(200)
-        self.send_header("Content-Type", "text/event-stream")
+        self.send_header("Content-Type", kind)
         self.end_headers()
-        for delta, stop in ({"role": "assistant", **said}, None), ({}, "stop" if "content" in said else "tool_calls"):
-            chunk = {
-                "object": "chat.completion.chunk",
-                "choices": [{"index": 0, "delta": delta, "finish_reason": stop}],
-            }
-            self.wfile.write(f"data: {json.dumps(about | chunk)}\n\n".encode())
-        self.wfile.write(b"data: [DONE]\n\n")
+        self.wfile.write(body.encode())
 
     def log_message(self, *_: object) -> None:
         pass

@@ -91,7 +91,9 @@ def shortened(value: Json) -> Json:
 
 
 def _fix(fix: Fix) -> JsonObject:
-    return {"fix": fix["id"]} | _only(fix, "summary", "verdict")
+    told = {"fix": fix["id"]} | _only(fix, "summary", "verdict")
+    lost = fix["assessment"].get("lost_since")
+    return told | {"no_longer_verified_since": lost["at"]} if lost else told
 
 
 def _only(shape: Mapping[str, Json], *names: str) -> JsonObject:

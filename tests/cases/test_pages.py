@@ -5,6 +5,7 @@ import re
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from tests.support.api import Api
 from tests.support.cases import LOOK_FIRST, add_case, refund, report
 from tests.support.pages import link, press, said
 from tests.support.people import join, signed_in
@@ -92,6 +93,14 @@ def test_the_list_puts_failing_cases_first_and_says_since_when(ours, member):
     assert "The failure recurred in 4 of 4 trials" in said(member.get(test_run["url"]))
     assert "no result for 1 of" in said(member.get(link(member.get("/test-runs"), "No release")))
     assert member.get(link(listed, "Export for Inspect")).content == ours.send("GET", "cases/export").content
+
+
+def test_the_list_opens_on_the_project_that_was_tested_last(ours, member):
+    projects = {"First": ours, "Second": Api("acme/other")}
+    cases = {title: add_case(api, title=title) for title, api in projects.items()}
+    for title, api in projects.items():
+        report(api, cases[title], "regressed")
+        assert title in said(member.get("/cases"))
 
 
 def test_turning_off_can_be_undone_and_deleting_leads_to_the_list(ours, member):

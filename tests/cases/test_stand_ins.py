@@ -106,7 +106,9 @@ def test_text_that_is_hidden_later_leaves_cases_and_test_runs(ours, how):
             f"incidents/{(case if how == 'in its incident' else untouched)['incident']}/hide", {"text": "zebrafish"}
         )
     run_all_jobs()
-    assert "zebrafish" not in str([ours.listed("cases"), ours.listed("test-runs"), ours.listed("events?subject=case")])
+    events = [event for event in ours.listed("events?subject=case") if elsewhere["id"] not in str(event)]
+    assert events
+    assert "zebrafish" not in str([ours.listed("cases"), ours.listed("test-runs"), events])
     assert (now(ours, case)["cannot_run"], now(ours, case)["failing_since"]["release"]) == (None, "<HIDDEN>-2")
     assert "for user1@example.com" in now(ours, case)["input"]
     assert (now(ours, untouched), now(neighbour, elsewhere)) == (untouched, elsewhere)

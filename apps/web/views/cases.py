@@ -147,10 +147,12 @@ def _own_case(actor: Actor, uid: str) -> Case:
 
 
 def _project(request: HttpRequest, actor: Actor) -> Project | None:
-    """With no name, one that has cases if any has."""
-    name = posts.text(request.GET, "project")
-    tested = by_latest_run(actor.team).filter(pk__in=Case.objects.of_team(actor.team).values("project"))
-    return (None if name else tested.first()) or viewed_project(actor, name)
+    """With no name, the one that was tested last, or else one that has cases."""
+    if name := posts.text(request.GET, "project"):
+        return viewed_project(actor, name)
+    having = by_latest_run(actor.team).filter(pk__in=Case.objects.of_team(actor.team).values("project"))
+    tested = listing.test_runs(actor.team).order_by("-pk").values("project")[:1]
+    return having.filter(pk__in=tested).first() or having.first() or viewed_project(actor, name)
 
 
 def _projects(actor: Actor, project: Project | None) -> JsonObject:

@@ -288,4 +288,5 @@ def _show_saved(case: Json, as_json: bool) -> None:
     if as_json:
         output.show_json(case)
     else:
-        output.show(output.text(f"{case['id']}  {'on' if case['on'] else 'off'}  {case['url']}"))
+        output.note(f"The case {case['id']} is {'on' if case['on'] else 'off'}.")
+        click.echo(case["url"])

@@ -96,7 +96,7 @@ def keep_traces(design: Design, experiment: Experiment, recorded: Recorded) -> N
         output.note("The agent wrote no trace to keep. With --proxy, its model calls are the trace.", "yellow")
     for arm, index, trace in chosen:
         if branch := keep(design.hub, recorded, arm, index, trace):
-            output.note(f"Kept {arm} trial {index + 1}: {branch['url']}", "dim")
+            output.note(f"Kept {arm} trial {index}: {branch['url']}", "dim")
 
 
 def keep(hub: Client, recorded: Recorded, arm: Arm, index: int, trace: bytes) -> Branch | None:

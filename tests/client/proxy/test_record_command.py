@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -87,7 +88,8 @@ def test_the_agent_keeps_its_input_and_its_exit_code(deck):
 def test_an_interrupted_run_leaves_its_tape(deck, number):
     command = [*EHUB, "record", deck.path, "--", sys.executable, "-c", f"{ASKING}input()"]
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
-    with subprocess.Popen(command, **pipes, bufsize=0, start_new_session=True) as process:
+    heeding = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a shell's background job inherits ignoring it
+    with subprocess.Popen(command, **pipes, bufsize=0, start_new_session=True, preexec_fn=heeding) as process:
         process.stdin.write(b"Typed.\n")
         assert process.stdout.readline() == b"asked\n"
         process.send_signal(number)
