@@ -221,6 +221,7 @@ SPECTACULAR_SETTINGS = {
         "Outcome": "apps.runs.outcomes.Outcome",
         "OutcomeSource": "apps.runs.outcomes.Source",
         "RateVerdict": ["worse", "better", "unclear"],
+        "CaseStatus": "apps.regression.models.CaseStatus",
         "Verdict": "apps.fixes.models.Verdict",
         "ProblemState": "apps.incidents.groups.Problem.State",
         "CategoryState": "apps.incidents.groups.Category.State",

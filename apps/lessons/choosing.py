@@ -70,8 +70,9 @@ def choose(actor: Actor, asked: Search, min_score: float | None = None, failure:
     least = least_beside(fit.values()) if min_score is None else min_score
 
     def made(kins: Iterator[Kin]) -> list[Lesson]:
-        lessons = (lesson for kin in kins for lesson in _lesson(team, kin, groups[kin], teaching))
-        return list(islice(making.without_repeats(lessons), MAX_LESSONS))
+        distinct = making.without_repeats(team, list(kins))
+        lessons = (lesson for kin in distinct for lesson in _lesson(team, kin, groups[kin], teaching))
+        return list(islice(lessons, MAX_LESSONS))
 
     return Choice(
         made(kin for kin in ranked if fit[kin] >= least), made(kin for kin in ranked if fit[kin] < least <= best[kin])

@@ -69,15 +69,21 @@ def from_incidents(team: Team, incidents: Sequence[int], scores: Mapping[int, fl
     ]
 
 
-def without_repeats(lessons: Iterable[Lesson]) -> Iterator[Lesson]:
+def without_repeats(team: Team, kins: Sequence[Kin]) -> Iterator[Kin]:
     """Incidents of no clear fault do not merge. But one that gives an earlier one's cause or fix adds nothing."""
+    alone = Incident.objects.visible_to(team).filter(pk__in=[kin.incident for kin in kins if kin.incident])
+    says = {seen.incident.pk: _words(seen) for seen in overviews(alone, team)}
     said: set[str] = set()
-    for lesson in lessons:
-        texts = [lesson.diagnosis and lesson.diagnosis.explanation, lesson.fix and lesson.fix.summary]
-        says = {_plain(text) for text in texts if text}
-        if lesson.problem or said.isdisjoint(says):
-            yield lesson
-        said |= says
+    for kin in kins:
+        words = says.get(kin.incident or 0, set())
+        if said.isdisjoint(words):
+            yield kin
+        said |= words
+
+
+def _words(seen: Overview) -> set[str]:
+    cause, (fix, _) = _cause(seen), _best_and_failed(_fixes(seen), seen.diagnosis)
+    return {_plain(text) for text in (cause and cause.explanation, fix and fix.summary) if text}
 
 
 def _merged(team: Team, group: list[Overview], fault: Fault, marked: Marks, scores: Mapping[int, float]) -> Lesson:

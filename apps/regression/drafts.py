@@ -10,7 +10,7 @@ from apps.core.types import Json, JsonObject
 from apps.detection.rules import Rule
 from apps.incidents.drafts import Position, Strict
 from apps.redaction.placeholders import PLACEHOLDER
-from apps.regression.models import Status
+from apps.regression.models import CaseStatus
 from apps.regression.turns import tidy
 from apps.runs.tags import VALUE_LENGTH
 
@@ -84,9 +84,9 @@ class CaseChange(CaseFields):
     )
 
 
-class CaseResult(Strict):
+class PostedResult(Strict):
     case: Annotated[str, StringConstraints(min_length=1, max_length=200)]
-    status: Status
+    status: CaseStatus
     trials: Count = Field(description="All that ran, the crashed ones among them.")
     recurred: Count = 0
     crashed: Count = 0
@@ -95,9 +95,9 @@ class CaseResult(Strict):
     def _adds_up(self) -> Self:
         if self.recurred + self.crashed > self.trials:
             raise ValueError("has more trials that recurred or crashed than trials")
-        if self.status == Status.PASSED and self.recurred + self.crashed == self.trials:
+        if self.status == CaseStatus.PASSED and self.recurred + self.crashed == self.trials:
             raise ValueError("cannot have passed, since no trial ended without the failure")
-        if self.status == Status.REGRESSED and not self.recurred:
+        if self.status == CaseStatus.REGRESSED and not self.recurred:
             raise ValueError("cannot have regressed, since the failure recurred in no trial")
         return self
 
@@ -105,7 +105,7 @@ class CaseResult(Strict):
 class TestRunDraft(Strict):
     release: Version | None = None
     commit: Version | None = None
-    results: list[CaseResult] = Field(min_length=1, max_length=2 * limits.MAX_CASES)
+    results: list[PostedResult] = Field(min_length=1, max_length=2 * limits.MAX_CASES)
 
     @model_validator(mode="after")
     def _names_each_case_once(self) -> Self:

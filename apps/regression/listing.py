@@ -4,7 +4,7 @@ from django.db import models
 from django.db.models import Prefetch, QuerySet
 
 from apps.fixes.models import Fix, Verdict
-from apps.regression.models import Case, Cases, Result, Status, TestRun
+from apps.regression.models import Case, Cases, CaseStatus, Result, TestRun
 from apps.teams.models import Team
 
 HISTORY = 12
@@ -37,6 +37,6 @@ def test_runs(team: Team) -> QuerySet[TestRun]:
 
 def results_of(test_run: TestRun) -> QuerySet[Result]:
     """The worst first."""
-    rank = models.Case(*(models.When(status=status, then=rank) for rank, status in enumerate(Status)))
+    rank = models.Case(*(models.When(status=status, then=rank) for rank, status in enumerate(CaseStatus)))
     own = [field.name for field in Result._meta.concrete_fields]
     return test_run.results.select_related("case").only(*own, "case__uid", "case__title").order_by(rank, "pk")

@@ -19,7 +19,7 @@ NO_INPUT = "Its incident was deleted, and the input with it. Write another input
 NO_RULE = "Some of its check's text has been hidden or deleted, so the check cannot fire. Edit the check."
 
 
-class Status(models.TextChoices):
+class CaseStatus(models.TextChoices):
     """The worst first."""
 
     REGRESSED = "regressed"
@@ -134,8 +134,8 @@ class TestRun(Identified):
         return reverse("test_run", args=[self.uid])
 
     @property
-    def status(self) -> Status:
-        return next(status for status in Status if self.counts.get(status))
+    def status(self) -> CaseStatus:
+        return next(status for status in CaseStatus if self.counts.get(status))
 
     @property
     def version(self) -> str:
@@ -150,7 +150,7 @@ class Result(models.Model):
     test_run = models.ForeignKey(TestRun, models.CASCADE, related_name="results")
     case = models.ForeignKey(Case, models.SET_NULL, null=True, related_name="results", db_index=False)
     case_uid = models.CharField(max_length=16)
-    status = models.CharField(max_length=9, choices=Status)
+    status = models.CharField(max_length=9, choices=CaseStatus)
     trials = models.PositiveIntegerField()
     recurred = models.PositiveIntegerField()
     crashed = models.PositiveIntegerField()

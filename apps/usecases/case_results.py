@@ -10,7 +10,7 @@ from apps.core import keys, limits
 from apps.core.errors import Conflict, Invalid
 from apps.history import events
 from apps.regression.drafts import TestRunDraft
-from apps.regression.models import Case, Result, Status, TestRun
+from apps.regression.models import Case, CaseStatus, Result, TestRun
 from apps.runs import tags
 from apps.teams import projects
 from apps.teams.access import Actor
@@ -52,7 +52,7 @@ def _store(actor: Actor, project: Project, draft: TestRunDraft, key: str, digest
     test_run = project.test_runs.create(
         key=key,
         digest=digest,
-        counts={status: counts[status] for status in Status},
+        counts={status: counts[status] for status in CaseStatus},
         author=actor.name,
         **dict(zip(version, tags.redacted(project, version).values(), strict=True)),
     )
@@ -66,11 +66,11 @@ def _store(actor: Actor, project: Project, draft: TestRunDraft, key: str, digest
     return test_run
 
 
-def _follow(actor: Actor, case: Case, status: Status, test_run: TestRun) -> None:
+def _follow(actor: Actor, case: Case, status: CaseStatus, test_run: TestRun) -> None:
     """A crash or too few trials say nothing about the failure, so they change nothing."""
-    if status != (Status.PASSED if case.failing_since_id else Status.REGRESSED):
+    if status != (CaseStatus.PASSED if case.failing_since_id else CaseStatus.REGRESSED):
         return
-    case.failing_since = test_run if status == Status.REGRESSED else None
+    case.failing_since = test_run if status == CaseStatus.REGRESSED else None
     case.save(update_fields=["failing_since"])
     action = "case.regressed" if case.failing_since else "case.passed_again"
     events.record(actor, action, case.uid, case.current_problem or test_run.project, test_run=test_run.uid)

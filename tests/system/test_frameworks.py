@@ -3,6 +3,7 @@
 The heavy ones are not installed with the hub. To test them too, name a Python that has them in FRAMEWORKS_PYTHON.
 """
 
+import json
 import os
 import subprocess
 import sys
@@ -65,8 +66,11 @@ def test_the_steps_are_what_happened(hub, token, project, framework, protocol):
     assert ending[-1]["output"] == shop.APOLOGY
 
     rebuilt, sent = client.request("GET", f"incidents/{upload['incidents'][0]}/steps/6/prompt"), model.requests[2]
+    if framework == "pydantic_ai":  # it wraps a tool's error after its span has recorded the prompt
+        sent["messages"][-1]["content"] = json.loads(sent["messages"][-1]["content"])["error"]
     if framework != "smolagents":  # it retells calls and results as text
         assert [(m["role"], m.get("content") or "") for m in rebuilt["messages"]] == [
             (m["role"], m.get("content") or "") for m in sent["messages"]
         ]
-    assert {tool["function"]["name"] for tool in rebuilt["tools"]} == {t["function"]["name"] for t in sent["tools"]}
+    if framework != "openai":  # that agent declares no tools
+        assert {t["function"]["name"] for t in rebuilt["tools"]} == {t["function"]["name"] for t in sent["tools"]}

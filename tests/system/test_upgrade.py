@@ -31,6 +31,15 @@ def checked_out(commit, folder):
     return str(folder)
 
 
+def without_new_fields(now, then):
+    """A later release may add fields, and may change none."""
+    if isinstance(now, dict) and isinstance(then, dict):
+        return {name: without_new_fields(now[name], then[name]) for name in then}
+    if isinstance(now, list) and isinstance(then, list):
+        return [without_new_fields(*pair) for pair in zip(now, then, strict=True)]
+    return now
+
+
 @pytest.mark.parametrize("commit", RELEASES)
 def test_what_a_release_stored_is_whole_and_its_waiting_jobs_are_finished(postgres, hubs_model, tmp_path, commit):
     llm = {"ERRORHUB_LLM_MODEL": "openai/scripted", "ERRORHUB_LLM_API_BASE": hubs_model.url}
@@ -73,7 +82,8 @@ def test_what_a_release_stored_is_whole_and_its_waiting_jobs_are_finished(postgr
         assert new.request("GET", f"inductions/{induction}")["status"] == "ready"
         assert len(list(new.incidents())) == len(stored) + 3  # the upload and the trace came, and the project went
         assert "bluebird" not in str(new.bundle(leaky))
-        assert new.bundle(stored[0]) | {"manifest": None} == bundle | {"manifest": None}  # it names newer rules
+        kept = bundle | {"manifest": {}}  # it names newer rules
+        assert without_new_fields(new.bundle(stored[0]), kept) == kept
         assert new.retrieve("rate limit", k=1)["results"][0]["incident"] == found
         past = new.request("GET", "events", target=new.incident(leaky)["problem"])["results"]
         assert [event["action"] for event in past] == ["problem.resolved", "problem.opened"]

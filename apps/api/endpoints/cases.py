@@ -18,7 +18,7 @@ from apps.incidents.groups import Problem
 from apps.incidents.models import Incident
 from apps.regression import drafting, inspect_samples, listing
 from apps.regression.drafts import CaseChange, CaseFields, NewCase, TestRunDraft
-from apps.regression.models import Case, Result, Status, TestRun
+from apps.regression.models import Case, CaseStatus, Result, TestRun
 from apps.regression.rule_evidence import Example
 from apps.regression.rule_ranking import Proposal
 from apps.runs.selection import InProject
@@ -58,7 +58,7 @@ class TestedVersionSerializer(Linked):
 
 
 class TrialCountsSerializer(serializers.Serializer[Any]):
-    status = serializers.ChoiceField(Status.values)
+    status = serializers.ChoiceField(CaseStatus.choices)
     trials = serializers.IntegerField(help_text="All that ran, the crashed ones among them.")
     recurred = serializers.IntegerField()
     crashed = serializers.IntegerField()
@@ -169,7 +169,7 @@ class CasePreviewSerializer(serializers.Serializer[Any]):
 class TestRunSerializer(TestedVersionSerializer):
     project = serializers.CharField()
     author = serializers.CharField()
-    status = serializers.ChoiceField(Status.values, help_text="The worst of its results.")
+    status = serializers.ChoiceField(CaseStatus.choices, help_text="The worst of its results.")
     counts = serializers.DictField(child=serializers.IntegerField())
 
 

@@ -55,7 +55,7 @@ class PeriodSerializer(serializers.Serializer[Any]):
     last_day = serializers.DateField()
 
 
-class ShareSerializer(serializers.Serializer[Any]):
+class ProblemRateSerializer(serializers.Serializer[Any]):
     hits = serializers.IntegerField()
     runs = serializers.IntegerField(source="trials")
 
@@ -63,8 +63,8 @@ class ShareSerializer(serializers.Serializer[Any]):
 class OtherFailuresSerializer(serializers.Serializer[Any]):
     problem = serializers.CharField(source="problem.uid", allow_null=True)
     title = serializers.CharField()
-    before = ShareSerializer()
-    after = ShareSerializer()
+    before = ProblemRateSerializer()
+    after = ProblemRateSerializer()
     grew = serializers.BooleanField(help_text="Beyond chance, for the number of problems that were tried.")
 
 
