@@ -147,5 +147,6 @@ def test_a_taxonomy_review(hub, page, token, project):
 
 def test_the_api_docs_load_from_the_hub_alone(page):
     page.goto("/api/docs")
+    page.get_by_placeholder("Filter by tag").fill("retrieve")
     page.get_by_role("button", name="POST /api/v1/retrieve").first.click()
     expect(page.get_by_text("Find past failures like a text").first).to_be_visible()
