@@ -28,10 +28,10 @@ CLAIM = object_schema(
 def from_diagnosis(attempt: Attempt, diagnosis: Diagnosis, failed: Sequence[Fix]) -> Script[FixDraft]:
     """Names the moment of the mistake in words that the agent can recognise, and what to do then."""
     position = diagnosis.position
-    cause = {"guilty_step": position, "cause": diagnosis.explanation if diagnosis.explains else None}
+    cause: JsonObject = {"guilty_step": position, "cause": diagnosis.explanation if diagnosis.explains else None}
     quotes = [{"evidence": evidence.quote} for evidence in diagnosis.as_draft().evidence if evidence.quote]
     rerun = (yield _diagnose_rerun(attempt, cause["cause"])) if attempt.directive else None
-    found = [rerun, {"cause_in_the_first_run": cause["cause"]}] if rerun else [cause, *quotes]
+    found: list[JsonObject] = [rerun, {"cause_in_the_first_run": cause["cause"]}] if rerun else [cause, *quotes]
     tried = ({"tried": fix.summary, "verdict": fix.verdict} for fix in failed)
     sections = [
         *attempt.section("diagnosis", "This is where and why it went wrong.", found),

@@ -88,7 +88,8 @@ class Candidates:
 
     def of_step(self, position: int, explanation: str = "") -> Rules:
         """For a step that someone blamed, whatever the hub makes of it. It may be the thought before the act."""
-        acts = sorted({each.position for each in (*self.run.calls, *self.run.replies) if each.position >= position})
+        places = {call.position for call in self.run.calls} | {reply.position for reply in self.run.replies}
+        acts = sorted(place for place in places if place >= position)
         is_reply = any(reply.position in acts[:1] for reply in self.run.replies)
         call = self._call_at(position) or (self._call_at(acts[0]) if acts and not is_reply else None)
         if self.run.crash and (self.run.crash.position == position or not (call or acts)):

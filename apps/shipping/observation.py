@@ -99,7 +99,7 @@ class Observation:
     @property
     def hits_since(self) -> int:
         """Also where the comparison does not look."""
-        return self.measure.count([*self.traffic.after, *self.traffic.unplaced]).hits
+        return self.measure.in_all([*self.traffic.after, *self.traffic.unplaced]).hits
 
     @property
     def runs_needed(self) -> int | None:
@@ -153,7 +153,7 @@ def observe(traffic: Traffic, problem: int) -> Observation:
     seen.before, seen.after = _period(before, traffic.earlier, measure), _period(after, traffic.later, measure)
     seen.by_release = [_period([c for c in after if c.release == r], [r], measure) for r in seen.after.releases]
     dispersion = statistics.dispersion(measure.daily(before), measure.daily(after))
-    seen.change = Change(measure.count(before), measure.count(after), dispersion)
+    seen.change = Change(measure.in_all(before), measure.in_all(after), dispersion)
     until = traffic.others_until
     before, after = ([cell for cell in cells if cell.day <= until] for cells in (before, after))
     seen.others = growth.check(before, after, problem, traffic.silent) if before and after else None
@@ -181,7 +181,7 @@ def _lack_before(traffic: Traffic, before: Sequence[Cell], measure: Measure) -> 
         return Lack.TRAFFIC
     if traffic.first_day >= traffic.settled_before:
         return Lack.SETTLED_RUNS
-    if not measure.count(before).hits:
+    if not measure.in_all(before).hits:
         return Lack.EARLIER_HITS
     if not any(cell.passed or cell.unknown for cell in before):
         return Lack.TRAFFIC
@@ -205,12 +205,12 @@ def _absent_at_first(cells: list[Cell], order: Sequence[str], measure: Measure) 
     rest = [cell for cell in cells if cell.release not in quiet]
     if not (quiet and rest):
         return [], cells
-    seen, dispersion = measure.count(rest), statistics.dispersion(measure.daily(rest))
-    chance = statistics.chance_of_none(seen, measure.count(cells).trials - seen.trials, dispersion)
+    seen, dispersion = measure.in_all(rest), statistics.dispersion(measure.daily(rest))
+    chance = statistics.chance_of_none(seen, measure.in_all(cells).trials - seen.trials, dispersion)
     return (quiet, rest) if chance < ABSENT_BY_CHANCE else ([], cells)
 
 
 def _period(cells: Sequence[Cell], order: Sequence[str], measure: Measure) -> Period:
     counted = [cell for cell in cells if measure.of(cell).trials]
     ran, days = {cell.release for cell in counted}, [cell.day for cell in counted]
-    return Period(*measure.count(counted), [release for release in order if release in ran], min(days), max(days))
+    return Period(*measure.in_all(counted), [release for release in order if release in ran], min(days), max(days))

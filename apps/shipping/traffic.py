@@ -56,7 +56,7 @@ class Measure(NamedTuple):
     problem: int
     judged_only: bool = False  # among the runs that passed or had it, since an unknown one may have had it too
 
-    def count(self, cells: Iterable[Cell]) -> Count:
+    def in_all(self, cells: Iterable[Cell]) -> Count:
         return total([*map(self.of, cells)])
 
     def daily(self, cells: Iterable[Cell]) -> list[Count]:

@@ -21,7 +21,7 @@ def new_case(sent: QueryDict, source: JsonObject) -> NewCase:
 
 def change(sent: QueryDict) -> CaseChange:
     was, typed = _object(sent, "was"), _typed(sent)
-    shown = was.get("stand_ins") if isinstance(was.get("stand_ins"), dict) else {}
+    shown = was["stand_ins"] if isinstance(was.get("stand_ins"), dict) else {}
     typed["stand_ins"] = {name: text for name, text in typed["stand_ins"].items() if text != shown.get(name, "")}
     edited = {name: value for name, value in typed.items() if value != was.get(name)}
     return validated(CaseChange, edited | {"was": was, "force": "force" in sent}, "The form")

@@ -81,7 +81,7 @@ def by_obvious_rules(traffic):
         return error and (new / new_runs - old / old_runs) / error
 
     others = {problem for cell in after for problem in cell.by_problem} - {OWN}
-    is_quiet = len(after) >= QUIET_DAYS and not Measure(OWN).count(after).hits
+    is_quiet = len(after) >= QUIET_DAYS and not Measure(OWN).in_all(after).hits
     return z(OWN) < -1.96, any(z(problem) > 1.96 for problem in others), is_quiet
 
 

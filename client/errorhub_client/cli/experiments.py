@@ -26,7 +26,7 @@ class Commands(click.Group):
         return super().resolve_command(ctx, args if args[0] in self.commands else ["list", *args])
 
 
-class Arm(click.ParamType):
+class Arm(click.ParamType):  # type: ignore[type-arg]  # not generic in the oldest click that we allow
     name = "FAILED/TRIALS"
 
     def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> tuple[int, int]:

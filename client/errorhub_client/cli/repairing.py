@@ -197,7 +197,8 @@ def _options(file: Path | None, given: JsonObject) -> Options:
     tape = file.resolve() if file else given["tape"]
     # Only the proxy can bring a directive to an agent that knows nothing of the hub.
     proxy = True if given["proxy"] is None and not tape else given["proxy"]
-    return Options(**given | {"tape": tape, "proxy": proxy})
+    chosen: JsonObject = given | {"tape": tape, "proxy": proxy}
+    return Options(**chosen)
 
 
 def _pushed(hub: Client, tape: Path) -> Incident:

@@ -12,7 +12,7 @@ from errorhub_client.client import Client
 from errorhub_client.errors import HubError, Refused
 from errorhub_client.replay import ReplayError
 from errorhub_client.shapes import JsonObject, Recorded
-from errorhub_client.shipping import Arm, Branch
+from errorhub_client.shipping_shapes import Arm, Branch
 from errorhub_client.trials import parallel
 from errorhub_client.trials.budget import OutOfTokens
 from errorhub_client.trials.certificates import Comparison, Metric
@@ -71,7 +71,7 @@ def run(
 def record(
     design: Design, experiment: Experiment, fix: str, certificate: JsonObject | None, *, attempt: bool = False
 ) -> Recorded:
-    facts = design.facts(experiment) | {"certificate": certificate, "attempt": attempt}
+    facts: JsonObject = design.facts(experiment) | {"certificate": certificate, "attempt": attempt}
     body: JsonObject = facts | dict(experiment.trials.items()) | {"idempotency_key": _key(design, facts["anchor"])}
     return post(design.hub, fix, body)
 
