@@ -3,13 +3,13 @@
 import importlib.util
 import json
 import runpy
+import time
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from apps.contrast.findings import Kind
@@ -35,6 +35,7 @@ from errorhub.demo.scenarios import SCENARIOS, Scenario
 # It is in a checkout, and not in a wheel.
 EXAMPLE = Path(__file__).parents[2] / "examples" / "refund_agent.py"
 TRIALS = 15
+WAIT_SECONDS, PAUSE_SECONDS = 30, 0.1
 QUIET_DAYS = 5  # a problem that was last seen before then is resolved
 
 SHIPPED: dict[str, str] = {
@@ -130,17 +131,16 @@ def _upload(actor: Actor, project: str, bundles: list[JsonObject]) -> list[str]:
     target: Project = ensure_project(f"{actor.team}/synthetic-{project}")
     upload = accept_upload(actor, target, detect.read_body(json.dumps(bundles).encode(), keep_passed=True))
     _finish_jobs(actor.team)
-    return progress.follow(upload, wait_seconds=30).incidents
+    return progress.follow(upload, wait_seconds=WAIT_SECONDS).incidents
 
 
 def _finish_jobs(team: Team) -> None:
-    """Here, so that it works whether or not the hub is running."""
-    running = team.jobs.filter(lane=Lane.MAIN, attempts__gt=0).select_for_update()
-    while True:
-        with transaction.atomic():
-            list(running.all())  # a job holds its row, so this waits for those that the hub's own workers took
-        if not (team.jobs.exists() and runner.run_next(Lane.MAIN)):
-            return
+    """Here, so that it works whether or not the hub is running. If it is, its workers take some of them."""
+    jobs, waited = team.jobs.filter(lane=Lane.MAIN), 0.0
+    while waited < WAIT_SECONDS and jobs.filter(Q(attempts__gt=0) | Q(due_at__lte=timezone.now())).exists():
+        if not runner.run_next(Lane.MAIN):
+            time.sleep(PAUSE_SECONDS)
+            waited += PAUSE_SECONDS
 
 
 def _run_the_example(actor: Actor) -> None:
