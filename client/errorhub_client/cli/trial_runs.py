@@ -104,7 +104,7 @@ def keep(hub: Client, recorded: Recorded, arm: Arm, index: int, trace: bytes) ->
     try:
         return hub.keep_trial(recorded["id"], arm, index, trace)
     except HubError as error:
-        output.note(f"The trace of {arm} trial {index + 1} was not kept. {error}", "yellow")
+        output.note(f"The trace of {arm} trial {index} was not kept. {error}", "yellow")
         return None
 
 
