@@ -36,3 +36,9 @@ def _describe(error: ErrorDetails) -> str:
     for subject in ("Input should", "String should", "List should"):
         cause = cause.replace(subject, "must", 1)
     return f"{place.lstrip('.') or 'it'} {cause.removesuffix(' after validation')}"
+
+
+def not_empty(text: str) -> str:
+    if not text:
+        raise ValueError("must not be empty")
+    return text

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, 
 
 from apps.core import limits
 from apps.core.types import Json, JsonObject
+from apps.core.validation import not_empty
 from apps.detection.rules import Rule
 from apps.incidents.drafts import Position, Strict
 from apps.redaction.placeholders import PLACEHOLDER
@@ -29,15 +30,9 @@ def _placeholder(name: str) -> str:
     return name
 
 
-def _not_empty(text: str) -> str:
-    if not text:
-        raise ValueError("must not be empty")
-    return text
-
-
-Turn = Annotated[str, AfterValidator(tidy), AfterValidator(_not_empty)]
+Turn = Annotated[str, AfterValidator(tidy), AfterValidator(not_empty)]
 Title = Annotated[
-    str, StringConstraints(max_length=TITLE_LENGTH), BeforeValidator(_one_line), AfterValidator(_not_empty)
+    str, StringConstraints(max_length=TITLE_LENGTH), BeforeValidator(_one_line), AfterValidator(not_empty)
 ]
 StandIn = Annotated[str, StringConstraints(max_length=STAND_IN_LENGTH), BeforeValidator(_one_line)]
 Version = Annotated[str, StringConstraints(max_length=VALUE_LENGTH), BeforeValidator(_one_line)]

@@ -33,10 +33,11 @@ def propose(incident: Incident, project: Project | None = None) -> list[Proposal
     failed = _failed(failed_runs(incident, project))
     trajectory = failed[0].run.trajectory
     remarks = explaining.remarks_of(incident) if incident.team_id == project.team_id else Remarks()
-    passed = _passed(project, trajectory)
+    peers = _peers(project, trajectory)
+    passed = _passed(project, trajectory, peers)
     like = [sample.run for sample in passed if sample.is_like]
     if not like:  # runs with no outcome can suggest a rule, though they cannot speak for it
-        like = [run for _, run in past_runs.read(project, _peers(project, trajectory), READING_SECONDS)]
+        like = [run for _, run in past_runs.read(project, peers, READING_SECONDS)]
     candidates = Candidates(failed[0].run, remarks.expected, baselines.of_project(project.pk), like)
     findings = explaining.in_project(project, trajectory, remarks).findings
     checks = {check.uid: check.rule for check in project.checks.filter(is_on=True)}
@@ -49,7 +50,8 @@ def propose(incident: Incident, project: Project | None = None) -> list[Proposal
 def try_rule(project: Project, rule: AnyRule, failed: Sequence[Incident]) -> Evidence:
     """The first incident is the case's own."""
     samples = _failed(failed)
-    return weigh(rule, samples, _passed(project, samples[0].run.trajectory))
+    trajectory = samples[0].run.trajectory
+    return weigh(rule, samples, _passed(project, trajectory, _peers(project, trajectory)))
 
 
 def failed_runs(incident: Incident, project: Project) -> list[Incident]:
@@ -76,9 +78,8 @@ def _peers(project: Project, trajectory: Trajectory) -> list[int]:
     return [peer.run.id for peer in Peers.of(outline(trajectory), baselines.of_project(project.pk)).closest]
 
 
-def _passed(project: Project, trajectory: Trajectory) -> list[Sample]:
+def _passed(project: Project, trajectory: Trajectory, peers: list[int]) -> list[Sample]:
     """Those of like tasks, and the latest. Where runs state their task's id, that decides which are alike."""
-    peers = _peers(project, trajectory)
     known = project.run_texts.filter(teaches=True, outcome=Outcome.PASSED).order_by("-pk").values_list("pk", flat=True)
     ids = list(dict.fromkeys([*known.filter(pk__in=peers), *known[:MAX_PASSED]]))
     found = list(past_runs.read(project, ids, READING_SECONDS))

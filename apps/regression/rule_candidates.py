@@ -39,7 +39,7 @@ class Candidates:
     def __init__(self, run: CheckedRun, expected: Json, baseline: Baseline, like: Sequence[CheckedRun]) -> None:
         """`like` are runs of like tasks that did not fail."""
         self.run, self.baseline, self.like = run, baseline, like
-        self.outline, self.expected = outline(run.trajectory), expectations.Expected(expected)
+        self.expected = expectations.Expected(expected)
         wanted = [Call(call.tool, Value(0, call.sent), succeeded=True) for call in self.expected.calls]
         self.is_sure = self.expected.has_calls or len(like) >= MIN_WITNESSES
         # Each is the calls of one right way to do the task.

@@ -1,6 +1,5 @@
 """Rebuilds what a model was sent at one step, from the steps before it. A run stores each message only once."""
 
-import json
 from collections.abc import Iterator, Sequence
 
 from pydantic import BaseModel, Field
@@ -12,7 +11,7 @@ from apps.core.types import Json, JsonObject
 from apps.detection.outline import SPEECH, THOUGHT, sent_by
 from apps.incidents.roles import INSTRUCTIONS, PROMPTERS, USERS
 from apps.incidents.shapes import Event, EventType, Trajectory
-from apps.redaction.placeholders import PLACEHOLDER
+from apps.regression.stand_ins import placeholders_in
 from apps.retrieval.features.behaviour import tool_name
 
 JSON_TYPES = {bool: "boolean", int: "number", float: "number", str: "string", dict: "object"}
@@ -58,7 +57,7 @@ def before(trajectory: Trajectory, position: int) -> StepPrompt:
         messages=messages,
         tools=tools,
         reply=_reply(events, start),
-        redacted=sorted({found[0] for found in PLACEHOLDER.finditer(as_text([messages, tools]))}),
+        redacted=sorted(placeholders_in([as_text([messages, tools])])),
         warnings=[doubt for doubt, holds in doubts.items() if holds],
     )
 
@@ -132,10 +131,10 @@ def _messages(events: Sequence[Event], heard: list[int], results: dict[int, int]
             if reply is None:
                 messages.append(reply := {"role": "assistant", "content": as_text(event.output) or None})
             call_id, result = f"call_{position}", events[results.get(position, position)]
-            function = {"name": tool_name(event), "arguments": _json(sent_by(event) or {})}
+            function = {"name": tool_name(event), "arguments": as_text(sent_by(event) or {})}
             reply.setdefault("tool_calls", []).append({"id": call_id, "type": "function", "function": function})
             told = result.metadata.get("told_as") or result.error or result.output
-            messages.append({"role": "tool", "tool_call_id": call_id, "content": _json(told)})
+            messages.append({"role": "tool", "tool_call_id": call_id, "content": as_text(told)})
             continue
         reply = None
         if name in INSTRUCTIONS:
@@ -200,7 +199,3 @@ def _settings(reply: Event) -> JsonObject:
 
 def _is_name(value: Json) -> bool:
     return isinstance(value, str) and bool(value)
-
-
-def _json(value: Json) -> str:
-    return value if isinstance(value, str) else "" if value is None else json.dumps(value, ensure_ascii=False)

@@ -16,6 +16,7 @@ from apps.jobs.models import UNFINISHED
 from apps.recovery import comparison
 from apps.recovery.manual import Rule, manual_of
 from apps.recovery.models import Recovery
+from apps.runs.selection import InProject
 from apps.usecases.recoveries import start_recovery
 
 
@@ -24,11 +25,7 @@ class RecoveryRequest(Strict):
     rerun: str | None = Field(None, description="The id of a kept trial in which an earlier fix failed, to learn from.")
 
 
-class ManualQuery(Strict):
-    project: str | None = Field(None, description="TEAM/PROJECT. By default, the token's.")
-
-
-class StrategiesQuery(ManualQuery):
+class StrategiesQuery(InProject):
     incident: str | None = Field(None, description="Only this one, in place of a project.")
 
 
@@ -133,7 +130,7 @@ class Strategies(Endpoint):
 
 
 class OwnManual(Endpoint):
-    @operation(ManualSerializer, query=ManualQuery)
+    @operation(ManualSerializer, query=InProject)
     def get(self) -> object:
         """The rules of a project's verified fixes."""
-        return manual_of(self.own_project(self.query(ManualQuery).project))
+        return manual_of(self.own_project(self.query(InProject).project))

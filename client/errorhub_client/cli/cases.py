@@ -207,7 +207,6 @@ def export(file: TextIO, project: str | None) -> None:
 
 
 cases.add_command(pull_cases)
-commands: list[click.Command] = [cases]
 
 
 def _fields(options: JsonObject) -> tuple[CaseFields, str | None, JsonObject]:

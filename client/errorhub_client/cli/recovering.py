@@ -3,13 +3,12 @@
 import click
 
 from errorhub_client.cli import output, views
+from errorhub_client.cli.options import project_option
 from errorhub_client.cli.output import text
 from errorhub_client.client import Client
 from errorhub_client.errors import HubError, Refused
 from errorhub_client.recovery import STRATEGIES, Strategy, StrategyRow
 from errorhub_client.shapes import Fix
-
-project_option = click.option("--project", metavar="TEAM/PROJECT", help="By default, the token's.")
 
 
 @click.command()

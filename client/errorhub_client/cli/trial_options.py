@@ -2,17 +2,15 @@
 
 import math
 import shlex
-from collections.abc import Callable
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any, Literal, TypeVar, get_args
+from typing import Literal, get_args
 
 import click
 
+from errorhub_client.cli.options import together
 from errorhub_client.replay.plan import Intervention
 from errorhub_client.trials.equivalence import MOST_PAIRS
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 FILE = click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path)
 POSITIVE = click.FloatRange(0, min_open=True)
@@ -116,16 +114,7 @@ def _given(*values: object) -> int:
     return sum(map(bool, values))
 
 
-def _all(*options: Callable[[Function], Function]) -> Callable[[Function], Function]:
-    def decorate(command: Function) -> Function:
-        for option in reversed(options):
-            command = option(command)
-        return command
-
-    return decorate
-
-
-shared = _all(
+shared = together(
     click.option("--exit-code", type=int, multiple=True, help="Another exit code of the agent that is no crash."),
     click.option("--timeout", type=POSITIVE, default=600, show_default=True, help="Seconds a run."),
     click.option("--proxy/--no-proxy", default=None, help="With no tape, take the trace from its model calls."),
@@ -158,7 +147,7 @@ shared = _all(
     click.option("--yes", "-y", is_flag=True, help="Do not ask first."),
 )
 
-of_verify = _all(
+of_verify = together(
     click.option("--agent", metavar="COMMAND", help="Runs your agent once."),
     click.option("--control-agent", metavar="COMMAND", help="If the fix is in the code: runs the agent without it."),
     click.option("--control-commit", metavar="REVISION", help="Or the commit without it, where --agent is run too."),

@@ -1,16 +1,16 @@
-"""What the user is told before any trial runs."""
+"""What the user is told before any trial runs, and of the verdict."""
 
 import json
 import sys
 
 import click
 
-from errorhub_client.cli import output
+from errorhub_client.cli import output, views
 from errorhub_client.cli.output import counted
 from errorhub_client.cli.trial_design import Design
 from errorhub_client.errors import HubError
 from errorhub_client.replay import Plan
-from errorhub_client.shapes import Fix, JsonObject
+from errorhub_client.shapes import Fix, JsonObject, Recorded
 
 
 def of_fix(design: Design, fix: Fix, plan: Plan) -> JsonObject:
@@ -69,6 +69,15 @@ def confirm(yes: bool) -> None:
         if not sys.stdin.isatty():
             raise HubError("Nothing was run. Without a terminal to ask in, add --yes.")
         click.confirm("Run it?", abort=True, err=True)
+
+
+def conclude(recorded: Recorded, as_json: bool, control_only: bool) -> None:
+    if as_json:
+        output.show_json(recorded)
+    else:
+        output.show(*views.verdict(recorded))
+    if recorded["verdict"] != "verified" and not control_only:
+        raise click.exceptions.Exit(output.NOTHING_FOUND)
 
 
 def _certifying(design: Design) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from errorhub_client.cli import output, trial_options, trial_runs, trial_views, views
+from errorhub_client.cli import output, trial_options, trial_runs, trial_views
 from errorhub_client.cli.trial_design import Design, json_or_text
 from errorhub_client.cli.trial_options import Options
 from errorhub_client.client import Client
@@ -59,9 +59,4 @@ def verify(fix_id: str, trials: int, yes: bool, as_json: bool, **given: Any) -> 
         trial_runs.run(experiment, trials, options.jobs, options.control_only)
         recorded = trial_runs.record(design, experiment, fix["id"], certificate)
         trial_runs.keep_traces(design, experiment, recorded)
-    if as_json:
-        output.show_json(recorded)
-    else:
-        output.show(*views.verdict(recorded))
-    if recorded["verdict"] != "verified" and not options.control_only:
-        raise click.exceptions.Exit(output.NOTHING_FOUND)
+    trial_views.conclude(recorded, as_json, options.control_only)

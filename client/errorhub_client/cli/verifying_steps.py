@@ -10,7 +10,7 @@ from typing import Any, get_args
 import click
 
 from errorhub_client import rules
-from errorhub_client.cli import output, trial_design, trial_runs, trial_views, views
+from errorhub_client.cli import output, trial_design, trial_runs, trial_views
 from errorhub_client.cli.trial_options import FILE, POSITIVE
 from errorhub_client.client import Client
 from errorhub_client.connection import as_id
@@ -104,12 +104,7 @@ def verify_step(fix_id: str, print_prompt: bool, yes: bool, as_json: bool, **giv
         facts = {"anchor": recorded["position"], "step_only": True, "note": f"The model was {model.name}."}
         body = facts | dict(experiment.trials.items()) | {"idempotency_key": uuid.uuid4().hex}
         posted = trial_runs.post(hub, fix["id"], body)
-    if as_json:
-        output.show_json(posted)
-    else:
-        output.show(*views.verdict(posted))
-    if posted["verdict"] != "verified" and not options.control_only:
-        raise click.exceptions.Exit(output.NOTHING_FOUND)
+    trial_views.conclude(posted, as_json, options.control_only)
 
 
 def _step(hub: Client, fix: Fix, options: Options) -> int:
@@ -199,4 +194,4 @@ def _filled(value: Json, stand_ins: dict[str, str], *, is_json: bool = False) ->
     if not isinstance(value, str):
         return value
     texts = {name: json.dumps(text)[1:-1] if is_json else text for name, text in stand_ins.items()}
-    return PLACEHOLDER.sub(lambda found: texts.get(found[0], found[0]), value)
+    return suite.filled_in(value, texts)

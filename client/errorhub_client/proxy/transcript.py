@@ -7,12 +7,11 @@ from datetime import UTC, datetime
 from errorhub_client.replay.apis import APIS, Act
 from errorhub_client.replay.apis.api import INSTRUCTORS, mapping, text_of
 from errorhub_client.replay.tape import Call
-from errorhub_client.rules.tool_errors import is_error
+from errorhub_client.rules.tool_errors import NO_MESSAGE, is_error
 from errorhub_client.shapes import Json, JsonObject
 
 GOAL_LENGTH = 2000
 SHORTEST_REPEATED_START = 200
-NO_MESSAGE = "The tool failed, and gave no message."
 
 Key = tuple[str, ...]
 

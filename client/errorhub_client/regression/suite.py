@@ -94,9 +94,9 @@ def prepare(case: Case, stand_ins: Mapping[str, str], tape: Path | None) -> Task
     """Raises a HubError that says why the case cannot run."""
     rule, values = rule_of(case), case["stand_ins"] | dict(stand_ins)
     raw, served = [case["raw_input"], *case["raw_later_turns"]], [case["input"], *case["later_turns"]]
-    if served != [_filled(turn, case["stand_ins"]) for turn in raw]:  # its file was edited
+    if served != [filled_in(turn, case["stand_ins"]) for turn in raw]:  # its file was edited
         raw = served
-    task = Task([_filled(turn, values) for turn in raw], rule)
+    task = Task([filled_in(turn, values) for turn in raw], rule)
     if tape:
         task = _on_tape(task, raw, tape, case["anchor"])
     if left := dict.fromkeys(name for turn in task.turns for name in PLACEHOLDER.findall(turn) if name not in values):
@@ -124,7 +124,7 @@ def _on_tape(task: Task, raw_turns: Sequence[str], path: Path, anchor: int | Non
     return Task(turns, task.rule, path.resolve(), anchor, tape.is_http)
 
 
-def _filled(text: str, values: Mapping[str, str]) -> str:
+def filled_in(text: str, values: Mapping[str, str]) -> str:
     return PLACEHOLDER.sub(lambda found: values.get(found[0], found[0]), text)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from errorhub_client.rules.tool_errors import is_error
+from errorhub_client.rules.tool_errors import NO_MESSAGE, is_error
 from errorhub_client.rules.values import as_text, embedded
 from errorhub_client.shapes import Json, JsonObject
 
@@ -98,7 +98,7 @@ def _result(holder: JsonObject, content: Json) -> JsonObject:
     has_failed = holder.get("error") or holder.get("status") in ("error", "failed") or _type(content).endswith("_error")
     step = {"agent_name": holder.get("name") or "tool", "event_type": "tool.result", "parent_event_id": _id(holder)}
     if is_error(content, True if has_failed else holder.get("is_error")):
-        return step | {"error": as_text(content or holder.get("error")) or "The tool failed, and gave no message."}
+        return step | {"error": as_text(content or holder.get("error")) or NO_MESSAGE}
     return step | {"output": content}
 
 

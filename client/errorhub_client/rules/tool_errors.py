@@ -10,6 +10,7 @@ STARTS_AS_ERROR = re.compile(
     r"|<tool_use_error>|An error occurred|(?:[A-Z][A-Za-z]{1,20} ){1,2}[Ee]rror: (?![-+]?[0-9]*\.?[0-9]+\s*$)"
 )
 EXIT_KEYS = ("exit_code", "exitCode", "returncode", "return_code", "returnCode", "exit_status")
+NO_MESSAGE = "The tool failed, and gave no message."
 OPENING = 300  # characters
 
 
