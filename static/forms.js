@@ -36,19 +36,23 @@ async function goTo(address, form) {
   location.reload();
 }
 
-async function submit(form, submitter) {
-  const body = new URLSearchParams(new FormData(form, submitter));
+// Throws the hub's own sentence if it refuses.
+export async function post(address, body) {
   body.delete("csrfmiddlewaretoken");
-  // Not `form.action`, which a button named "action" takes over.
-  const address = form.getAttribute("action") ?? location.pathname;
   const reply = await fetch(address, { method: "POST", headers: headers(), body }).catch(() => {
     throw new Error("The hub does not answer. Try again in a moment.");
   });
-  if (reply.status === 204) {
-    form.dispatchEvent(new CustomEvent("saved", { bubbles: true, detail: { submitter, body } }));
-    return reply.headers.get("Location");
-  }
+  if (reply.ok) return reply;
   throw new Error(reply.headers.get("Content-Type")?.startsWith("text/plain") ? await reply.text() : UNEXPLAINED);
+}
+
+async function submit(form, submitter) {
+  const body = new URLSearchParams(new FormData(form, submitter));
+  // Not `form.action`, which a button named "action" takes over.
+  const reply = await post(form.getAttribute("action") ?? location.pathname, body);
+  if (reply.status !== 204) throw new Error(UNEXPLAINED);
+  form.dispatchEvent(new CustomEvent("saved", { bubbles: true, detail: { submitter, body } }));
+  return reply.headers.get("Location");
 }
 
 document.addEventListener("submit", async (event) => {

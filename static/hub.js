@@ -1,7 +1,9 @@
 // What every page shares. Pages work without it, except for sending a file.
 import "./forms.js";
 import "./files.js";
+import "./search.js";
 import "./selection.js";
+import "./upload.js";
 
 document.addEventListener("click", async (event) => {
   const button = event.target.closest("button");

@@ -82,6 +82,9 @@ class Limits(Variables):
     # A project keeps its newest. Each has a row for every case.
     MAX_TEST_RUNS: PositiveInt = 500
 
+    # Of a team, links included. Each is read whenever the team hides text. Past it, the oldest link gives way.
+    MAX_SAVED_SEARCHES: PositiveInt = 1000
+
     # Longer than this and proxies close an idle connection.
     MAX_WAIT_SECONDS: PositiveInt = 50
 

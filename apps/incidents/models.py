@@ -9,6 +9,7 @@ from django.urls import reverse
 from apps.core.fields import ExactJsonField, Identified, new_uid
 from apps.incidents.drafts import LEADS, DiagnosisDraft, State
 from apps.incidents.groups import Category, Placement
+from apps.incidents.shapes import Event
 from apps.incidents.visibility import Visible, VisibleLayers, seen_by_all
 from apps.teams.models import Project, Team, Visibility
 
@@ -94,6 +95,9 @@ class Step(models.Model):
     class Meta:
         ordering = ["position"]
         constraints = [models.UniqueConstraint(fields=["incident", "position"], name="one_step_per_position")]
+
+    def as_event(self) -> Event:
+        return Event.model_construct(**{name: getattr(self, name) for name in Event.model_fields})
 
 
 class Artifact(models.Model):

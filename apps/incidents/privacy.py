@@ -74,6 +74,10 @@ def redact_once(shapes: Sequence[BaseModel], policy: Policy) -> None:
     _rewrite(partial(redactor.redact, key=secrets.token_bytes(32), policy=policy), shapes)
 
 
+def hide_once(shapes: Sequence[BaseModel], terms: Sequence[str]) -> None:
+    _rewrite(partial(redactor.hide, texts=terms, key=secrets.token_bytes(32)), shapes)
+
+
 def hide_texts(texts: Sequence[str], terms: Sequence[str]) -> list[str]:
     return redactor.hide(_prose(texts), terms, key=secrets.token_bytes(32)).values
 

@@ -1,6 +1,7 @@
-"""Labels: text that a team stores outside its incidents: names of tokens and categories, and an upload's warnings."""
+"""Labels: text that a team stores outside its incidents: names, saved searches and an upload's warnings."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from django.db.models import Q, QuerySet
 
@@ -8,6 +9,7 @@ from apps.incidents import policies, privacy
 from apps.incidents.groups import Category
 from apps.incidents.models import Incident
 from apps.redaction.policy import Policy, Profile
+from apps.retrieval import saved_searches
 from apps.teams.models import Project, Team, Token
 
 
@@ -31,6 +33,9 @@ def redact_again(project: Project) -> None:
     for category in _typed(team.categories.all()):
         texts = [category.given_name, category.given_description]
         _rename(category, privacy.redact_texts(texts, privacy.policy_outside_projects(team, project)))
+    saved_searches.rewrite_all(
+        team, partial(privacy.redact_once, policy=privacy.policy_outside_projects(team, project))
+    )
     if deny := policies.policy_of(project).deny:
         for upload in project.uploads.exclude(warnings=[]).only("project", "warnings").iterator():
             if (warnings := privacy.hide_texts(upload.warnings, deny)) != upload.warnings:

@@ -30,6 +30,7 @@ INDUCE_WITH_MODEL = JobKind(
 )
 REASSESS_FIX = JobKind("reassess_fix", "apps.usecases.fixes.reassess_stored", background=True)
 GROUP_STORED = JobKind("sort_stored", "apps.usecases.upgrades.group_stored", background=True)
+INDEX_AGAIN = JobKind("index_again", "apps.usecases.upgrades.index_again", background=True)
 SIGN_INCIDENT = JobKind("sign_incident", "apps.usecases.upgrades.sign_stored", background=True)
 TRAIN_LOCATOR = JobKind("train_locator", "apps.diagnosis.training.train", background=True)
 TRAIN_DETECTOR = JobKind("train_detector", "apps.detection.training.train", background=True)

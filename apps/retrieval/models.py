@@ -3,15 +3,21 @@ from typing import Any
 from django.contrib.postgres.fields import ArrayField
 from django.contrib.postgres.indexes import GinIndex
 from django.db import models
+from django.urls import reverse
 from pgvector.django import BitField, HalfVectorField, SparseVectorField
 
-from apps.core.fields import ExactJsonField
+from apps.core.fields import ExactJsonField, Identified
 from apps.incidents.models import Diagnosis, Incident
+from apps.teams.models import Team
 
 
 class Entry(models.Model):
     """A run, or one diagnosis of it, as the index holds it. Nothing here depends on the embedding model."""
 
+    # Raise it when a run is cut into other terms. Older entries are then made again in the background.
+    VERSION = 1
+
+    version = models.PositiveSmallIntegerField(default=VERSION)
     incident = models.ForeignKey(Incident, models.CASCADE, related_name="+")
     diagnosis = models.ForeignKey(Diagnosis, models.CASCADE, null=True, related_name="entries")
     is_cause = models.BooleanField()
@@ -95,3 +101,18 @@ class Sketch(BaseSketch):
 class CauseSketch(BaseSketch):
     entry = models.ForeignKey(Entry, models.CASCADE, related_name="cause_sketches")
     words = SparseVectorField()  # and concepts, which together are few enough to compare in the scan
+
+
+class SavedSearch(Identified):
+    """A redacted query with its filters, for one team. Without a name it is in no list, and opens by its link."""
+
+    team = models.ForeignKey(Team, models.CASCADE, related_name="searches")
+    author = models.CharField(max_length=254)
+    name = models.TextField(blank=True)
+    query = models.TextField(blank=True)
+    is_text = models.BooleanField()  # its quotes and colons mean nothing
+    filters = models.JSONField(default=dict)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def get_absolute_url(self) -> str:
+        return reverse("search", query={"saved": self.uid, **self.filters})

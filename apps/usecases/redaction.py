@@ -14,6 +14,7 @@ from apps.incidents.policies import PolicyChange
 from apps.jobs import kinds
 from apps.problems import wording as problem_wording
 from apps.redaction.policy import RULES_VERSION, Policy
+from apps.retrieval import saved_searches
 from apps.runs import tags
 from apps.runs.models import Run, TagSet
 from apps.teams import projects
@@ -84,6 +85,7 @@ def _hide_in_project(actor: Actor, project: Project, asked: Hide) -> Project | N
     """Returns the project if its name held the text."""
     was_renamed = hide_in_name(actor, project, [asked.text])
     reredaction.redact_checks_and_rubric(actor, project, lambda texts: privacy.hide_texts(texts, [asked.text]))
+    saved_searches.rewrite_all(project.team, lambda shapes: privacy.hide_once(shapes, [asked.text]))
     if asked.everywhere:
         _change_policy(actor, project, PolicyChange(add_deny=[asked.text], remove_allow=[asked.text]))
         _queue_project(actor, project)

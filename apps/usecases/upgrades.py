@@ -14,6 +14,8 @@ from apps.jobs import kinds
 from apps.jobs.models import Job, Lane
 from apps.lessons import signatures
 from apps.problems import counts, faults, grouping
+from apps.retrieval.index import indexing
+from apps.retrieval.models import Entry
 from apps.taxonomy import classifier
 from apps.teams.models import Team
 from apps.usecases.grouping import queue_due
@@ -34,8 +36,19 @@ def catch_up() -> None:
     )
     for team in Team.objects.filter(pk__in=ungrouped.values("team")):
         kinds.GROUP_STORED.enqueue(team.pk, sorted(ungrouped.filter(team=team).values_list("pk", flat=True)))
+    outdated = Entry.objects.filter(is_cause=False, version__lt=Entry.VERSION).exclude(
+        incident__in=kinds.INDEX_AGAIN.jobs().values("subject")
+    )
+    for team in Team.objects.filter(pk__in=outdated.values("incident__team")):
+        newest_first = outdated.filter(incident__team=team).order_by("-incident").values_list("incident", flat=True)
+        kinds.INDEX_AGAIN.enqueue(team.pk, list(newest_first))
     if not settings.LLM_MODEL:  # nobody serves that lane, and in this one they learn at once that there is no model
         Job.objects.filter(lane=Lane.LLM).update(lane=Lane.MAIN)
+
+
+def index_again(incident_id: int) -> None:
+    if incident := lock_incident(incident_id):
+        indexing.index_run(incident, storage.read_trajectory(incident))
 
 
 def sign_stored(incident_id: int) -> None:

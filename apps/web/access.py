@@ -49,7 +49,7 @@ def member_page(view: View) -> View:
     @functools.wraps(view)
     def guarded(request: HttpRequest, **path: Any) -> HttpResponse:
         if not request.user.is_authenticated:
-            if _is_scripted(request):
+            if is_scripted(request):
                 return _refused(request, "You are signed out. Sign in from another tab, then try again here.", 401)
             return redirect_to_login(request.get_full_path())
         if not (mine := memberships(request)):
@@ -59,7 +59,7 @@ def member_page(view: View) -> View:
             others = [membership.team for membership in mine if membership != acting]
             teams = {"actor": Actor.of_member(acting), "team": acting.team, "other_teams": others}
             response.context_data = {**teams, **(response.context_data or {})}
-        if isinstance(response, HttpResponseRedirect) and _is_scripted(request):
+        if isinstance(response, HttpResponseRedirect) and is_scripted(request):
             return HttpResponse(status=204, headers={"Location": response.url})  # the script goes there itself
         return response
 
@@ -133,7 +133,7 @@ def _answer(
             activate(request, membership.team)
             messages.info(request, f"This is the team {membership.team}'s, so you have switched to it.")
         return membership, response
-    if _is_scripted(request):
+    if is_scripted(request):
         return candidates[0], _refused(request, "It has been deleted, or your team may not see it.", 404)
     return candidates[0], TemplateResponse(request, "404.html", status=404)
 
@@ -148,11 +148,11 @@ def _call(view: View, request: HttpRequest, path: dict[str, Any], actor: Actor) 
         return _refused(request, refusal.detail, refusal.status, refusal.headers)
 
 
-def _is_scripted(request: HttpRequest) -> bool:
+def is_scripted(request: HttpRequest) -> bool:
     return "X-Requested-With" in request.headers
 
 
 def _refused(request: HttpRequest, detail: str, status: int, headers: dict[str, str] | None = None) -> HttpResponse:
-    if _is_scripted(request):  # the page's script shows it in place
+    if is_scripted(request):  # the page's script shows it in place
         return HttpResponse(detail, "text/plain; charset=utf-8", status, headers=headers)
     return TemplateResponse(request, "web/refused.html", {"detail": detail}, status=status, headers=headers)

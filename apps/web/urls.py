@@ -29,6 +29,8 @@ from apps.web.views.settings import audit, checks, members, projects, tokens
 urlpatterns = [
     path("", search.search, name="search"),
     path("similar", search.similar, name="similar"),
+    path("searches/new", search.save, name="save_search"),
+    path("searches/<slug:id>/delete", search.delete, name="delete_search"),
     path("overview", overview.overview, name="overview"),
     path("incidents/<slug:id>", incident.incident, name="incident"),
     path("incidents/<slug:id>/leads", incident.timeline_and_leads, name="leads"),

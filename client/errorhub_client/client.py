@@ -13,6 +13,7 @@ from errorhub_client.evaluations import EvaluationRoutes
 from errorhub_client.lessons import LessonRoutes
 from errorhub_client.problems import ProblemRoutes
 from errorhub_client.recovery import RecoveryRoutes
+from errorhub_client.searches import SearchRoutes
 from errorhub_client.shapes import (
     Conversion,
     DetailedDiagnosis,
@@ -31,7 +32,6 @@ from errorhub_client.shapes import (
     RateComparison,
     Rates,
     Recorded,
-    Retrieval,
     ReviewQueue,
     Run,
     RunBundle,
@@ -50,7 +50,7 @@ from errorhub_client.transport import compressed, encoded
 RUN_ID = re.compile("[a-z2-7]{16}")
 
 
-class Client(CaseRoutes, EvaluationRoutes, LessonRoutes, ProblemRoutes, RecoveryRoutes, ShippingRoutes):
+class Client(CaseRoutes, EvaluationRoutes, LessonRoutes, ProblemRoutes, RecoveryRoutes, SearchRoutes, ShippingRoutes):
     """Without arguments it uses ERRORHUB_URL and ERRORHUB_TOKEN, or what `ehub login` saved."""
 
     def status(self) -> Status:
@@ -94,24 +94,6 @@ class Client(CaseRoutes, EvaluationRoutes, LessonRoutes, ProblemRoutes, Recovery
         return cast(
             Conversion, self.request("POST", "convert", self._within_limit(runs), keep_passed=keep_passed or None)
         )
-
-    def retrieve(
-        self,
-        text: str | None = None,
-        *,
-        trajectory: Json = None,
-        incident: str | None = None,
-        k: int = 10,
-        min_score: float | None = None,
-        filters: JsonObject | None = None,
-        lessons: bool | None = None,
-        min_lesson_score: float | None = None,
-        context_tokens: int | None = None,
-    ) -> Retrieval:
-        """Past failures like a text, a trajectory or an incident, and the lessons about its fault."""
-        query = given(text=text, trajectory=trajectory, incident=incident, k=k, min_score=min_score, filters=filters)
-        query |= given(lessons=lessons, min_lesson_score=min_lesson_score, context_tokens=context_tokens)
-        return cast(Retrieval, self.request("POST", "retrieve", query))
 
     def incidents(
         self, *, project: str | None = None, since: str | None = None, problem: str | None = None

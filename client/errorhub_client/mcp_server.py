@@ -76,11 +76,7 @@ class Tools:
         found = self.hub.retrieve(text, k=k)
         return {
             "lessons": [*map(mcp_views.lesson_in_brief, found.get("lessons", []))],
-            "results": [
-                {"incident": result["incident"], "score": result["score"], "match": result["snippet"]["text"]}
-                | in_brief(result)
-                for result in found["results"]
-            ],
+            "results": [*map(mcp_views.result_in_brief, found["results"])],
         }
 
     def get_lessons(

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from errorhub_client.problem_shapes import Example, Problem, ProblemDetails
 from errorhub_client.problems import VAGUE, VAGUE_NOTE
-from errorhub_client.shapes import Fix, Incident, Json, JsonObject, Lesson, Overview, Pitfall, Step
+from errorhub_client.shapes import Fix, Incident, Json, JsonObject, Lesson, Overview, Pitfall, Result, Step
 
 STEP_LENGTH = 1500  # a step can hold a whole web page
 MAX_RELEASES = 10
@@ -21,6 +21,13 @@ def in_brief(seen: Overview) -> JsonObject:
         "cause": diagnosis and {name: diagnosis[name] for name in ("explanation", "state", "agent", "position")},
         "fixes": [*map(_fix, seen["fixes"])],
     }
+
+
+def result_in_brief(result: Result) -> JsonObject:
+    other, fix = result.get("problem_diagnosis"), result.get("problem_fix")
+    told = {"incident": result["incident"], "score": result["score"], "match": result["snippet"]["text"]}
+    told |= {"cause_in_the_same_problem": _only(other, "explanation", "state", "incident")} if other else {}
+    return told | ({"fix_in_the_same_problem": _fix(fix)} if fix else {}) | in_brief(result)
 
 
 def lesson_in_brief(lesson: Lesson) -> JsonObject:

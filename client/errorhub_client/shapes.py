@@ -265,6 +265,9 @@ class Result(Overview):
     score: float
     matched_on: list[str]
     snippet: Snippet
+    problem_diagnosis: NotRequired[Diagnosis | None]  # of another incident in its problem, if better than its own
+    problem_fix: NotRequired[Fix | None]
+    matches: NotRequired[int | None]
 
 
 class GuiltyStep(TypedDict):
@@ -312,7 +315,21 @@ class Pitfalls(TypedDict):
     context: str
 
 
+class SavedSearch(TypedDict):
+    id: str
+    name: str
+    query: str
+    is_text: bool
+    filters: dict[str, str]
+    url: str
+    author: str
+    created_at: str
+
+
 class Retrieval(TypedDict):
+    total: NotRequired[int]
+    is_partial: NotRequired[bool]
+    facets: NotRequired[list[JsonObject]]
     results: list[Result]
     lessons: NotRequired[list[Lesson]]  # an older hub sends none
     context: str

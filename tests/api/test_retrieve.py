@@ -107,7 +107,7 @@ def test_any_text_is_just_a_query(ours, incidents, text):
         ({"text": "a", "incident": "b"}, "exactly one of"),
         ({"text": " "}, "text must not be blank"),
         ({"text": "a", "k": 0}, "k must be greater than or equal to 1"),
-        ({"query": "a"}, "query is not a known field"),
+        ({"words": "a"}, "words is not a known field"),
         ({"trajectory": {"events": 7}}, "trajectory.events must be a list"),
     ],
 )

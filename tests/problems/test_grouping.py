@@ -161,12 +161,17 @@ def test_a_titles_words_go_with_the_last_incident_that_had_them(ours):
     assert counts(ours) == {kept: 1}
 
 
-def test_search_shows_each_problem_once_by_its_best_documented_incident(ours):
+def test_search_shows_each_problem_once_with_its_best_diagnosis(ours):
     diagnosed = ours.upload(crash(report=report("It read the wrong sheet.")))
     plain = ours.ingest([crash() for _ in range(5)])["incidents"]
     other = ours.upload(crash("KeyError: 'totals'"))
     query = {"text": ours.listed(f"incidents/{plain[2]}/steps")[1]["error"], "min_score": 0, "k": 2}
-    assert ours.found(**query) == [diagnosed, other]
+    first, second = ours.post("retrieve", query)["results"]
+    assert (first["incident"], first["problem_diagnosis"]["incident"], second["incident"]) == (
+        plain[2],
+        diagnosed,
+        other,
+    )
     assert ours.found(**query, collapse=False)[0] in plain
     assert diagnosed not in ours.found(**query, filters={"before": "2000-01-01"})
 

@@ -65,6 +65,7 @@ def filled_paths(ours):
     ours.post(f"evaluations/{evaluation}/stop")
     ids = {
         "evaluations": evaluation,
+        "searches": ours.post("searches", {"name": PRIVATE, "query": PRIVATE})["id"],
         "merges": ours.get(f"problems/{incident['problem']}/details")["merges"][0]["id"],
         **dict.fromkeys(["incidents", "compare", "lessons"], incident["id"]),
         "uploads": upload["id"],

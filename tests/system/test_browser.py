@@ -43,7 +43,7 @@ def test_from_the_first_link_and_a_pasted_error_to_the_guilty_step_and_its_fix(h
     page.get_by_role("checkbox", name="Verified").check()
     expect(page.get_by_role("checkbox", name="Verified")).to_be_checked()
     accessible(page)
-    assert page.url == f"{hub.url}/"
+    assert page.url == f"{hub.url}/?pasted=1&verified_fix=true"
     page.locator(".results h3 a").first.click()
     page.go_back()
     expect(page.get_by_role("searchbox")).to_have_value(re.compile("Traceback"))

@@ -73,7 +73,7 @@ def requests(ours, paths):
         incidents/{}/compare/{} diagnoses/{} fixes/{} fixes/{}/experiments fixes/{}/replications categories
         categories/{} inductions/{} trends problems problems/{} redaction/policy status project tokens events
         evaluations evaluations/{} evaluations/{}/cases
-        lessons/{} incidents/{}/steps/{}/prompt
+        lessons/{} incidents/{}/steps/{}/prompt searches searches/{}
         cases cases/export cases/{} cases/{}/trial cases/{}/results test-runs test-runs/{}
         shipments shipments/{} branches branches/{} branches/{}/bundle branches/{}/comparison
         incidents/{}/recoveries recoveries/{} strategies manual
@@ -89,6 +89,8 @@ def requests(ours, paths):
     through_api = [
         ("convert", "POST", trace, READ),
         ("retrieve", "POST", {"text": "valve"}, READ),
+        ("searches", "POST", {"query": "valve"}, "write"),
+        ("searches/{}", "DELETE", None, "write"),
         ("pitfalls", "POST", {"task": "valve"}, READ),
         ("lessons/{}/mark", "PUT", {"helpful": True}, "write"),
         ("lessons/{}/mark", "DELETE", None, "write"),
@@ -158,6 +160,8 @@ def requests(ours, paths):
     ]
     forms = [
         ("(home)", {"q": "valve"}, READ),
+        ("searches/new", {"q": "valve", "link": "1"}, "write"),
+        ("searches/{}/delete", {}, "write"),
         ("similar", json.dumps(trace), READ),
         ("pitfalls", {"task": "valve"}, READ),
         ("lessons/{}/mark", {"mark": "helpful"}, "write"),

@@ -41,6 +41,7 @@ _ESCAPE = re.compile(
     rf"|(?P<entity>&(?:[A-Za-z]{{2,8}}|#[1-9][0-9]{{1,5}}|#[xX]{_HEX}{{2,5}});))"
 )
 _STARTS_ESCAPE = re.compile(r"[<\\%&\x1b]")
+_MAY_ESCAPE_A_LETTER = re.compile(r"\\[uUx]|%[c-fC-F]|&#|&[A-Za-z]{2,8};")
 _IS_INVISIBLE = re.compile(f"[{_INVISIBLE}]")
 _CONTROLS = {"n": "\n", "r": "\r", "t": "\t", "f": "\f", "/": "/"}
 _ENCODED_SPACE = "\udc20"  # no text holds a surrogate, so this tells %20 from a no-break space until it becomes a GAP
@@ -72,6 +73,16 @@ class Reading:
         plain = _plain(escape)
         self.unescaped |= plain != MASK
         return _IS_INVISIBLE.sub("", plain)
+
+
+def with_letters(text: str) -> str:
+    """Decodes only the escapes of characters outside ASCII. A backslash before `n` may be part of a path."""
+
+    def decoded(escape: re.Match[str]) -> str:
+        plain = _plain(escape)
+        return escape[0] if plain in (MASK, _ENCODED_SPACE) or plain.isascii() or not plain.isprintable() else plain
+
+    return _ESCAPE.sub(decoded, text) if _MAY_ESCAPE_A_LETTER.search(text) else text
 
 
 def _plain(escape: re.Match[str]) -> str:

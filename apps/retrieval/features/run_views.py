@@ -11,6 +11,7 @@ from apps.core.text import one_line
 from apps.core.types import Json
 from apps.incidents.roles import INSTRUCTIONS
 from apps.incidents.shapes import Event, Trajectory
+from apps.redaction.normalize.unescape import with_letters
 from apps.redaction.placeholders import PLACEHOLDER
 from apps.retrieval.features import behaviour, error_lines, words
 from apps.retrieval.features.words import Kind
@@ -49,7 +50,7 @@ def extract(trajectory: Trajectory) -> RunViews:
     )
     ending = [one_line(text, PASSAGE_LENGTH // 2) for text in reversed(texts) if text][:LAST_STEPS]
     spoken = (f"{event.agent_name} {text}" for event, text in zip(events, texts, strict=True))
-    positions, counts = _word_terms([*enumerate(spoken), (-1, trajectory.goal or "")])
+    positions, counts = _word_terms([*enumerate(spoken), (-1, with_letters(trajectory.goal or ""))])
     return RunViews(
         task=passage(trajectory.goal or first_turn),
         symptom=passage("\n".join(dict.fromkeys([*list(lines)[: -LAST_ERRORS - 1 : -1], *ending]))),
@@ -67,16 +68,17 @@ def passage(text: str) -> str:
 
 
 def step_text(event: Event) -> str:
-    return "\n".join(_strings([event.error, event.input, event.output]))
+    return with_letters("\n".join(_strings([event.error, event.input, event.output])))
 
 
 def step_error_lines(event: Event, text: str) -> list[str]:
-    return [*error_lines.in_error("\n".join(_strings(event.error))), *error_lines.in_text(text)]
+    return [*error_lines.in_error(with_letters("\n".join(_strings(event.error)))), *error_lines.in_text(text)]
 
 
 def line_terms(line: str) -> list[int]:
     signatures = [words.term(Kind.ERROR_LINE, signature) for signature in error_lines.signatures(line)]
-    return signatures + [words.term(Kind.ERROR_WORD, f) for token in words.tokens(line) for f in words.forms(token)]
+    forms = (form for token in words.tokens(line) for form in (*words.forms(token), *words.stretch_forms(token)))
+    return signatures + [words.term(Kind.ERROR_WORD, form) for form in forms]
 
 
 def _strings(value: Json, inside_a_string: bool = False) -> Iterator[str]:
@@ -108,7 +110,8 @@ def _word_terms(texts: list[tuple[int, str]]) -> tuple[dict[int, int], Counter[i
     counts: Counter[int] = Counter()
     for token in sorted(first_seen, key=words.is_volatile):
         whole = [words.term(Kind.WORD, form) for form in words.whole_forms(token)]
-        for term in [*whole, *(words.term(Kind.WORD, form) for form in words.part_forms(token))]:
+        parts = [*words.part_forms(token), *words.stretch_forms(token)]
+        for term in [*whole, *(words.term(Kind.WORD, form) for form in parts)]:
             if len(positions) == MAX_TERMS:
                 return positions, counts
             positions.setdefault(term, first_seen[token])

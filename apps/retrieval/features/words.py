@@ -20,8 +20,13 @@ IDENTIFIER_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 ACCENT = re.compile("[\u0300-\u036f]")
 ENDING = re.compile(r"(?<=[a-z]{3})(?:ing|ed|es|e|(?<!s)s)$")
 
+ESCAPED_BREAK = re.compile(r"\\[nrt](?=\w)")
+
 # Longer tokens are encoded data, which nobody searches for.
 MAX_TOKEN_LENGTH = 80
+
+# The stretches of an identifier grow with the square of its parts.
+MAX_STRETCH = 4
 
 # Diagnoses are short, so their words are cut hard: "hallucinated" must meet "hallucination", in any language.
 STEM_LENGTH = 5
@@ -45,6 +50,8 @@ def term(kind: Kind, text: str) -> int:
 def tokens(text: str) -> list[str]:
     """The distinct tokens, as written. A placeholder is random, so it is none."""
     text = PLACEHOLDER.sub(" ", text) if "<" in text else text
+    if "\\" in text:  # the word after an escaped line break counts with its `n` and without
+        text = f"{text} {ESCAPED_BREAK.sub(' ', text)}"
     found = _ASCII_TOKEN.findall(text) if text.isascii() else TOKEN.findall(unicodedata.normalize("NFKC", text))
     return list(dict.fromkeys(found))
 
@@ -67,8 +74,19 @@ def part_forms(token: str) -> list[str]:
     return [_plain(part) for part in parts if len(part) > 1 and part != token]
 
 
+def stretch_forms(token: str) -> list[str]:
+    """Adjacent parts, such as `route_cache` in `vendor_route_cache`. A query's words are not cut so."""
+    if not token.isascii() or len(token) > MAX_TOKEN_LENGTH or (token[1:].isalpha() and token[1:].islower()):
+        return []
+    parts = [] if is_volatile(token) and "_" not in token else list(IDENTIFIER_PART.finditer(token))
+    stretches = (
+        token[first.start() : last.end()] for n, first in enumerate(parts) for last in parts[n + 1 : n + MAX_STRETCH]
+    )
+    return [_plain(stretch) for stretch in stretches if stretch != token and not is_volatile(stretch)]
+
+
 def forms(token: str) -> list[str]:
-    """All that a token is found by."""
+    """All that a token in a query is looked up by."""
     return whole_forms(token) + part_forms(token)
 
 

@@ -1,5 +1,6 @@
 """Conditions on the incidents that a search may return."""
 
+from collections.abc import Collection, Iterator
 from typing import Literal
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
@@ -10,8 +11,11 @@ from apps.incidents.drafts import State, Strict
 from apps.incidents.groups import Category, Placement
 from apps.incidents.models import Diagnoses, Diagnosis, Incident
 from apps.incidents.shapes import Time
+from apps.runs.models import Run, TagSet
 from apps.teams import projects
 from apps.teams.models import Team
+
+TAGS = ("release", "model", "environment")
 
 
 class Filters(Strict):
@@ -19,7 +23,10 @@ class Filters(Strict):
     scope: Literal["own", "shared"] | None = Field(None, description="Your team's, or those that other teams share.")
     framework: str | None = None
     agent: str | None = Field(None, description="An agent that took a step in the run.")
-    category: str | None = Field(None, description="The id of a category, or of a family such as `planning`.")
+    release: str | None = Field(None, description="A run of your team's with this tag is among its runs.")
+    model: str | None = Field(None, description="The same.")
+    environment: str | None = Field(None, description="The same.")
+    category: str | None = Field(None, description="The id or name of a category, or of a family such as `planning`.")
     since: Time | None = Field(None, description="Uploaded at or after this date or time.")
     before: Time | None = Field(None, description="Uploaded before this date or time.")
     confirmed: bool | None = Field(None, description="Whether it has a confirmed diagnosis.")
@@ -29,6 +36,12 @@ class Filters(Strict):
         """None when nothing is filtered, which spares the search a join."""
         conditions = self._on_the_run(team) + self._on_its_layers(team)
         return Incident.objects.listed_for(team).filter(*conditions) if conditions else None
+
+    def as_parameters(self) -> dict[str, str]:
+        """As an address holds them."""
+        given = self.model_dump(mode="json", exclude_none=True)
+        dates = {name: given[name].removesuffix("T00:00:00Z") for name in ("since", "before") if name in given}
+        return {name: str(v).lower() if isinstance(v, bool) else v for name, v in (given | dates).items()}
 
     def _on_the_run(self, team: Team) -> list[Q]:
         values = {
@@ -40,6 +53,9 @@ class Filters(Strict):
         conditions = [Q((lookup, value)) for lookup, value in values.items() if value is not None]
         if self.project is not None:
             conditions.append(Q(project=projects.find(self.project, team)))
+        if tags := {name: value for name in TAGS if (value := getattr(self, name))}:
+            tagged = TagSet.objects.filter(project__team=team, values__contains=tags)
+            conditions.append(Q(pk__in=failed_runs(team).filter(tags__in=tagged).values("incident")))
         if self.scope:
             conditions.append(Q(team=team) if self.scope == "own" else ~Q(team=team))
         return conditions
@@ -58,9 +74,30 @@ class Filters(Strict):
         return [Q(exists if present else ~exists) for present, exists in wanted if present is not None]
 
 
+def failed_runs(team: Team) -> QuerySet[Run]:
+    """Runs never leave their team, so another team's incident has no tags."""
+    return Run.objects.filter(team=team, occurrence_id__isnull=False)
+
+
+def categories_of(incidents: Collection[int], team: Team) -> Iterator[tuple[int, Category]]:
+    """Each incident with every category whose filter keeps it, families aside."""
+    causes = Diagnosis.objects.visible_to(team).causes().filter(incident__in=incidents).with_category(team)
+    rows = causes.values_list("incident", "category", "failure_mode", _is_corrected(team))
+    by_id = Category.objects.visible_to(team).in_bulk()
+    by_key = {category.key: category for category in by_id.values()}
+    for incident, placed, stated, is_corrected in rows:
+        for category in filter(None, (by_id.get(placed), None if is_corrected else by_key.get(stated))):
+            yield from [(incident, category)] if category.parent_id else []
+
+
 def _in_category(causes: Diagnoses, key: str, team: Team) -> QuerySet[Diagnosis]:
     """A diagnosis's own failure mode counts too, unless the team has corrected it."""
-    categories = Category.objects.visible_to(team).filter(Q(key=key) | Q(parent__key=key))
-    corrected = Placement.objects.filter(diagnosis=OuterRef("pk"), team=team, how=Placement.How.CORRECTED)
-    stated = (Q(failure_mode=key) | Q(failure_mode__startswith=f"{key}.")) & ~Exists(corrected)
+    visible = Category.objects.visible_to(team)
+    named = visible.filter(Q(key=key) | Q(given_name__iexact=key) | Q(given_name="", name__iexact=key)).values("pk")
+    categories = visible.filter(Q(pk__in=named) | Q(parent__in=named))
+    stated = (Q(failure_mode=key) | Q(failure_mode__startswith=f"{key}.")) & ~_is_corrected(team)
     return causes.with_category(team).filter(stated | Q(category__in=categories.values("pk")))
+
+
+def _is_corrected(team: Team) -> Exists:
+    return Exists(Placement.objects.filter(diagnosis=OuterRef("pk"), team=team, how=Placement.How.CORRECTED))

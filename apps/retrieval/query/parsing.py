@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from apps.incidents import storage
 from apps.incidents.models import Incident
 from apps.incidents.shapes import Trajectory
+from apps.redaction.normalize.unescape import with_letters
 from apps.retrieval.features import concepts, error_lines, run_views, words
 from apps.retrieval.features.embedding import Vectors, embed_meanwhile
 from apps.retrieval.features.run_views import RunViews
@@ -69,8 +70,9 @@ Query: TypeAlias = TextQuery | RunQuery
 def parse(scope: Scope, asked: str | Trajectory | Incident) -> Query:
     """It returns while the model is still embedding."""
     if isinstance(asked, str):
-        embedded = embed_meanwhile(scope.space.model, [text_passage(asked)])
-        return _of_text(asked, embedded, seen_by(scope.team, scope.space))
+        text = with_letters(asked)
+        embedded = embed_meanwhile(scope.space.model, [text_passage(text)])
+        return _of_text(text, embedded, seen_by(scope.team, scope.space))
     views = run_views.extract(storage.read_trajectory(asked) if isinstance(asked, Incident) else asked)
     embedded = embed_meanwhile(scope.space.model, [views.symptom, views.task])
     return of_run(views, embedded, seen_by(scope.team, scope.space).runs)

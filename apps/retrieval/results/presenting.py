@@ -1,16 +1,18 @@
 """The few best incidents in full, read through `visible_to` once more."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
-from apps.fixes.models import Verdict
+from apps.fixes.models import Fix, Verdict
 from apps.fixes.overview import Overview, overviews
 from apps.incidents.drafts import State
-from apps.incidents.models import Incident
+from apps.incidents.models import Diagnosis, Incident
 from apps.retrieval.query.parsing import Query
 from apps.retrieval.query.scope import MAX_EXTRA_EQUALS, Scope
 from apps.retrieval.results import snippets
 from apps.retrieval.scoring.fusion import View
 from apps.retrieval.scoring.ranking import Scored
+from apps.teams.models import Team
 
 
 @dataclass(frozen=True)
@@ -18,9 +20,14 @@ class Result(Overview):
     score: float
     matched_on: list[View]
     snippet: snippets.Snippet
+    # Of other incidents in its problem, where they teach more than its own.
+    problem_diagnosis: Diagnosis | None = None
+    problem_fix: Fix | None = None
+    matches: int | None = None  # how many matching incidents it stands for, if all were looked for
 
 
-def present(scope: Scope, query: Query, ranking: list[Scored]) -> list[Result]:
+def present(scope: Scope, query: Query, ranking: list[Scored], known: Mapping[int, snippets.Snippet]) -> list[Result]:
+    """`known` has the snippets of incidents that were found by a phrase."""
     k, team = scope.k, scope.team
     top = ranking[:k] + [s for s in ranking[k : k + MAX_EXTRA_EQUALS] if s.rounded == ranking[k - 1].rounded]
 
@@ -30,8 +37,18 @@ def present(scope: Scope, query: Query, ranking: list[Scored]) -> list[Result]:
     subjects = [snippets.Subject(seen[s.incident], next(iter(s.matched_on), View.TASK), s.match.diagnosis) for s in top]
     return [
         Result(**vars(seen[s.incident]), score=s.rounded, matched_on=s.matched_on, snippet=snippet)
-        for s, snippet in zip(top, snippets.for_results(subjects, query), strict=True)
+        for s, made in zip(top, snippets.for_results(subjects, query), strict=True)
+        for snippet in [known.get(s.incident, made)]
     ]
+
+
+def in_shown_order(ranking: list[Scored], team: Team) -> list[Scored]:
+    """All of a ranking as `present` orders its top, so that no result is on two pages."""
+    incidents = [scored.incident for scored in ranking]
+    confirmed = Diagnosis.objects.visible_to(team).filter(incident__in=incidents, state=State.CONFIRMED)
+    verified = Fix.objects.visible_to(team).filter(incident__in=incidents, verdict=Verdict.VERIFIED)
+    fixed, explained = (set(rows.values_list("incident", flat=True)) for rows in (verified, confirmed))
+    return sorted(ranking, key=lambda s: (-s.rounded, s.incident not in fixed, s.incident not in explained))
 
 
 def _trust(seen: Overview) -> int:

@@ -12,7 +12,7 @@ from apps.core.text import one_line
 from apps.fixes.overview import Overview
 from apps.incidents.models import Step
 from apps.incidents.shapes import Event
-from apps.retrieval.features import run_views, words
+from apps.retrieval.features import run_views, step_wording, words
 from apps.retrieval.features.words import Kind
 from apps.retrieval.index import vectors
 from apps.retrieval.models import Entry
@@ -44,12 +44,12 @@ class Subject:
 def for_results(subjects: Sequence[Subject], query: Query) -> list[Snippet]:
     """Two queries at most, however many results there are."""
     from_runs = [subject.seen.incident.pk for subject in subjects if subject.view != View.CAUSE]
-    runs = Entry.objects.filter(incident__in=from_runs, is_cause=False).defer("words", "errors", "keys")
+    runs = Entry.objects.filter(incident__in=from_runs, is_cause=False).defer("words", "keys")
     entries = {entry.incident_id: entry for entry in runs} if from_runs else {}
     places = {
-        pk: _best_position(entries[pk], _weights(query, subject.view))
+        pk: _position(subject, entries[pk], query)
         for subject in subjects
-        if subject.view in (View.ERROR, View.WORDS) and (pk := subject.seen.incident.pk) in entries
+        if subject.view in (View.ERROR, View.WORDS, View.SYMPTOM) and (pk := subject.seen.incident.pk) in entries
     }
     wanted = Q(*(Q(incident=pk, position=at) for pk, at in places.items()), _connector=Q.OR)
     steps = {step.incident_id: step for step in Step.objects.filter(wanted).order_by()} if places else {}
@@ -64,15 +64,12 @@ def _snippet(subject: Subject, query: Query, entry: Entry | None, step: Step | N
     if diagnosis := next((d for d in subject.seen.diagnoses if view == View.CAUSE and d.pk == subject.diagnosis), None):
         return Snippet(view, one_line(diagnosis.explanation, LENGTH), diagnosis.position)
     if step:
-        event = Event(agent_name=step.agent_name, input=step.input, output=step.output, error=step.error)
-        return Snippet(view, _from_step(event, query, view), step.position)
-    if entry and view == View.SYMPTOM:
-        return Snippet(view, one_line(entry.passages[0], LENGTH), incident.step_count - 1)
+        return Snippet(view, _from_step(step.as_event(), query, view), step.position)
     if entry and view == View.BEHAVIOUR and isinstance(query, RunQuery):
         theirs = set(entry.behaviour.indices())
         shared = [name for name in query.views.behaviour if words.term(Kind.BEHAVIOUR, name) in theirs]
-        return Snippet(view, one_line("; ".join(shared[:SHOWN_FEATURES]), LENGTH))
-    return Snippet(view, one_line(incident.goal or (entry.passages[1] if entry else ""), LENGTH))
+        return Snippet(view, one_line(f"In both runs: {'; '.join(shared[:SHOWN_FEATURES])}.", LENGTH) if shared else "")
+    return Snippet(view, one_line(incident.goal or incident.title, LENGTH))
 
 
 def _weights(query: Query, view: View) -> Weights:
@@ -81,9 +78,13 @@ def _weights(query: Query, view: View) -> Weights:
     return query.error_lines | (query.error_words if isinstance(query, TextQuery) else {})
 
 
-def _best_position(entry: Entry, weights: Weights) -> int:
-    """Where most of the matched weight first occurs. The goal is at -1."""
+def _position(subject: Subject, entry: Entry, query: Query) -> int:
+    """Where most of the matched weight first occurs. The goal is at -1. A symptom is the last error, or the end."""
     terms, positions = vectors.unpack(entry.terms), vectors.unpack(entry.positions)
+    if subject.view == View.SYMPTOM:
+        of_errors = positions[np.isin(terms, entry.errors.indices())]
+        return int(of_errors.max()) if len(of_errors) else subject.seen.incident.step_count - 1
+    weights = _weights(query, subject.view)
     held = np.isin(terms, list(weights))
     totals: Counter[int] = Counter()
     for term, position in zip(terms[held].tolist(), positions[held].tolist(), strict=True):
@@ -91,21 +92,23 @@ def _best_position(entry: Entry, weights: Weights) -> int:
     return max(totals, key=totals.__getitem__, default=-1)
 
 
-def _from_step(event: Event, query: Query, view: View) -> str:
-    text = run_views.step_text(event)
-    if view == View.ERROR:
-        weights = _weights(query, view)
-        lines = run_views.step_error_lines(event, text)[: run_views.MAX_TERMS]
-        best = max(lines, key=lambda line: sum(weights.get(t, 0) for t in run_views.line_terms(line)), default=text)
-        return one_line(best, LENGTH)
-    text, start = f"{event.agent_name}: {text}", 0
-    if isinstance(query, TextQuery):
-        forms = {
-            f: query.words.get(words.term(Kind.WORD, f), 0) for t in words.tokens(query.text) for f in words.forms(t)
-        }
-        rarest = sorted(forms, key=lambda form: -forms[form])[:MAX_SEARCHED_WORDS]
-        found = next(filter(None, (re.search(re.escape(form), text, re.IGNORECASE) for form in rarest)), None)
-        start = found.start() if found else 0
+def around(text: str, start: int) -> str:
     if start > LEAD_IN:
         return "…" + one_line(text[text.find(" ", start - LEAD_IN, start) + 1 or start :], LENGTH - 1)
     return one_line(text, LENGTH)
+
+
+def _from_step(event: Event, query: Query, view: View) -> str:
+    if view == View.ERROR:
+        weights = _weights(query, view)
+        lines = run_views.step_error_lines(event, run_views.step_text(event))[: run_views.MAX_TERMS]
+        if lines:
+            best = max(lines, key=lambda line: sum(weights.get(term, 0) for term in run_views.line_terms(line)))
+            return one_line(best, LENGTH)
+    text = step_wording.told(event)
+    if view == View.SYMPTOM or not isinstance(query, TextQuery):
+        return one_line(text, LENGTH)
+    forms = {f: query.words.get(words.term(Kind.WORD, f), 0) for t in words.tokens(query.text) for f in words.forms(t)}
+    rarest = sorted(forms, key=lambda form: -forms[form])[:MAX_SEARCHED_WORDS]
+    found = next(filter(None, (re.search(re.escape(form), text, re.IGNORECASE) for form in rarest)), None)
+    return around(text, found.start() if found else 0)

@@ -29,6 +29,8 @@ UNFOLDED_CHARACTERS = 1000
 UNFOLDED_LINES = 12
 SHOWN_CHARACTERS = 30_000
 
+VIEW_NAMES = {"symptom": "how it ends", "behaviour": "what it did"}
+
 BEST_FIRST = [*WORTH_TRYING, *KNOWN_TO_FAIL]
 
 register.filter("one_line", one_line)
@@ -71,6 +73,11 @@ def step_url(context: template.Context, position: int) -> str:
 def listed(values: Sequence[str]) -> str:
     """Unlike `join`, it leaves the escaping to the filter after it."""
     return ", ".join(values)
+
+
+@register.filter
+def views(matched_on: Sequence[str]) -> str:
+    return ", ".join(VIEW_NAMES.get(view, view) for view in matched_on)
 
 
 @register.filter

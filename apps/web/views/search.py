@@ -1,39 +1,39 @@
-import re
+from dataclasses import replace
 from typing import Any
 
-from django.core.paginator import Paginator
+from django.contrib import messages
+from django.core.paginator import Page, Paginator
 from django.http import HttpRequest, HttpResponse, QueryDict
-from django.shortcuts import redirect
+from django.shortcuts import get_object_or_404, redirect
 from django.template.response import TemplateResponse
-from django.urls import reverse
 
 from apps.core import bodies
 from apps.core.errors import Invalid, Refusal
 from apps.core.json_text import mend_text
+from apps.core.validation import validated
 from apps.diagnosis import leads
 from apps.fixes.overview import overviews
 from apps.incidents.models import Incident
-from apps.incidents.shapes import Trajectory
 from apps.ingest.formats import detect
 from apps.lessons import choosing, failures
 from apps.lessons.failures import Failure
 from apps.problems import details
 from apps.retrieval import search as retrieval
-from apps.retrieval.query.filters import Filters
+from apps.retrieval.query import syntax
+from apps.retrieval.results import facets
+from apps.retrieval.saved_searches import SearchDraft
 from apps.runs.models import Tally
 from apps.teams import projects
 from apps.teams.access import Actor
-from apps.web import beside, facets, marking, posts
-from apps.web.access import member_form, member_page
+from apps.usecases.searches import delete_search, save_search
+from apps.web import beside, marking, posts
+from apps.web.access import is_scripted, member_form, member_page
+from apps.web.search_state import SearchState
 
 RESULTS = 20
 
 # Without a query, this many of the newest can be paged through, and are counted in the facets.
 BROWSED = 5000
-
-# A few plain words make a link worth sharing. Anything else was pasted, and may hold what no URL should.
-PLAIN_WORDS = re.compile(r"(?:[^\W\d_]{1,16}(?:[ ,.?'-]+|$)){0,16}")
-HTTP_STATUS = re.compile(r"\b[45]\d\d\b")  # one counts as a word
 
 
 @member_page
@@ -41,25 +41,52 @@ def search(request: HttpRequest, actor: Actor) -> HttpResponse:
     sent = request.POST if request.method == "POST" else request.GET
     try:
         return _search(request, actor, sent)
-    except Refusal as refusal:  # what was pasted stays in the box
-        context = {"query": mend_text(sent.get("q", "")), "error": refusal.detail}
+    except Refusal as refusal:
+        if is_scripted(request):
+            raise
+        context = {"query": mend_text(sent.get("q", "")), "error": refusal.detail}  # what was pasted stays in the box
         return TemplateResponse(request, "web/search.html", context, status=refusal.status)
 
 
 def _search(request: HttpRequest, actor: Actor, sent: QueryDict) -> HttpResponse:
-    query, filters = posts.text(sent, "q"), posts.form(sent, Filters)
-    if request.method == "POST" and PLAIN_WORDS.fullmatch(HTTP_STATUS.sub("status", query, count=1)):
-        given = {name: value for name in ("q", *Filters.model_fields) if (value := posts.text(sent, name))}
-        return redirect(reverse("search", query=given))
-    context = _found(actor, query, filters) if query else _newest(actor, filters, sent)
+    state = SearchState.of_form(sent, actor.team)
+    if request.method == "POST" and not is_scripted(request):
+        if state.is_in_address:
+            return redirect(state.address())
+        if request.get_full_path() != state.address():  # the paste stays in the body, and its filters join the address
+            return redirect(state.address(), preserve_request=True)
+    context = _by_words(actor, state) if state.query else _newest(actor, state)
     context |= {
-        "query": query,
-        "marks": marking.of_query(query),
-        "is_empty": not Incident.objects.listed_for(actor.team).exists(),
+        "state": state,
+        "query": state.query,
+        "marks": marking.of_query(state.query),
+        "lost_its_query": "pasted" in sent and not state.query,
+        "saved_searches": actor.team.searches.exclude(name="").defer("query").order_by("name"),
     }
-    if context["is_empty"]:
-        context["has_runs"] = Tally.objects.filter(project__in=actor.team.projects.all()).exists()
+    if is_scripted(request):
+        return TemplateResponse(request, "web/_found.html", context)
+    if not Incident.objects.listed_for(actor.team).exists():
+        context |= {"is_empty": True, "has_runs": Tally.objects.filter(project__in=actor.team.projects.all()).exists()}
     return TemplateResponse(request, "web/search.html", context)
+
+
+@member_form
+def save(request: HttpRequest, actor: Actor) -> HttpResponse:
+    state, is_link = SearchState.of_form(request.POST, actor.team), "link" in request.POST
+    if not (is_link or posts.text(request.POST, "name")):
+        raise Invalid("Give the search a name.")
+    given = {"query": state.query, "is_text": state.is_text, "filters": state.filters.as_parameters()}
+    given["name"] = "" if is_link else posts.text(request.POST, "name")
+    saved = save_search(actor, validated(SearchDraft, given, "The form"))
+    options = state.options.model_copy(update={"saved": saved.uid, "read": None})
+    return redirect(replace(state, saved=saved, options=options).address())
+
+
+@member_form
+def delete(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
+    delete_search(actor, get_object_or_404(actor.team.searches, uid=id))
+    messages.success(request, "The search is deleted, and its link no longer opens.")
+    return redirect("search")
 
 
 @member_form
@@ -68,15 +95,18 @@ def similar(request: HttpRequest, actor: Actor) -> HttpResponse:
     reading = detect.read_body(bodies.read(request))
     if not reading.runs:
         raise Invalid("The file marks all of its runs as passed.")
-    trajectory, filters = reading.runs[0].bundle.trajectory, posts.form(request.GET, Filters)
+    trajectory, state = reading.runs[0].bundle.trajectory, SearchState.of_form(request.GET, actor.team)
     own = list(projects.live(actor.team).select_related("team"))
     # Of several, only the filter can tell which the run belongs to.
-    project = own[0] if len(own) == 1 else next((each for each in own if str(each) == filters.project), None)
+    project = own[0] if len(own) == 1 else next((each for each in own if str(each) == state.filters.project), None)
     located = leads.of_query(actor, project, trajectory)
     problem = details.problem_with(project, located.explanation.findings[0]) if project else None
-    context = _found(actor, trajectory, filters, failures.of_run(trajectory, located.explanation.findings, problem))
+    asked = retrieval.begin(actor.team, trajectory, RESULTS, filters=state.filters)
+    context = _found(actor, state, asked, failures.of_run(trajectory, located.explanation.findings, problem))
     context |= beside.context(actor.team, trajectory, located.nearest_passed_run)
     context |= {
+        "state": state,
+        "is_of_a_trace": True,
         "runs": len(reading.runs),
         "needs_a_project": project is None and bool(own),
         "problem": problem,
@@ -87,27 +117,42 @@ def similar(request: HttpRequest, actor: Actor) -> HttpResponse:
     return TemplateResponse(request, "web/_found.html", context)
 
 
-def _found(actor: Actor, query: str | Trajectory, filters: Filters, failure: Failure | None = None) -> dict[str, Any]:
-    asked = retrieval.begin(actor.team, query, RESULTS, filters=filters)
-    results = asked.results(collapse=True)
-    found = [result.incident.pk for result in results]
-    return {
-        "results": results,
-        "lessons": choosing.choose(actor, asked, failure=failure).lessons,
+def _by_words(actor: Actor, state: SearchState) -> dict[str, Any]:
+    """A short error can look typed. If nothing holds what it quotes, it is searched for as any paste is."""
+    typed = None if state.is_text else syntax.read(state.query)
+    if typed and typed.phrases:
+        asked = retrieval.begin(actor.team, typed, RESULTS, filters=state.filters)
+        if (asked.holders and asked.holders.snippets) or state.options.read:
+            return _found(actor, state, asked) | {"phrases": typed.phrases}
+    asked = retrieval.begin(actor.team, state.query, RESULTS, filters=state.filters)
+    return _found(actor, state, asked) | {"missing_phrases": typed.phrases if typed else []}
+
+
+def _found(actor: Actor, state: SearchState, asked: retrieval.Search, failure: Failure | None = None) -> dict[str, Any]:
+    matches = asked.matches(collapse=not state.options.every)
+    page = Paginator(matches.best, RESULTS).get_page(state.options.page)
+    return _paged(state, page) | {
+        "results": matches.results((page.number - 1) * RESULTS),
+        "lessons": choosing.choose(actor, asked, failure=failure).lessons if page.number == 1 else [],
         "is_ranked": True,
-        "filters": filters,
-        "facets": facets.count(found, actor.team, filters),
+        "can_expand": state.options.every or len(matches.best) < len(matches.ranking),
+        "is_partial": matches.is_partial,
+        "facets": matches.facets(state.filters),
     }
 
 
-def _newest(actor: Actor, filters: Filters, sent: QueryDict) -> dict[str, Any]:
-    visible, only = Incident.objects.listed_for(actor.team), filters.incidents(actor.team)
+def _newest(actor: Actor, state: SearchState) -> dict[str, Any]:
+    visible, only = Incident.objects.listed_for(actor.team), state.filters.incidents(actor.team)
     newest = list((visible if only is None else only).order_by("-pk").values_list("pk", flat=True)[:BROWSED])
-    page = Paginator(newest, RESULTS).get_page(sent.get("page"))
-    return {
+    page = Paginator(newest, RESULTS).get_page(state.options.page)
+    return _paged(state, page) | {
         "results": overviews(visible.filter(pk__in=list(page)).order_by("-pk"), actor.team),
-        "page": page,
-        "is_capped": len(newest) == BROWSED,
-        "filters": filters,
-        "facets": facets.count(newest, actor.team, filters),
+        "is_partial": len(newest) == BROWSED,
+        "facets": facets.count(newest, {}, actor.team, state.filters),
     }
+
+
+def _paged(state: SearchState, page: "Page[Any]") -> dict[str, Any]:
+    around = {"Previous": page.number - 1, "Next": page.number + 1}
+    turns = {label: (n, state.address(n)) for label, n in around.items() if n in page.paginator.page_range}
+    return {"page": page, "turns": turns}

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+from urllib.parse import parse_qs, urlsplit
 
 import click
 
@@ -13,20 +14,32 @@ from errorhub_client.cli.options import together
 from errorhub_client.client import Client
 from errorhub_client.shapes import Json, Retrieval
 
-search_options = together(
-    click.option("-k", type=click.IntRange(1, 100), default=5, show_default=True, help="How many results."),
-    click.option("--min-score", type=click.FloatRange(0, 1), help="0 gives the nearest, however far they are."),
-    click.option("--min-lesson-score", type=click.FloatRange(0, 1), help="The least chance of the same fault."),
+filter_options = together(
     click.option("--project", metavar="TEAM/PROJECT"),
     click.option("--scope", type=click.Choice(["own", "shared"])),
     click.option("--framework"),
     click.option("--agent"),
+    click.option("--release"),
+    click.option("--model"),
+    click.option("--environment"),
     click.option("--category"),
     click.option("--since", metavar="DATE"),
     click.option("--confirmed", is_flag=True, help="Only with a confirmed diagnosis."),
     click.option("--verified-fix", is_flag=True, help="Only with a verified fix."),
+)
+
+search_options = together(
+    click.option("-k", type=click.IntRange(1, 100), default=5, show_default=True, help="How many results."),
+    click.option("--page", type=click.IntRange(1), help="Of k results each. It also counts them."),
+    click.option("--min-score", type=click.FloatRange(0, 1), help="0 gives the nearest, however far they are."),
+    click.option("--min-lesson-score", type=click.FloatRange(0, 1), help="The least chance of the same fault."),
+    filter_options,
     click.option("--context", is_flag=True, help="Print only the lessons, ready for a prompt."),
     output.json_option,
+)
+
+query_option = click.option(
+    "--query", "-q", help='In place of words: with "quoted phrases" and filters such as release:1.4.'
 )
 
 trace_id_option = click.option("--trace-id", help="Which run, in a file of several.")
@@ -34,15 +47,30 @@ trace_id_option = click.option("--trace-id", help="Which run, in a file of sever
 
 @click.command()
 @click.argument("words", nargs=-1)
+@query_option
+@click.option("--saved", metavar="NAME_OR_ID", help="Run one of `ehub searches list`.")
 @search_options
-def search(words: Sequence[str], **options: Any) -> None:
+def search(words: Sequence[str], query: str | None, saved: str | None, **options: Any) -> None:
     """Find failures like some words, or like a traceback on standard input."""
+    if bool(words) + bool(query) + bool(saved) > 1:
+        raise click.UsageError("Give only one of words, --query and --saved.")
+    asked = {"query": query} if query else {} if saved else {"text": text_of(words)}
+    with Client() as hub:
+        _find(hub, asked or {"saved": saved_id(hub, saved or "")}, **options)
+
+
+def text_of(words: Sequence[str]) -> str:
     piped = list(words) == ["-"] or (not words and not sys.stdin.isatty())
     text = sys.stdin.buffer.read().decode(errors="replace") if piped else " ".join(words)
     if not text.strip():
         raise click.UsageError("Give some words, or pipe a traceback in.")
-    with Client() as hub:
-        _find(hub, {"text": text}, **options)
+    return text
+
+
+def saved_id(hub: Client, given: str) -> str:
+    """From its name, its id or its link."""
+    named = (saved["id"] for saved in hub.searches() if saved["name"].casefold() == given.casefold())
+    return next(named, None) or parse_qs(urlsplit(given).query).get("saved", [given])[0]
 
 
 @click.command()
@@ -69,6 +97,7 @@ def _find(
     hub: Client,
     query: Json,
     k: int,
+    page: int | None,
     min_score: float | None,
     min_lesson_score: float | None,
     context: bool,
@@ -77,7 +106,12 @@ def _find(
 ) -> None:
     filters = {name: value for name, value in only.items() if value}
     found: Retrieval = hub.retrieve(
-        **query, k=k, min_score=min_score, min_lesson_score=min_lesson_score, filters=filters
+        **query,
+        offset=page and (page - 1) * k,
+        k=k,
+        min_score=min_score,
+        min_lesson_score=min_lesson_score,
+        filters=filters,
     )
     is_found = found["results"] or found.get("lessons", [])
     if as_json:
@@ -91,6 +125,8 @@ def _find(
             output.show(*lesson_views.lesson(lesson), "")
         if found["results"]:
             output.show(views.results(found["results"]))
+        if "total" in found:
+            output.note(f"{output.counted(found['total'], 'result')}{' or more' * found['is_partial']} in all.", "dim")
     else:
         output.note("Nothing similar. With --min-score 0 you get the nearest anyway.")
     if not is_found:

@@ -24,6 +24,7 @@ from errorhub_client.cli import (
     recovering,
     repairing,
     runs,
+    searches,
     settings,
     shipping,
     testing,
@@ -67,7 +68,7 @@ def ehub() -> None:
 for command in (
     *(access.login, access.mcp),
     *(transfer.push, transfer.convert, transfer.pull, exporting.export),
-    *(finding.search, finding.similar, finding.show, diagnosing.diagnose),
+    *(finding.search, searches.searches, finding.similar, finding.show, diagnosing.diagnose),
     *(lessons.lesson, lessons.pitfalls),
     problems.problems,
     *(runs.runs, runs.outcome, rates.rates, detecting.detect, detecting.review),

@@ -35,11 +35,14 @@ def results(found: Sequence[Result]) -> Table:
         lines = [text(result["title"], "bold", LINE_LENGTH)]
         if result["diagnosis"]:
             lines.append(Text("Cause: ") + text(result["diagnosis"]["explanation"], length=LINE_LENGTH))
+        if other := result.get("problem_diagnosis"):
+            lines.append(text(f"Cause in the same problem: {other['explanation']}", length=LINE_LENGTH))
         if result["snippet"]["view"] not in ("cause", "task"):
             lines.append(
                 text(f"Matched on {result['snippet']['view']}: {result['snippet']['text']}", "dim", LINE_LENGTH)
             )
-        for fix in sorted(result["fixes"], key=lambda fix: fix["verdict"] != "verified")[:2]:
+        fixes = [*filter(None, [result.get("problem_fix")]), *result["fixes"]]
+        for fix in sorted(fixes, key=lambda fix: fix["verdict"] != "verified")[:2]:
             lines.append(
                 Text.assemble("Fix (", output.verdict(fix["verdict"]), "): ", text(fix["summary"], "", LINE_LENGTH))
             )
