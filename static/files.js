@@ -1,22 +1,22 @@
 // A file is sent as the whole body, so that the hub can keep it in memory.
-import { UNEXPLAINED, headers, notice } from "./forms.js";
+import { headers, notice, refusalOf } from "./forms.js";
 
 export function optionsOf(form) {
   return [...new FormData(form)].filter(([name, value]) => value && !["csrfmiddlewaretoken", "acting_for"].includes(name));
 }
 
-export function send(url, options, file, onProgress = () => {}) {
+export function send(form, url, options, file, onProgress = () => {}) {
   const request = new XMLHttpRequest(); // fetch cannot report an upload's progress
   request.open("POST", `${url}?${new URLSearchParams(options)}`);
   request.setRequestHeader("Content-Type", "application/octet-stream");
+  request.setRequestHeader("X-File-Name", encodeURIComponent(file.name.toWellFormed?.() ?? file.name)); // an address may be logged
   for (const header of Object.entries(headers())) request.setRequestHeader(...header);
   request.upload.onprogress = (event) => onProgress(event.loaded / event.total);
   return new Promise((resolve, reject) => {
     request.onerror = () => reject(new Error("It could not be sent. If it is a folder, zip it first."));
     request.onload = () => {
-      const isSentence = request.getResponseHeader("Content-Type")?.startsWith("text/plain");
       if (request.status < 300) resolve(request);
-      else reject(new Error(isSentence ? request.responseText : UNEXPLAINED));
+      else reject(Object.assign(refusalOf((name) => request.getResponseHeader(name), request.responseText, form), { request }));
     };
     request.send(file);
   });
@@ -47,7 +47,7 @@ document.addEventListener("submit", async (event) => {
   event.preventDefault();
   form.querySelector(":scope > .notice")?.remove();
   try {
-    const reply = await send(form.action, optionsOf(form), form.querySelector("[type=file]").files[0]);
+    const reply = await send(form, form.action, optionsOf(form), form.querySelector("[type=file]").files[0]);
     location.assign(reply.getResponseHeader("Location"));
   } catch (error) {
     form.append(notice("error", error.message));

@@ -36,20 +36,39 @@ async function goTo(address, form) {
   location.reload();
 }
 
-// Throws the hub's own sentence if it refuses.
-export async function post(address, body) {
+function labelOf(field) {
+  const [label] = field.labels ?? [];
+  const words = [...(label?.childNodes ?? [])].filter((node) => !node.contains(field)).map((node) => node.textContent);
+  return field.ariaLabel || words.join(" ").replace(/\s+/g, " ").trim().replace(/:.*|\?$/, "");
+}
+
+// Only the page knows what a field is called, so its label is put into the hub's sentence here.
+function labelled(header, text, form) {
+  for (const field of form?.querySelectorAll("[aria-invalid]") ?? []) field.ariaInvalid = null;
+  const names = header("X-Fields")?.split(" ") ?? [];
+  const fields = [...(form?.elements ?? [])].filter((each) => each.type !== "hidden");
+  const field = names.flatMap((name) => fields.filter((each) => each.name === name || name.endsWith(`_${each.name}`))).find(labelOf);
+  if (field) field.ariaInvalid = "true";
+  return field ? text.replace(/“[^”]*”/, () => `“${labelOf(field)}”`) : text;
+}
+
+export function refusalOf(header, text, form) {
+  return new Error(header("Content-Type")?.startsWith("text/plain") ? labelled(header, text, form) : UNEXPLAINED);
+}
+
+export async function post(address, body, form) {
   body.delete("csrfmiddlewaretoken");
   const reply = await fetch(address, { method: "POST", headers: headers(), body }).catch(() => {
     throw new Error("The hub does not answer. Try again in a moment.");
   });
   if (reply.ok) return reply;
-  throw new Error(reply.headers.get("Content-Type")?.startsWith("text/plain") ? await reply.text() : UNEXPLAINED);
+  throw refusalOf((name) => reply.headers.get(name), await reply.text(), form);
 }
 
 async function submit(form, submitter) {
   const body = new URLSearchParams(new FormData(form, submitter));
   // Not `form.action`, which a button named "action" takes over.
-  const reply = await post(form.getAttribute("action") ?? location.pathname, body);
+  const reply = await post(form.getAttribute("action") ?? location.pathname, body, form);
   if (reply.status !== 204) throw new Error(UNEXPLAINED);
   form.dispatchEvent(new CustomEvent("saved", { bubbles: true, detail: { submitter, body } }));
   return reply.headers.get("Location");
@@ -71,6 +90,7 @@ document.addEventListener("submit", async (event) => {
     addEventListener("pageshow", () => (form.ariaBusy = null), { once: true });
   } catch (error) {
     place.appendChild(notice("error", ...withNames(error.message))).scrollIntoView({ block: "nearest" });
+    form.querySelector("[aria-invalid]")?.focus();
     form.ariaBusy = null;
   }
 });
@@ -85,7 +105,14 @@ document.addEventListener("htmx:beforeOnLoad", (event) => {
   event.detail.elt.replaceWith(notice("info", "It is ready. Reload the page to see it, once you have sent what you typed."));
 });
 
-document.addEventListener("htmx:responseError", ({ detail: { elt, xhr } }) => {
-  const isSentence = xhr.getResponseHeader("Content-Type")?.startsWith("text/plain");
-  elt.replaceWith(notice("error", isSentence ? xhr.responseText : "This part could not be loaded. Reload the page."));
+document.addEventListener("htmx:afterSwap", ({ target, detail: { xhr } }) => {
+  const said = xhr.getResponseHeader("X-Fields") && target.querySelector(".notice.error");
+  if (said) said.textContent = labelled((name) => xhr.getResponseHeader(name), said.textContent, target.closest("form"));
+});
+
+document.addEventListener("htmx:responseError", ({ detail: { elt, target, xhr } }) => {
+  const { message } = refusalOf((name) => xhr.getResponseHeader(name), xhr.responseText, elt.closest("form"));
+  const said = notice("error", message === UNEXPLAINED ? "This part could not be loaded. Reload the page." : message);
+  if (elt.matches("button")) target.replaceChildren(said);
+  else elt.replaceWith(said);
 });

@@ -3,6 +3,7 @@ import "./forms.js";
 import "./files.js";
 import "./search.js";
 import "./selection.js";
+import "./steps.js";
 import "./upload.js";
 
 document.addEventListener("click", async (event) => {
@@ -41,30 +42,16 @@ document.addEventListener("keydown", (event) => {
   event.target.closest(".panel").querySelector("button").click();
 });
 
-function isInView(step) {
-  const { top, bottom } = step.getBoundingClientRect();
-  return bottom > 0 && top < innerHeight;
-}
-
-document.addEventListener("keydown", (event) => {
-  const direction = { j: 1, k: -1 }[event.key];
-  const steps = [...document.querySelectorAll(".steps > .step")];
-  if (!direction || !steps.length || event.ctrlKey || event.metaKey || event.altKey) return;
-  if (event.target.closest("input, textarea, select")) return;
-  const here = steps.findIndex((step) => step.matches(":target") && isInView(step));
-  const next = here < 0 ? (steps.find(isInView) ?? steps[0]) : steps[here + direction];
-  if (next) return location.replace(`#${next.id}`);
-  const page = document.querySelector(`.pages [rel=${direction > 0 ? "next" : "prev"}]`);
-  if (page) location.assign(`${page.href}#step-${Number(steps[here].id.slice("step-".length)) + direction}`);
-});
-
-// A button or link with `aria-keyshortcuts` is pressed by that key. Holding the key presses it once.
+// A button or link with `aria-keyshortcuts` is pressed by that key, and a field is entered. Holding the key presses it once.
 document.addEventListener("keydown", (event) => {
   if (event.key === "Escape" && event.target.matches(".verdict textarea")) event.target.blur();
   if (event.repeat || event.ctrlKey || event.metaKey || event.altKey || event.target.closest("input, textarea, select")) return;
   const controls = [...document.querySelectorAll("[aria-keyshortcuts]")];
   if (document.querySelector("form[aria-busy]")) return;
-  controls.find((control) => control.getAttribute("aria-keyshortcuts") === event.key?.toLowerCase())?.click();
+  const control = controls.find((each) => each.getAttribute("aria-keyshortcuts") === event.key?.toLowerCase());
+  if (!control?.matches("input")) return control?.click();
+  event.preventDefault();
+  control.focus();
 });
 
 document.addEventListener("selectionchange", () => {

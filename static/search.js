@@ -25,9 +25,9 @@ function setUpSearch(form) {
   const fieldsWith = (control) => [...optionsOf(form).filter(([name]) => name !== "name"), ...(control?.name ? [[control.name, control.value]] : [])];
 
   async function fetched(fields) {
-    if (!trace) return (await post(form.action, new URLSearchParams([["q", ""], ...fields]))).text();
+    if (!trace) return (await post(form.action, new URLSearchParams([["q", ""], ...fields]), form)).text();
     const options = fields.filter(([name]) => !["q", "was_q", "saved", "read"].includes(name));
-    return (await send(form.dataset.similar, options, trace)).responseText;
+    return (await send(form, form.dataset.similar, options, trace)).responseText;
   }
 
   // Returns whether it is still the latest search, and succeeded.
@@ -80,7 +80,7 @@ function setUpSearch(form) {
     try {
       const body = new URLSearchParams(new FormData(form, button));
       body.set("q", form.elements.was_q.value); // what the results are for, whatever has been typed since
-      const address = (await post(button.formAction, body)).headers.get("Location");
+      const address = (await post(button.formAction, body, form)).headers.get("Location");
       if (button.name !== "link") return location.assign(address);
       box.value = "";
       if (!(await show([...new URL(address, location.href).searchParams]))) return;

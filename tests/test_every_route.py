@@ -24,7 +24,8 @@ OWN = """metrics password otlp/v1/traces otlp/v1/logs
     api/v1/evaluations api/v1/evaluations/plan evaluations evaluations/start
     api/v1/cases api/v1/cases/preview api/v1/cases/export api/v1/test-runs cases cases/new cases/export test-runs
     api/v1/shipments api/v1/branches shipments
-    api/v1/searches searches/new
+    api/v1/searches searches/new api/v1/compare compare uploads/first
+    api/v1/doubts api/v1/map taxonomy/map taxonomy/doubts
     runs review pitfalls api/v1/pitfalls
     api/v1/strategies api/v1/manual recovery recovery/manual
     api/v1/checks api/v1/checks/trial api/v1/tools api/v1/rubric api/v1/regrouping
@@ -38,7 +39,8 @@ OF_A_TEAM = """
     api/v1/incidents/{}/hide api/v1/incidents/{}/category api/v1/incidents/{}/notes api/v1/incidents/{}/compare/{}
     api/v1/diagnoses/{} api/v1/diagnoses/{}/correction api/v1/fixes/{} api/v1/fixes/{}/experiments
     api/v1/fixes/{}/replications api/v1/notes/{} api/v1/categories/{} api/v1/inductions/{} api/v1/problems/{}
-    api/v1/searches/{} searches/{}/delete
+    api/v1/searches/{} searches/{}/delete uploads/{} diagnoses/{}/undo diagnoses/{}/edit fixes/{}/edit notes/{}/edit
+    api/v1/categories/{}/members api/v1/diagnoses/{}/revisions api/v1/fixes/{}/revisions api/v1/notes/{}/revisions
     api/v1/runs/{} api/v1/runs/{}/bundle api/v1/runs/{}/hide
     api/v1/incidents/{}/steps/{}/prompt api/v1/experiments/{}/withdrawal fixes/{}/experiments experiments/{}/withdrawal
     api/v1/cases/{} api/v1/cases/{}/preview api/v1/cases/{}/trial api/v1/cases/{}/results api/v1/test-runs/{}

@@ -2,20 +2,22 @@
 
 import functools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar, cast
 
 from django.core.exceptions import ValidationError
 from django.db.models import Model, QuerySet
 from django.http import Http404
 from django.shortcuts import get_object_or_404
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import serializers
 from rest_framework.exceptions import NotFound
 from rest_framework.generics import GenericAPIView
 from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.pagination import CursorPagination
 from rest_framework.request import Request
 from rest_framework.response import Response
+from rest_framework.utils.urls import replace_query_param
 
 from apps.api.schema import query_parameters
 from apps.core import bodies, limits
@@ -31,6 +33,7 @@ from apps.teams.models import Project
 Row = TypeVar("Row", bound=Model)
 
 PAGING = ("cursor", "limit")
+BAD_CURSOR = "The cursor is not one that this list gave out."
 
 
 class NewestFirst(CursorPagination):
@@ -43,7 +46,14 @@ class NewestFirst(CursorPagination):
         try:
             return super().paginate_queryset(*args, **kwargs)
         except (ValueError, NotFound, ValidationError):
-            raise Invalid("The cursor is not one that this list gave out.") from None
+            raise Invalid(BAD_CURSOR) from None
+
+
+class WholeListSerializer(serializers.Serializer[Any]):
+    """A reply whose `results` are worked out together. They come in pages only if `limit` asks for that."""
+
+    next = serializers.CharField(allow_null=True, required=False)
+    previous = serializers.CharField(allow_null=True, required=False)
 
 
 class AlwaysJson(DefaultContentNegotiation):
@@ -54,7 +64,7 @@ class AlwaysJson(DefaultContentNegotiation):
 class Endpoint(GenericAPIView[Any]):
     content_negotiation_class = AlwaysJson
     pagination_class: type[CursorPagination] = NewestFirst
-    is_list = False
+    is_list = is_paged = False
 
     # False where a POST only asks a question, so that a read-only token may send it.
     writes = True
@@ -92,34 +102,67 @@ class Endpoint(GenericAPIView[Any]):
         given = self.request.query_params.dict()
         if "\0" in "".join(given.values()):  # Postgres takes none
             raise Invalid("The query string holds a null character.")
+        if self.is_paged:
+            given = {name: value for name, value in given.items() if name not in PAGING}
         if self.is_list:  # where an empty filter is no filter
-            given = {name: value.strip() for name, value in given.items() if value.strip() and name not in PAGING}
+            given = {name: value.strip() for name, value in given.items() if value.strip()}
         return validated(shape, given, "The query string")
 
     def page(self, rows: QuerySet[Row]) -> list[Row]:
-        if not re.fullmatch("[1-9][0-9]{0,8}", self.request.query_params.get("limit", "1")):
-            raise Invalid("The query string: limit must be a whole number above zero.")
+        self._limit()
         return list(self.paginate_queryset(rows) or [])
+
+    def part_of(self, whole: Sequence[object], page_size: int | None) -> dict[str, object]:
+        """The cursor of a whole list is a place in it."""
+        size, cursor = self._limit() or page_size or len(whole), self.request.query_params.get("cursor", "0")
+        if not re.fullmatch("[0-9]{1,9}", cursor):
+            raise Invalid(BAD_CURSOR)
+        start, here = int(cursor), self.request.build_absolute_uri()
+        return {
+            "results": whole[start : start + size],
+            "next": replace_query_param(here, "cursor", start + size) if start + size < len(whole) else None,
+            "previous": replace_query_param(here, "cursor", max(0, start - size)) if start else None,
+        }
+
+    def _limit(self) -> int | None:
+        if (given := self.request.query_params.get("limit")) is None:
+            return None
+        if not re.fullmatch("[1-9][0-9]{0,8}", given):
+            raise Invalid("The query string: limit must be a whole number above zero.")
+        return min(int(given), NewestFirst.max_page_size)
 
 
 def operation(
-    serializer: Any, status: int = 200, *, many: bool = False, query: type[Strict] = Strict, **schema: Any
+    serializer: Any,
+    status: int = 200,
+    *,
+    many: bool = False,
+    query: type[Strict] = Strict,
+    page_size: int | None = None,
+    **schema: Any,
 ) -> Callable[[Callable[..., object]], Callable[..., Response]]:
     """Documents a method, and serializes what it returns unless that is a Response. With `many`, that is one page."""
     schema = {"responses": {status: serializer(many=True) if many else serializer}} | schema
-    documented = extend_schema(parameters=[*query_parameters(query), *schema.pop("parameters", [])], **schema)
+    parameters = [*query_parameters(query), *schema.pop("parameters", [])]
 
     def decorate(method: Callable[..., object]) -> Callable[..., Response]:
+        is_whole = (
+            method.__name__ == "get" and isinstance(serializer, type) and issubclass(serializer, WholeListSerializer)
+        )
+        paging = [OpenApiParameter("cursor", str), OpenApiParameter("limit", int)] if is_whole else []
+
         @functools.wraps(method)
         def respond(self: Endpoint, request: Request, **path: str) -> Response:
-            self.is_list = many
+            self.is_list, self.is_paged = many, many or is_whole
             if many:
                 self.query(query)  # which refuses an unknown filter
             if isinstance(value := method(self, **path), Response):
                 return value
+            if is_whole and isinstance(value, dict):
+                value |= self.part_of(value["results"], page_size)
             data = serializer and serializer(value, many=many, context={"request": request}).data
             return self.get_paginated_response(data) if many else Response(data, status)
 
-        return documented(respond)
+        return extend_schema(parameters=parameters + paging, **schema)(respond)
 
     return decorate

@@ -71,7 +71,7 @@ class DiagnosisSerializer(LayerSerializer):
         fields = [
             *("id", "incident", "team", "visibility", "method", "source", "state"),
             *("position", "agent", "failure_mode", "explanation", "evidence", "created_at", "reviewed_at"),
-            "intervention_verified",
+            *("intervention_verified", "edited_at"),
         ]
 
 
@@ -88,7 +88,7 @@ class FixSerializer(LayerSerializer):
     class Meta:
         model = Fix
         fields = ["id", "incident", "team", "visibility", "summary", "change", "strategy"]
-        fields += ["verdict", "assessment", "created_at"]
+        fields += ["verdict", "assessment", "created_at", "edited_at"]
 
 
 class StepSerializer(serializers.ModelSerializer[Step]):

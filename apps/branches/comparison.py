@@ -23,7 +23,7 @@ class Comparison:
 
     @cached_property
     def first_difference(self) -> int | None:
-        return divergence.first_difference(self.original.events, self.rerun.events)
+        return divergence.compare(self.original.events, self.rerun.events).parts_at()
 
     @cached_property
     def rows(self) -> list[alignment.Row]:

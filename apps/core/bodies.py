@@ -1,6 +1,7 @@
 """Request bodies: read into memory only, and never past the limit."""
 
 from collections.abc import Iterable, Iterator
+from urllib.parse import unquote
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from django.http import HttpRequest
@@ -9,6 +10,7 @@ from apps.core import compression, json_text, limits
 from apps.core.errors import TooLarge, Unreadable
 from apps.core.types import Json
 
+MAX_FILE_NAME = 255
 BODY = "The request body"
 
 # Most clients send the whole body before they read the reply, and would see only a broken pipe.
@@ -63,3 +65,11 @@ def draining(application: WSGIApplication) -> WSGIApplication:
                 break
 
     return drained
+
+
+def file_name(request: HttpRequest) -> str:
+    """Of the file that the body is. It comes percent-encoded in a header, since an address may be logged."""
+    name = json_text.mend_text(unquote(request.headers.get("X-File-Name", "")))
+    if len(name) > MAX_FILE_NAME:
+        raise TooLarge(f"The file's name is longer than the limit of {MAX_FILE_NAME} characters.")
+    return " ".join(name.split())

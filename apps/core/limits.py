@@ -67,6 +67,9 @@ class Limits(Variables):
     # Each diagnosis that comes with a run is embedded in that run's job.
     MAX_LAYERS: PositiveInt = 500
 
+    # Of one diagnosis, fix or note. Each is read whenever text in its incident is hidden.
+    MAX_REVISIONS: PositiveInt = 100
+
     # A verdict is computed from all of a fix's trials while the client waits. Hundreds settle any effect that matters.
     MAX_TRIALS: PositiveInt = 1000
     MAX_EXPERIMENTS: PositiveInt = 200

@@ -2,6 +2,7 @@
 
 import json
 import unicodedata
+from collections.abc import Sequence
 
 from apps.core.types import Json
 
@@ -21,6 +22,12 @@ def one_line(text: str, length: int) -> str:
         return line
     cut = line[: length - 1]
     return (cut.rsplit(" ", 1)[0] if " " in cut[length // 2 :] else cut) + "…"
+
+
+def common_start(one: Sequence[object], other: Sequence[object]) -> int:
+    """Its length."""
+    pairs = enumerate(zip(one, other, strict=False))
+    return next((n for n, (a, b) in pairs if a != b), min(len(one), len(other)))
 
 
 def counted(number: int, noun: str) -> str:

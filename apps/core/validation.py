@@ -1,6 +1,7 @@
 """Turns pydantic's findings into a sentence that names the place and the cause, and never repeats the value."""
 
 from typing import TypeVar
+from urllib.parse import quote
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
@@ -19,6 +20,7 @@ PLAIN_WORDS = {
     "string_type": "must be a string",
 }
 MAX_NAME_LENGTH = 60
+FORM = "The form"
 
 
 def validated(shape: type[Shape], value: Json, name: str) -> Shape:
@@ -26,16 +28,27 @@ def validated(shape: type[Shape], value: Json, name: str) -> Shape:
         return shape.model_validate(value)
     except ValidationError as error:
         first, *others = error.errors(include_input=False, include_url=False)
+        if name == FORM:
+            raise _in_a_form(first) from None
         more = f" ({len(others):,} more faults follow)" if others else ""
-        raise Invalid(f"{name}: {_describe(first)}{more}.") from None
+        place = "".join(f"[{part}]" if isinstance(part, int) else f".{part[:MAX_NAME_LENGTH]}" for part in first["loc"])
+        raise Invalid(f"{name}: {place.lstrip('.') or 'it'} {_cause(first)}{more}.") from None
 
 
-def _describe(error: ErrorDetails) -> str:
-    place = "".join(f"[{part}]" if isinstance(part, int) else f".{part[:MAX_NAME_LENGTH]}" for part in error["loc"])
+def _in_a_form(error: ErrorDetails) -> Invalid:
+    """The page's script puts the field's label in place of the quoted name. The header tells it which field that is."""
+    names = [part[:MAX_NAME_LENGTH] for part in reversed(error["loc"]) if isinstance(part, str)]
+    cause = _cause(error).partition(", unable to ")[0].replace("a valid integer", "a whole number")
+    refusal = Invalid(f"“{names[0].replace('_', ' ').capitalize()}” {cause}." if names else f"The form {cause}.")
+    refusal.headers = {"X-Fields": " ".join(map(quote, names))}
+    return refusal
+
+
+def _cause(error: ErrorDetails) -> str:
     cause = PLAIN_WORDS.get(error["type"]) or error["msg"].removeprefix("Value error, ")
     for subject in ("Input should", "String should", "List should"):
         cause = cause.replace(subject, "must", 1)
-    return f"{place.lstrip('.') or 'it'} {cause.removesuffix(' after validation')}"
+    return cause.removesuffix(" after validation")
 
 
 def not_empty(text: str) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import repeat
@@ -143,6 +143,18 @@ def outline(trajectory: Trajectory) -> Outline:
             if not call.failed:
                 call.result_position, call.result, call.returned = None, "", None
     return run
+
+
+def calls_of_results(events: Mapping[int, Event]) -> dict[int, int]:
+    """For each step that is a call's result, that call. All are given by their positions, and in order."""
+    waiting: deque[tuple[Event, Call]] = deque(maxlen=MAX_OPEN_CALLS)
+    calls = {}
+    for position, event in events.items():
+        if event.event_type == EventType.TOOL_CALL:
+            waiting.append((event, Call(position, behaviour.tool_name(event), None, 0, failed=bool(event.error))))
+        elif call := _answered(event, waiting):
+            calls[position] = call.position
+    return calls
 
 
 def kept_positions(events: Sequence[Event]) -> list[int]:

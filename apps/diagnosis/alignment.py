@@ -1,17 +1,18 @@
 """Two runs side by side, with their tool calls lined up."""
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from enum import StrEnum
 from itertools import zip_longest
+from typing import TypeVar
 
 from apps.detection.outline import Call, Outline, Turn, outline
 from apps.incidents.shapes import Trajectory
 from apps.redaction.placeholders import PLACEHOLDER
 
-Pair = tuple[Call | None, Call | None]
+Item = TypeVar("Item")
 
 
 class Difference(StrEnum):
@@ -47,7 +48,7 @@ def align(left: Trajectory, right: Trajectory) -> list[Row]:
     """The last row has no calls, and holds what was said after them. A long run is read as thinly as its outline."""
     runs = outline(left), outline(right)
     ours, theirs = (sorted([*run.calls, *run.user_calls], key=lambda call: call.position) for run in runs)
-    pairs = list(_paired(ours, theirs, [_whole, lambda call: call.tool]))
+    pairs = paired(ours, theirs, [_whole, lambda call: call.tool])
     moved = {_whole(a) for a, b in pairs if a and not b} & {_whole(b) for a, b in pairs if b and not a}
     our_talk, their_talk = _Talk(runs[0], ours), _Talk(runs[1], theirs)
     rows = []
@@ -71,15 +72,18 @@ def arguments_of(call: Call) -> dict[str, list[str]]:
     return dict(by_name)
 
 
-def _paired(ours: list[Call], theirs: list[Call], keys: list[Callable[[Call], Hashable]]) -> Iterator[Pair]:
+def paired(
+    ours: list[Item], theirs: list[Item], keys: list[Callable[[Item], Hashable]]
+) -> list[tuple[Item | None, Item | None]]:
     """By the first key, and then what lies between its matches by the next."""
-    if not keys:
-        yield from [*zip_longest(ours, []), *zip_longest([], theirs)]
-        return
+    if not (keys and ours and theirs):
+        return [*zip_longest(ours, []), *zip_longest([], theirs)]
     matcher = SequenceMatcher(None, [*map(keys[0], ours)], [*map(keys[0], theirs)], autojunk=False)
+    pairs: list[tuple[Item | None, Item | None]] = []
     for operation, start, end, their_start, their_end in matcher.get_opcodes():
         these, those = ours[start:end], theirs[their_start:their_end]
-        yield from zip(these, those, strict=True) if operation == "equal" else _paired(these, those, keys[1:])
+        pairs += zip(these, those, strict=True) if operation == "equal" else paired(these, those, keys[1:])
+    return pairs
 
 
 def _whole(call: Call) -> Hashable:

@@ -32,6 +32,13 @@ class FixDraft(Strict):
     strategy: Strategy | None = Field(None, description="The recovery strategy that it came from, if any.")
 
 
+class FixEdit(Strict):
+    """What is left out stays as it was."""
+
+    summary: Words = Field("", validate_default=False)
+    change: Any = None
+
+
 class Intervention(StrEnum):
     AGENT = "agent"  # its prompt, tools or code. The others edit its history at the anchor:
     REPAIR = "repair"  # the step says what it should have said

@@ -42,6 +42,9 @@ class Fix(Layer):
     strategy = models.CharField(max_length=20, null=True)  # of recovery
     verdict = models.CharField(max_length=20, choices=Verdict, default=Verdict.UNTESTED)
     assessment = models.JSONField(default=dict)  # what the verdict rests on
+    edited_at = models.DateTimeField(null=True)
+    # It is an edit of that fix, which had been tested or shipped and so had to stay as it was.
+    replaces = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
 
     objects = Fixes.as_manager()
 

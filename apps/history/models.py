@@ -1,6 +1,9 @@
 from django.db import models
 
+from apps.core.fields import ExactJsonField
+from apps.fixes.models import Fix
 from apps.incidents.groups import Problem
+from apps.incidents.models import Diagnosis, Incident, Layer, Note
 from apps.teams.models import LogRow, Project, Team
 
 
@@ -11,3 +14,14 @@ class Event(LogRow):
     project = models.ForeignKey(Project, models.CASCADE, null=True, related_name="+")
     # Without a constraint, so that recording need not lock a problem that may just be deleted.
     problem = models.ForeignKey(Problem, models.SET_NULL, null=True, related_name="events", db_constraint=False)
+
+
+class Revision(Layer):
+    """What a diagnosis, a fix or a note said until `author` edited it. Only its own team sees it."""
+
+    incident = models.ForeignKey(Incident, models.CASCADE, related_name="revisions")
+    diagnosis = models.ForeignKey(Diagnosis, models.CASCADE, null=True, related_name="revisions")
+    fix = models.ForeignKey(Fix, models.CASCADE, null=True, related_name="revisions")
+    note = models.ForeignKey(Note, models.CASCADE, null=True, related_name="revisions")
+    text = models.TextField()
+    change = ExactJsonField(null=True)

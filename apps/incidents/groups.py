@@ -87,6 +87,7 @@ class Fingerprint(models.Model):
     digest = models.CharField(max_length=32)  # keyed by project
     kind = models.CharField(max_length=40)
     title = models.TextField()
+    mistake = models.CharField(max_length=20, default="")  # its kind in the taxonomy's words, unless it is vague
     # Other runs with this fault belong elsewhere, as after a split. It takes only those that are like its own.
     is_narrow = models.BooleanField(default=False)
 
@@ -145,6 +146,8 @@ class Category(models.Model):
 
     name = models.TextField()
     description = models.TextField()
+    # It holds its team's undiagnosed incidents in which the hub found this kind of mistake.
+    mistake = models.CharField(max_length=20, default="")
     given_name = models.TextField(blank=True)  # this and the next are a reviewer's, and stand in for the two above
     given_description = models.TextField(blank=True)
     # The diagnoses that its name and description are drawn from. When its readers lose one, it is named again.
@@ -168,8 +171,16 @@ class Category(models.Model):
         return self.given_description or self.description
 
 
+class Placements(Scoped["Placement"]):
+    def in_force(self, team: Team) -> Self:
+        """Of a diagnosis's placements, the first counts: the team's own, then the strongest."""
+        decided = models.Q(category=None) | models.Q(category__state=Category.State.ACCEPTED)
+        rows = self.visible_to(team).filter(decided, is_doubtful=False)
+        return rows.order_by(models.F("team").asc(nulls_last=True), "-how", "-fit")
+
+
 class Placement(models.Model):
-    """A diagnosis in a category, for one team or for all who may see it. A team's own go first, then the strongest."""
+    """A diagnosis in a category, for one team or for all who may see it."""
 
     class How(models.IntegerChoices):
         CLASSIFIED = 1
@@ -182,8 +193,16 @@ class Placement(models.Model):
     how = models.PositiveSmallIntegerField(choices=How)
     fit = models.FloatField(default=0)  # the higher, the more typical
     is_example = models.BooleanField(default=False)  # new diagnoses are compared with it
+    # The nearest example, if it was placed by them. With no constraint, since that may be being deleted.
+    like = models.ForeignKey(
+        "incidents.Diagnosis", models.DO_NOTHING, null=True, related_name="+", db_constraint=False, db_index=False
+    )
+    is_doubtful = models.BooleanField(default=False)  # it does not count until a person says so
 
-    objects = Scoped["Placement"].as_manager()
+    objects = Placements.as_manager()
 
     class Meta:
-        indexes = [models.Index(fields=["team"], condition=models.Q(is_example=True), name="placement_examples")]
+        indexes = [
+            models.Index(fields=["team"], condition=models.Q(is_example=True), name="placement_examples"),
+            models.Index(fields=["team"], condition=models.Q(is_doubtful=True), name="placement_doubtful"),
+        ]

@@ -2,13 +2,13 @@ from typing import Any, Self
 
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
-from django.db.models import F, Q
+from django.db.models import Q
 from django.db.models.functions import Coalesce, Least
 from django.urls import reverse
 
 from apps.core.fields import ExactJsonField, Identified, new_uid
 from apps.incidents.drafts import LEADS, DiagnosisDraft, State
-from apps.incidents.groups import Category, Placement
+from apps.incidents.groups import Placement
 from apps.incidents.shapes import Event
 from apps.incidents.visibility import Visible, VisibleLayers, seen_by_all
 from apps.teams.models import Project, Team, Visibility
@@ -162,11 +162,8 @@ class Diagnoses(VisibleLayers["Diagnosis"]):
         return Diagnosis.objects.filter(pk__in=self.causes().best_first("incident").distinct("incident").values("pk"))
 
     def with_category(self, team: Team) -> models.QuerySet[Any]:
-        """Adds `category`, where the team finds each one: by its own placements first, then by the strongest."""
-        decided = Placement.objects.visible_to(team).filter(
-            Q(category=None) | Q(category__state=Category.State.ACCEPTED)
-        )
-        placed = decided.filter(diagnosis=models.OuterRef("pk")).order_by(F("team").asc(nulls_last=True), "-how")
+        """Adds `category`, where the team finds each one."""
+        placed = Placement.objects.in_force(team).filter(diagnosis=models.OuterRef("pk"))
         return self.annotate(category=models.Subquery(placed.values("category")[:1]))
 
 
@@ -187,6 +184,8 @@ class Diagnosis(Layer):
     corrects = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
     # Another team, whose words this corrected copy repeats. That team can still hide and withdraw them.
     words_from = models.ForeignKey(Team, models.SET_NULL, null=True, related_name="+")
+
+    edited_at = models.DateTimeField(null=True)
 
     # Not a column: it depends on which fixes the reader may see, so whoever reads those sets it.
     intervention_verified = False
@@ -216,6 +215,7 @@ class Diagnosis(Layer):
 class Note(Layer):
     incident = models.ForeignKey(Incident, models.CASCADE, related_name="notes")
     text = models.TextField()
+    edited_at = models.DateTimeField(null=True)
 
     objects = VisibleLayers["Note"].as_manager()
 

@@ -84,5 +84,6 @@ class SentRun(BaseModel):
 
     bundle: Bundle
     folder: str = DEFAULT_FOLDER
+    file: str | None = None  # its path, where the upload had several
     reason: str | None = None  # of its outcome
     spans_since: datetime | None = None  # for a live trace: when the first of these spans came

@@ -1,4 +1,4 @@
-"""Labels: text that a team stores outside its incidents: names, saved searches and an upload's warnings."""
+"""Labels: text that a team stores outside its incidents: names, saved searches and what is noted of uploads."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -8,6 +8,7 @@ from django.db.models import Q, QuerySet
 from apps.incidents import policies, privacy
 from apps.incidents.groups import Category
 from apps.incidents.models import Incident
+from apps.ingest.models import Piece, Upload
 from apps.redaction.policy import Policy, Profile
 from apps.retrieval import saved_searches
 from apps.teams.models import Project, Team, Token
@@ -37,9 +38,19 @@ def redact_again(project: Project) -> None:
         team, partial(privacy.redact_once, policy=privacy.policy_outside_projects(team, project))
     )
     if deny := policies.policy_of(project).deny:
-        for upload in project.uploads.exclude(warnings=[]).only("project", "warnings").iterator():
-            if (warnings := privacy.hide_texts(upload.warnings, deny)) != upload.warnings:
-                project.uploads.filter(pk=upload.pk).update(warnings=warnings)
+        hide_in_uploads(project.uploads.all(), Piece.objects.filter(upload__project=project), deny)
+
+
+def hide_in_uploads(uploads: QuerySet[Upload], pieces: QuerySet[Piece], terms: Sequence[str]) -> None:
+    for upload in uploads.exclude(warnings=[], name="").iterator():
+        name, refusal, *warnings = hidden = privacy.hide_texts(
+            texts := [upload.name, upload.refusal, *upload.warnings], terms
+        )
+        if hidden != texts:
+            Upload.objects.filter(pk=upload.pk).update(name=name, refusal=refusal, warnings=warnings)
+    for pk, name in pieces.exclude(name="").values_list("pk", "name").iterator():
+        if (hidden := privacy.hide_texts([name], terms)) != [name]:
+            Piece.objects.filter(pk=pk).update(name=hidden[0])
 
 
 def _typed(categories: QuerySet[Category]) -> QuerySet[Category]:

@@ -4,17 +4,20 @@ from django.utils import timezone
 from apps.core.fields import Identified
 from apps.incidents.models import Incident
 from apps.incidents.visibility import VisibleLayers
+from apps.ingest.fates import Fate
 from apps.teams.models import Project, Team, Visibility
 
 
 class Upload(Identified):
-    """One accepted request. Its status follows from its pieces."""
+    """One request. Its status follows from its pieces."""
 
     team = models.ForeignKey(Team, models.CASCADE, related_name="uploads")
     project = models.ForeignKey(Project, models.CASCADE, related_name="uploads")
     author = models.CharField(max_length=254)
     visibility = models.CharField(max_length=10, choices=Visibility)
     confirmed = models.BooleanField()
+    name = models.TextField(default="")  # of its file. This and the next are redacted.
+    refusal = models.TextField(default="")  # why it was not accepted
     formats = models.JSONField(default=dict)  # how many runs were read as each
     warnings = models.JSONField(default=list)
     skipped_runs = models.PositiveIntegerField(default=0)  # that have no piece, as in an earlier release
@@ -38,13 +41,24 @@ class Piece(models.Model):
     incident = models.ForeignKey(Incident, models.SET_NULL, null=True, related_name="+")
     run_uid = models.CharField(max_length=16, null=True)
     is_skipped = models.BooleanField(default=False)  # it made no incident, or was sent as passed and is still queued
+    name = models.TextField(default="")  # of its file within an archive, redacted
+    fate = models.CharField(max_length=9, default="")  # once it is ready
     redactions = models.JSONField(default=dict)
     warnings = models.JSONField(default=list)
     held_at = models.DateTimeField(null=True)
 
     class Meta:
         ordering = ["pk"]
-        indexes = [models.Index(fields=["held_at"], condition=models.Q(state="held"), name="piece_held")]
+        indexes = [
+            models.Index(fields=["held_at"], condition=models.Q(state="held"), name="piece_held"),
+            models.Index(fields=["team"], condition=models.Q(state="queued"), name="piece_queued"),
+        ]
+
+    @property
+    def current_fate(self) -> Fate:
+        if self.state != Piece.State.READY:
+            return Fate.WAITING if self.state == Piece.State.QUEUED else Fate.HELD
+        return Fate(self.fate) if self.fate else Fate.UNKNOWN if self.is_skipped else Fate.FAILED
 
 
 class OpenTrace(models.Model):

@@ -9,6 +9,7 @@ from typing import Any
 from django.db.models import Exists, F, OuterRef
 
 from apps.core import waiting
+from apps.ingest.fates import SAME_INCIDENT, SAME_RUN, Fate
 from apps.ingest.formats.reading import tallied
 from apps.ingest.models import Piece, Upload
 from apps.jobs.kinds import INGEST
@@ -19,6 +20,7 @@ class Status(StrEnum):
     RUNNING = "running"
     READY = "ready"
     HELD = "held"
+    REFUSED = "refused"
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,12 @@ class Progress:
     incidents: list[str]
     warnings: list[str]
     redactions: dict[str, int]
+    fates: dict[Fate, int]
+
+    @property
+    def other_warnings(self) -> list[str]:
+        """Than those which its fates tell already."""
+        return [warning for warning in self.warnings if not warning.startswith((SAME_INCIDENT, SAME_RUN))]
 
 
 def follow(upload: Upload, wait_seconds: float = 0) -> Progress:
@@ -51,7 +59,9 @@ def of_uploads(uploads: Sequence[Upload]) -> list[Progress]:
 
 def _progress(upload: Upload, pieces: list[Any]) -> Progress:
     states = {piece.state for piece in pieces}
-    if Piece.State.QUEUED not in states:
+    if upload.refusal:
+        status = Status.REFUSED
+    elif Piece.State.QUEUED not in states:
         status = Status.READY if states <= {Piece.State.READY} else Status.HELD
     elif len(states) > 1 or any(piece.started for piece in pieces):
         status = Status.RUNNING
@@ -66,4 +76,5 @@ def _progress(upload: Upload, pieces: list[Any]) -> Progress:
         incidents=[piece.incident_uid for piece in pieces if piece.incident_uid],
         warnings=upload.warnings + tallied(Counter(warning for piece in pieces for warning in piece.warnings)),
         redactions=dict(sum((Counter(piece.redactions) for piece in pieces), Counter[str]())),
+        fates=dict(Counter(piece.current_fate for piece in pieces) + Counter({Fate.PASSED: upload.skipped_runs})),
     )

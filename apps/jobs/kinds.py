@@ -28,6 +28,7 @@ INDUCE_WITH_MODEL = JobKind(
     background=True,
     lane=Lane.LLM,
 )
+PLACE_AGAIN = JobKind("place_again", "apps.usecases.inductions.place_again", background=True)
 REASSESS_FIX = JobKind("reassess_fix", "apps.usecases.fixes.reassess_stored", background=True)
 GROUP_STORED = JobKind("sort_stored", "apps.usecases.upgrades.group_stored", background=True)
 INDEX_AGAIN = JobKind("index_again", "apps.usecases.upgrades.index_again", background=True)

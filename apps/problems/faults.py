@@ -55,7 +55,9 @@ def fault_of(incident: Incident, trajectory: Trajectory, remarks: Remarks) -> Fa
         splits.terms_of(trajectory),
         compared_with,
     )
-    seeded = Placement.objects.filter(diagnosis=best, team=None, category__key__in=seeds.MODES)
+    seeded = Placement.objects.filter(
+        diagnosis=best, team=None, category__key__in=seeds.MODES, is_doubtful=False
+    ).order_by("-fit")
     if fault.is_sure or not (best and (mode := seeded.values_list("category__key", flat=True).first())):
         return fault
     digest, title = digest_of((DIAGNOSED, mode), incident.project_id), seeds.MODES[mode].removesuffix(".")

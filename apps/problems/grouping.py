@@ -9,6 +9,7 @@ from apps.incidents.groups import Fingerprint, Problem, Recurrence
 from apps.incidents.models import Incident
 from apps.problems import splits
 from apps.problems.faults import Fault
+from apps.taxonomy import mistakes
 from apps.teams.models import Project
 
 # The newest runs on each side of a split, with which a new one is compared.
@@ -52,5 +53,10 @@ def add_fingerprint(problem: Problem, like: Fault | Fingerprint, *, is_narrow: b
     if not problem.hub_title:
         problem.title, problem.hub_title, problem.kind = like.title, like.title, like.kind
         problem.save()
-    same = {"digest": like.digest, "kind": like.kind, "title": like.title}
+    same = {
+        "digest": like.digest,
+        "kind": like.kind,
+        "title": like.title,
+        "mistake": mistakes.of_fault(like.kind, like.title),
+    }
     return problem.fingerprints.create(origin=problem, is_narrow=is_narrow, **same)

@@ -35,7 +35,7 @@ class Entry(models.Model):
 
     behaviour = SparseVectorField(null=True)  # of a run
     concepts = SparseVectorField(null=True)  # of a cause
-    passages = ExactJsonField()  # the texts to embed: a cause, or a symptom and a task
+    passages = ExactJsonField()  # the texts for the two vectors of its embedding
 
     class Meta:
         indexes = [
@@ -65,7 +65,7 @@ class Embedding(models.Model):
     entry = models.ForeignKey(Entry, models.CASCADE, related_name="embeddings", db_index=False)
     space = models.ForeignKey(Space, models.CASCADE, related_name="+", db_index=False)
     main = HalfVectorField()  # of the cause, or of the symptom
-    task = HalfVectorField(null=True)
+    task = HalfVectorField(null=True)  # of the task, or of the cause without its agents' names
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["entry", "space"], name="one_embedding_per_space")]

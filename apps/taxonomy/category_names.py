@@ -1,16 +1,13 @@
 """Names an induced category from its members' words, and again when its readers may no longer see those."""
 
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 from django.db.models import QuerySet
 
 from apps.incidents.groups import Category, Placement
 from apps.incidents.models import Diagnosis
-from apps.retrieval.features.embedding import embed
-from apps.retrieval.index import spaces
-from apps.taxonomy import causes, keyphrases, seed_matching
+from apps.taxonomy import causes, naming, seed_matching
 from apps.taxonomy.causes import Cause
 from apps.teams.models import Team
 
@@ -28,19 +25,26 @@ def nearest_seed(group: Sequence[Cause]) -> Category:
     return Category.objects.get(key=seed_matching.MODES[int(scores.argmax())])
 
 
+def taken(scope: Team | None, but: Category | None = None) -> list[str]:
+    """The names that the scope's readers see. A name of the whole hub avoids no team's, which would give it away."""
+    others = Category.objects.visible_to(scope).exclude(state=Category.State.MERGED).exclude(pk=but.pk if but else 0)
+    return [given or name for given, name in others.values_list("given_name", "name")]
+
+
 def name_from(category: Category, group: Sequence[Cause], others: Sequence[Cause]) -> None:
-    fallback, embedder = f"Another fault of {str(category.parent).lower()}", partial(embed, spaces.serving().model)
-    found = keyphrases.name_group(group, others, fallback, embedder)
+    used = taken(category.team, but=category)
+    found = naming.name_group(group, others, used)
     texts = {cause.diagnosis: cause.text for cause in group}
     if causes.pinned(category.team, {pk: texts[pk] for pk in found.sources}) != found.sources:
         left = causes.pinned(category.team, texts)  # the rest were withdrawn after they were read
-        found = keyphrases.name_group([cause for cause in group if cause.diagnosis in left], others, fallback, embedder)
+        found = naming.name_group([cause for cause in group if cause.diagnosis in left], others, used)
     give_name(category, found)
 
 
-def give_name(category: Category, found: keyphrases.Naming) -> None:
+def give_name(category: Category, found: naming.Naming) -> None:
     """The caller has pinned its sources."""
-    category.name, category.description = found.name, found.description
+    category.name = naming.unique(found.name, taken(category.team, but=category))
+    category.description = found.description
     category.save(update_fields=["name", "description"])
     category.sources.set(found.sources)
 

@@ -1,15 +1,17 @@
 """Reads what went wrong in each incident, as a team, or with None the whole hub, may see it."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from django.db import connection
 from django.db.models import BinaryField, Func, OuterRef, QuerySet, Subquery
-from django.db.models.functions import Left
+from django.db.models.functions import Coalesce, Left
 
 from apps.incidents.drafts import LEADS
 from apps.incidents.models import Diagnoses, Diagnosis, Incident
+from apps.retrieval.features import concepts
 from apps.retrieval.features.embedding import Vectors
 from apps.retrieval.index import spaces
 from apps.retrieval.models import Embedding
@@ -28,7 +30,11 @@ class Cause:
     text: str
     task: str
     agents: list[str]
-    vector: Vectors  # of the text, less its likeness to the task
+    vector: Vectors  # of the text without its agents' names, less its likeness to the task
+
+    @cached_property
+    def concepts(self) -> frozenset[str]:
+        return frozenset(concepts.named_in(self.text))
 
 
 def visible(scope: Team | None) -> Diagnoses:
@@ -44,6 +50,13 @@ def read(diagnoses: QuerySet[Diagnosis], limit: int) -> list[Cause]:
     ids = list(diagnoses.exclude(method__in=LEADS).order_by("-pk").values_list("pk", flat=True)[:limit])[::-1]
     space = spaces.serving().pk
     return [cause for start in range(0, len(ids), BATCH) for cause in _read(ids[start : start + BATCH], space)]
+
+
+def symptoms(incidents: Collection[int]) -> dict[int, Vectors]:
+    rows = Embedding.objects.filter(space=spaces.serving(), entry__incident__in=incidents, entry__is_cause=False)
+    return {
+        pk: _numbers(raw) for pk, raw in rows.order_by("entry__incident").values_list("entry__incident", _raw("main"))
+    }
 
 
 def pinned(scope: Team | None, texts: dict[int, str]) -> set[int]:
@@ -69,7 +82,7 @@ def _read(ids: list[int], space: int) -> Iterator[Cause]:
             Left("entry__diagnosis__explanation", TEXT_LENGTH),
             Subquery(run.values("entry__passages")[:1]),
             "entry__incident__agents",
-            _raw("main"),
+            _raw(Coalesce("task", "main")),
             Subquery(run.values_list(_raw("task"))[:1], BinaryField()),
         )
     )
@@ -85,7 +98,7 @@ def _read(ids: list[int], space: int) -> Iterator[Cause]:
         )
 
 
-def _raw(column: str) -> Func:
+def _raw(column: str | Func) -> Func:
     return Func(column, function="halfvec_send", output_field=BinaryField())
 
 

@@ -1,70 +1,71 @@
-"""Places a new diagnosis: like the examples that people stand by, else in the seed that it states or resembles."""
+"""Places a diagnosis: like the examples that people stand by, else in the seed that it states or resembles."""
 
-from collections import defaultdict
-from statistics import fmean
+from collections.abc import Sequence
 
-import numpy as np
-from django.db.models import F, Q
-from pgvector.django import MaxInnerProduct
+from django.db.models import Q
 
 from apps.incidents import seeds
 from apps.incidents.groups import Category, Placement
 from apps.incidents.models import Diagnosis
-from apps.retrieval.index import spaces
-from apps.retrieval.models import Embedding
-from apps.taxonomy import causes, seed_matching
+from apps.taxonomy import causes, resemblance, seed_matching
+from apps.taxonomy.causes import Cause
+from apps.taxonomy.resemblance import Example
 from apps.teams.models import Team
 
 How = Placement.How
 
-# A cosine with one example, and the mean of the nearest few of a category. Either is enough.
-LIKE_ONE = 0.7
-LIKE_SEVERAL = 0.5
-SEVERAL = 3
-NEAREST_EXAMPLES = 20
+# The newest, of a scope. Each is read for every new diagnosis.
+MAX_EXAMPLES = 1000
+
+# After a review, this many of the newest diagnoses are placed again.
+MAX_PLACED_AGAIN = 5000
 
 
 def classify(diagnosis: Diagnosis) -> None:
     diagnosis.placements.filter(how=How.CLASSIFIED).delete()
     if not diagnosis.names_a_cause:
         return
-    own = Embedding.objects.filter(entry__diagnosis=diagnosis, space=spaces.serving()).first()
-    mode = diagnosis.failure_mode if diagnosis.failure_mode in seeds.MODES else None
-    if own and not mode:
-        mode = seed_matching.mode_of(diagnosis.explanation[: causes.TEXT_LENGTH], np.asarray(own.main, np.float32))
-    seed = Category.objects.filter(key=mode).values_list("pk", flat=True).first() if mode else None
-    placed: dict[Team | None, int | None] = {None: seed}
-    for scope in [None, *Team.objects.filter(pk__in=[diagnosis.team_id, diagnosis.incident.team_id])]:
-        if own and (like := _like_examples(own, scope)):
-            placed[scope] = like[0]
-    Placement.objects.bulk_create(
-        Placement(diagnosis=diagnosis, team=team, category_id=category, how=How.CLASSIFIED)
-        for team, category in placed.items()
-    )
+    own = causes.read(Diagnosis.objects.filter(pk=diagnosis.pk), 1)
+    placements = [_in_seed(diagnosis.pk, diagnosis.failure_mode, *own)]
+    for scope in [None, *Team.objects.filter(pk__in=[diagnosis.team_id, diagnosis.incident.team_id])] if own else []:
+        placements += _like_examples(own[0], examples_of(scope), scope)
+    Placement.objects.bulk_create(placements)
     _carry_corrections(diagnosis)
 
 
-def _like_examples(own: Embedding, scope: Team | None) -> list[int | None]:
-    """The categories that it fits, the best first. None is uncategorised, which a correction can teach too."""
+def classify_again(scope: Team | None) -> None:
+    """With today's examples, for the diagnoses that neither a person nor an induction has placed in this scope."""
+    placed = Placement.objects.filter(team=scope, how__gt=How.CLASSIFIED, is_doubtful=False)
+    placed = placed.filter(Q(how=How.CORRECTED) | Q(category__state=Category.State.ACCEPTED))
+    found = causes.read(causes.best(scope).exclude(pk__in=placed.values("diagnosis")), MAX_PLACED_AGAIN)
+    examples = examples_of(scope)
+    placements = [placement for cause in found for placement in _like_examples(cause, examples, scope)]
+    alive = causes.pinned(scope, {cause.diagnosis: cause.text for cause in found})
+    by_examples = Placement.objects.filter(team=scope, how=How.CLASSIFIED).exclude(team=None, fit=0)
+    by_examples.filter(diagnosis__in=alive).delete()
+    Placement.objects.bulk_create(each for each in placements if each.diagnosis_id in alive)
+
+
+def examples_of(scope: Team | None) -> list[Example]:
     decided = Q(category=None) | Q(category__state=Category.State.ACCEPTED)
-    examples = Placement.objects.filter(decided, team=scope, is_example=True)
-    if not examples.exists():
+    rows = Placement.objects.filter(decided, team=scope, is_example=True).order_by("how")
+    placed = {pk: (category, how) for pk, category, how in rows.values_list("diagnosis", "category", "how")}
+    found = causes.read(causes.visible(scope).filter(pk__in=placed), MAX_EXAMPLES) if placed else []
+    return [Example(c, placed[c.diagnosis][0], placed[c.diagnosis][1] == How.CORRECTED) for c in found]
+
+
+def _in_seed(diagnosis: int, stated: str | None, cause: Cause | None = None) -> Placement:
+    mode = stated if stated in seeds.MODES else cause and seed_matching.mode_of(cause.text, cause.vector)
+    seed = Category.objects.filter(key=mode).values_list("pk", flat=True).first() if mode else None
+    return Placement(diagnosis_id=diagnosis, category_id=seed, how=How.CLASSIFIED)
+
+
+def _like_examples(cause: Cause, examples: Sequence[Example], scope: Team | None) -> list[Placement]:
+    """One or none."""
+    if (match := resemblance.best_match(cause, examples)) is None:
         return []
-    embedded = examples.filter(diagnosis__in=causes.visible(scope), diagnosis__entries__embeddings__space=own.space_id)
-    distance = MaxInnerProduct(F("diagnosis__entries__embeddings__main"), own.main)
-    cosines: dict[int, list[float]] = defaultdict(list)
-    nearest = embedded.annotate(distance=distance).order_by("distance", "-how")
-    for category, how, far in nearest.values_list("category", "how", "distance")[:NEAREST_EXAMPLES]:
-        if how == How.CORRECTED and -far >= LIKE_ONE:  # a person has spoken on a case like this
-            return [category]
-        if category:
-            cosines[category].append(-far)
-    fitting = [
-        (fmean(near[:SEVERAL]), category)
-        for category, near in cosines.items()
-        if near[0] >= LIKE_ONE or (len(near) >= SEVERAL and fmean(near[:SEVERAL]) >= LIKE_SEVERAL)
-    ]
-    return [category for _, category in sorted(fitting, reverse=True)]
+    told = {"category_id": match.category, "fit": match.score, "like_id": match.like, "is_doubtful": not match.is_sure}
+    return [Placement(diagnosis_id=cause.diagnosis, team=scope, how=How.CLASSIFIED, **told)]
 
 
 def _carry_corrections(diagnosis: Diagnosis) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from apps.retrieval.features import concepts, words
+from apps.retrieval.features import words
 from apps.retrieval.features.embedding import Vectors
 from apps.taxonomy.causes import Cause
 
@@ -39,7 +39,7 @@ def vectorize(causes: Sequence[Cause]) -> Vectors:
     """Unit vectors."""
     stops = {word[: words.STEM_LENGTH] for word in stop_words()}
     stems = [set(words.stems(PARTICULAR.sub(" ", cause.text))) - stops - topic_stems(cause) for cause in causes]
-    named = [set(concepts.named_in(cause.text)) for cause in causes]
+    named = [set(cause.concepts) for cause in causes]
     parts = [
         np.array([cause.vector for cause in causes]),
         _tf_idf(stems, WORDS_WEIGHT),

@@ -9,10 +9,11 @@ from django.db.models import Q, QuerySet
 
 from apps.incidents.groups import Category, Placement
 from apps.retrieval.features.embedding import Vectors
-from apps.taxonomy import category_names, causes, clustering, features
+from apps.taxonomy import category_names, causes, clustering, features, naming, resemblance
 from apps.taxonomy.causes import Cause
 from apps.taxonomy.clustering import UNPLACED
 from apps.taxonomy.models import Decision
+from apps.taxonomy.resemblance import Example
 from apps.teams.models import Team
 
 How, State = Placement.How, Category.State
@@ -59,6 +60,7 @@ def induce(scope: Team | None, found: Sequence[Cause], afresh: bool, guides: dic
             Decision.objects.get(category=category).members.set(still_there.values_list("pk", flat=True))
             category = category.merged_into
         groups.append(Group(category, [found[index] for index in inside], was_named=label not in kept))
+        doubts = _doubts(category, [found[index] for index in inside], before) if label in kept else {}
         placements += [
             Placement(
                 diagnosis_id=found[index].diagnosis,
@@ -66,15 +68,28 @@ def induce(scope: Team | None, found: Sequence[Cause], afresh: bool, guides: dic
                 category=category,
                 how=How.INDUCED,
                 fit=float(clusters.fits[index]),
-                is_example=rank < EXAMPLES,
+                is_example=rank < EXAMPLES and found[index].diagnosis not in doubts,
+                is_doubtful=found[index].diagnosis in doubts,
+                like_id=doubts.get(found[index].diagnosis),
             )
             for rank, index in enumerate(inside)
             if found[index].diagnosis not in corrected
         ]
+    dropped = _undecided(scope).exclude(pk__in=[group.category.pk for group in groups])
+    dropped.filter(pk__in=old).update(name="", mistake="")  # which their successors may take
     _describe(groups)
     _replace(scope, placements)  # late, since deleting an incident collides with it until the commit
-    _undecided(scope).exclude(pk__in=[group.category.pk for group in groups]).delete()
+    dropped.filter(mistake="").delete()
     return [group for group in groups if group.category.state != State.REJECTED]
+
+
+def _doubts(category: Category, group: list[Cause], before: dict[int, int]) -> dict[int, int | None]:
+    """Those that join an accepted category unseen and are not plainly like it, each with the nearest that was there."""
+    if category.state != State.ACCEPTED:
+        return {}
+    examples = [Example(cause, category.pk) for cause in group if cause.diagnosis in before][:EXAMPLES]
+    matches = {c.diagnosis: resemblance.best_match(c, examples) for c in group if c.diagnosis not in before}
+    return {pk: match.like if match else None for pk, match in matches.items() if not (match and match.is_sure)}
 
 
 def _placed_before(scope: Team | None) -> tuple[dict[int, int], set[int]]:
@@ -83,7 +98,9 @@ def _placed_before(scope: Team | None) -> tuple[dict[int, int], set[int]]:
         Q(team=scope) if scope else Q(team=None, category__is_seed=False) | Q(team=None, how=How.INDUCED)
     )
     before, corrected = {}, set()
-    for diagnosis, category, how in rows.order_by("how").values_list("diagnosis", "category", "how"):
+    for diagnosis, category, how in (
+        rows.filter(is_doubtful=False).order_by("how").values_list("diagnosis", "category", "how")
+    ):
         if how == How.CORRECTED:
             corrected.add(diagnosis)
         if category:
@@ -112,6 +129,15 @@ def _replace(scope: Team | None, placements: list[Placement]) -> None:
     Placement.objects.bulk_create((p for p in placements if p.diagnosis_id in alive), batch_size=5000)
 
 
+def _claim_mistake(category: Category, mistake: str | None) -> None:
+    """Undiagnosed incidents join the first category of their kind of mistake, in place of one that has only them."""
+    category.mistake = ""
+    if category.team and mistake:
+        holders = category.team.categories.filter(mistake=mistake).exclude(pk=category.pk)
+        holders.filter(state=State.PROPOSED, decision=None, sources=None).delete()
+        category.mistake = "" if holders.exists() else mistake
+
+
 def _describe(groups: Sequence[Group]) -> None:
     samples = [group.members[:: 1 + len(group.members) // category_names.NAMED_FROM] for group in groups]
     means = [np.mean([cause.vector for cause in sample], axis=0) for sample in samples]
@@ -128,6 +154,7 @@ def _describe(groups: Sequence[Group]) -> None:
         cosine, nearest = max(accepted, key=lambda pair: pair[0], default=(0, seed))
         category.nearest = nearest if cosine >= NEAR_ACCEPTED else seed
         category.parent = category.nearest.parent
+        _claim_mistake(category, naming.mistake_of(sample))
         category.save()
         others = [cause for other in samples if other is not sample for cause in other[:: 1 + len(other) // 40]]
         category_names.name_from(category, sample, others)

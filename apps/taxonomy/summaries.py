@@ -8,8 +8,8 @@ from django.db.models import Count, F, OuterRef, Q, QuerySet, Subquery
 from apps.fixes.models import Fix
 from apps.incidents.groups import Category, Placement
 from apps.incidents.models import Diagnosis, Incident
-from apps.retrieval.query.filters import Filters
-from apps.taxonomy import trends
+from apps.retrieval.query.filters import Filters, by_mistake
+from apps.taxonomy import trends, unconfirmed
 from apps.teams.models import Team
 
 TYPICAL = 5
@@ -20,6 +20,7 @@ BEST_FIXES = 5
 class Summary:
     category: Category
     count: int
+    unconfirmed: int  # of those, the undiagnosed
 
 
 @dataclass(frozen=True)
@@ -40,18 +41,27 @@ def of_all(team: Team, filters: Filters | None = None) -> list[Summary]:
             counts[category.parent_id] += counts[category.pk]
     undecided = _induced(team).exclude(category__state=Category.State.ACCEPTED).filter(diagnosis__in=diagnosed)
     counts.update(dict(undecided.values_list("category").annotate(Count("diagnosis", distinct=True))))
-    return [Summary(category, counts[category.pk]) for category in listed]
+    holders, others = by_mistake(team), Counter[int | None]()
+    for mistake, count in unconfirmed.counts(team, filters).items() if holders else []:
+        if holder := holders.get(mistake):
+            others[holder.pk] += count
+            others[holder.parent_id] += count * (holder.state == Category.State.ACCEPTED)
+    return [Summary(category, counts[category.pk] + others[category.pk], others[category.pk]) for category in listed]
 
 
 def of_one(category: Category, team: Team, filters: Filters | None = None) -> FullSummary:
     inside = members(category, team, filters)
+    others = unconfirmed.members(category, team, filters)
     typical = [diagnosis.incident for diagnosis in inside.select_related("incident__project__team")[:TYPICAL]]
-    fixes = Fix.objects.visible_to(team).filter(incident__in=inside.values("incident")).worth_trying()
+    typical += others[: TYPICAL - len(typical)]
+    is_inside = Q(incident__in=inside.values("incident")) | Q(incident__in=others.values("pk"))
+    fixes = Fix.objects.visible_to(team).filter(is_inside).worth_trying()
     by_summary: dict[str, Fix] = {}
     for fix in fixes.select_related("team", "incident")[: BEST_FIXES * 10]:
         by_summary.setdefault(fix.summary, fix)
     shares = trends.shares(inside, trends.diagnosed(team, filters))
-    return FullSummary(category, inside.count(), inside, typical, list(by_summary.values())[:BEST_FIXES], shares)
+    best, undiagnosed = list(by_summary.values())[:BEST_FIXES], others.count()
+    return FullSummary(category, inside.count() + undiagnosed, undiagnosed, inside, typical, best, shares)
 
 
 def members(category: Category, team: Team, filters: Filters | None = None) -> QuerySet[Diagnosis]:
@@ -61,11 +71,6 @@ def members(category: Category, team: Team, filters: Filters | None = None) -> Q
     below = Category.objects.filter(Q(pk=category.pk) | Q(parent=category)).values("pk")
     inside = Q(category__in=below) if category.state == Category.State.ACCEPTED else Q(fit__isnull=False)
     return ranked.filter(inside).order_by(F("fit").desc(nulls_last=True), "-incident")
-
-
-def category_of(incident: Incident, team: Team) -> Category | None:
-    best = incident.diagnoses.visible_to(team).causes().best_first().with_category(team)
-    return Category.objects.filter(pk=Subquery(best.values("category")[:1])).first()
 
 
 def _induced(team: Team) -> QuerySet[Placement]:

@@ -13,6 +13,7 @@ from apps.incidents.policies import policy_of
 from apps.incidents.shapes import Event, Manifest, Trajectory
 from apps.ingest import bundle_names, duplicates, export, late_steps
 from apps.ingest.bundle import Bundle, SentRun
+from apps.ingest.fates import SAME_INCIDENT, SAME_RUN, Fate
 from apps.ingest.models import RunDigest
 from apps.redaction.placeholders import count_placeholders
 from apps.runs import identity, tags, tallies, texts, usage
@@ -26,8 +27,6 @@ from apps.usecases import bundled_layers, filing, judging
 from apps.usecases.locking import lock_incident
 from apps.usecases.runs import OpenRun
 
-SAME_INCIDENT = "A run was here already, so only its new diagnoses and fixes were added."
-SAME_RUN = "A run was here already, so it counts once."
 NO_LAYERS = "A run that did not fail came with diagnoses or fixes, and only an incident keeps those."
 OVERRULED = "A run was sent as failed, but an outcome from a person or an evaluator overrules that."
 
@@ -40,6 +39,8 @@ class Received:
     warnings: list[str]
     redactions: dict[str, int]
     was_filed_now: bool
+    fate: Fate
+    file: str  # redacted
 
 
 class FreeTags(BaseModel):
@@ -54,7 +55,7 @@ def receive_run(actor: Actor, project: Project, sent: SentRun, visibility: Visib
     arrival.join_earlier_steps()
     arrival.judge()
     opened, run = arrival.opened, arrival.opened.run
-    was_filed = run.is_filed
+    was_filed, was_known = run.is_filed, bool(run.incident or opened.twin)
     if run.outcome == Outcome.FAILED:
         arrival.file(visibility, confirmed)
     else:
@@ -63,7 +64,11 @@ def receive_run(actor: Actor, project: Project, sent: SentRun, visibility: Visib
         tallies.note_traffic(run)
     opened.save()
     redactions = run.incident.redactions if run.incident else count_placeholders(opened.text.contents)
-    return Received(run, arrival.warnings, redactions, was_filed_now=run.is_filed and not was_filed)
+    if was_filed_now := run.is_filed and not was_filed:
+        fate = Fate.REPEAT if was_known else Fate.NEW
+    else:
+        fate = Fate.DUPLICATE if opened.before and opened.before.outcome == run.outcome else Fate(run.outcome)
+    return Received(run, arrival.warnings, redactions, was_filed_now, fate, sent.file or "")
 
 
 class Arrival:
@@ -125,7 +130,7 @@ class Arrival:
                 self.opened, describes = OpenRun(same, self.repeated), False
             self.opened.remarks.trace_id = self.opened.remarks.trace_id or bundle.trajectory.trace_id
         else:
-            opened.text.project = projects.lock(project, shared=True)
+            opened.text.project, self.sent.file = projects.lock(project, shared=True), None
             self.words = [(Word(source=word.source, outcome=word.outcome), author) for word, author in self.words]
         if describes:  # the text's project was read under the lock, so its policy is today's
             opened.run.tags, self.warnings = tags.tag_set(opened.text.project, stated | free.tags)

@@ -6,6 +6,7 @@ from django.utils import timezone
 
 from apps.core import keys
 from apps.fixes.models import Experiment, Fix
+from apps.fixes.sameness import is_same_change
 from apps.incidents.drafts import LEADS, DiagnosisDraft, Method, State
 from apps.incidents.models import Incident
 from apps.ingest import bundle_names
@@ -42,7 +43,10 @@ def _store_layers(
     stored = {}
     for bundled in bundle.diagnoses:
         draft = DiagnosisDraft(**{name: getattr(bundled, name) for name in DiagnosisDraft.model_fields})
-        stored[bundled.id] = diagnosis = store_diagnosis(actor, incident, draft, visibility)
+        edited = incident.diagnoses.filter(
+            team=actor.team, position=draft.position, method=draft.method, revisions__text=draft.explanation
+        )
+        stored[bundled.id] = diagnosis = edited.first() or store_diagnosis(actor, incident, draft, visibility)
         if bundled is confirmed and diagnosis.state != State.CONFIRMED:
             if diagnosis.state == State.REJECTED:
                 warnings.append("Your team has rejected a run's diagnosis, so sending it again does not confirm it.")
@@ -53,13 +57,20 @@ def _store_layers(
         elif bundled.state == State.REJECTED and diagnosis.reviewed_at is None:
             review_diagnosis(actor, diagnosis, State.REJECTED)
     rows = [
-        fixes.store_fix(actor, incident, fix, visibility, stored.get(fix.diagnosis) if fix.diagnosis else None)
+        _reworded(actor, incident, fix)
+        or fixes.store_fix(actor, incident, fix, visibility, stored.get(fix.diagnosis) if fix.diagnosis else None)
         for fix in bundle.fixes
     ]
     # In the order of their attempts, so that each can keep its number.
     for row, fix in sorted(zip(rows, bundle.fixes, strict=True), key=lambda pair: _attempt_number(pair[1])):
         _store_experiments(actor, row, fix.experiments)
     return warnings
+
+
+def _reworded(actor: Actor, incident: Incident, sent: BundledFix) -> Fix | None:
+    """A bundle that is sent again must not bring back a typo. Its experiments count only for the change they tested."""
+    edited = incident.fixes.filter(team=actor.team, revisions__text=sent.summary)
+    return next((fix for fix in edited if not sent.experiments or is_same_change(fix, sent)), None)
 
 
 def _attempt_number(fix: BundledFix) -> int:

@@ -11,7 +11,8 @@ from apps.incidents import privacy
 from apps.incidents.drafts import Strict, Words
 from apps.incidents.groups import Category, Placement
 from apps.incidents.models import Incident
-from apps.taxonomy import causes
+from apps.jobs import kinds
+from apps.taxonomy import category_names, causes, naming
 from apps.taxonomy.models import Decision
 from apps.teams.access import Actor
 from apps.teams.models import Team
@@ -24,7 +25,7 @@ How, State = Placement.How, Category.State
 class Review(Strict):
     state: Literal["proposed", "accepted", "rejected"] | None = None
     name: Words | None = Field(None, max_length=120)
-    description: Words | None = Field(None, max_length=1000)
+    description: str | None = Field(None, max_length=1000, description="An empty one brings back the hub's.")
     parent: str | None = Field(None, description="The id of a family.")
     merge_into: str | None = Field(None, description="The id of the category that takes its incidents.")
 
@@ -50,11 +51,13 @@ def review_category(actor: Actor, category: Category, asked: Review) -> None:
     if not (changed := sorted(asked.model_dump(exclude_none=True))):
         return
     Decision.objects.get_or_create(category=category)
-    if asked.name or asked.description:
+    if asked.name or asked.description is not None:
         policy = privacy.policy_outside_projects(actor.team, actor.only_project or actor.team.projects.first())
         name, description = privacy.redact_texts([asked.name or "", asked.description or ""], policy)
-        category.given_name = " ".join(name.split()) or category.given_name
-        category.given_description = description or category.given_description
+        if asked.name:
+            category.given_name = naming.unique(" ".join(name.split()), category_names.taken(category.team, category))
+        if asked.description is not None:
+            category.given_description = description.strip()
     if asked.parent:
         category.parent = _find(asked.parent, category.team, is_family=True)
     category.state = asked.state or category.state
@@ -62,6 +65,8 @@ def review_category(actor: Actor, category: Category, asked: Review) -> None:
         _merge(category, _find(asked.merge_into, category.team, is_family=False))
     typed = [f"given_{field}" for field in ("name", "description") if field in changed]
     category.save(update_fields=["parent", "state", "merged_into", *typed])  # a word may just have left the rest
+    if asked.state or asked.merge_into:
+        kinds.PLACE_AGAIN.debounce(actor.team.pk, category.team_id or 0, 0)
     actor.record("category.reviewed", category.key, changed=changed)
 
 

@@ -16,7 +16,7 @@ from apps.teams.access import Actor
 from apps.teams.models import Visibility
 from apps.teams.rights import Right
 from apps.usecases.grouping import follow_correction, queue_incident
-from apps.usecases.locking import lock_layer, lock_own_layer, lock_to_add, lock_to_change
+from apps.usecases.locking import lock_layer, lock_own_layer, lock_to_add
 
 
 @transaction.atomic
@@ -70,23 +70,6 @@ def correct_diagnosis(actor: Actor, wrong: Diagnosis, correction: Correction) ->
         right.save(update_fields=["corrects", "words_from"])
         follow_correction(wrong, right)
     return right
-
-
-@transaction.atomic
-def blame_step(actor: Actor, incident: Incident, position: int) -> None:
-    """Confirms a diagnosis that names the step, or moves the best one there, or makes one without words."""
-    incident = lock_to_change(actor, incident.pk)
-    visible = incident.diagnoses.visible_to(actor.team).best_first()
-    best, there = visible.causes().first(), visible.filter(position=position)
-    if same := there.causes().first():
-        review_diagnosis(actor, same, State.CONFIRMED)
-    elif best and (original := there.filter(explanation=best.explanation).first()):
-        review_diagnosis(actor, best, State.REJECTED)  # it was moved from there, and gets its evidence back
-        follow_correction(best, review_diagnosis(actor, original, State.CONFIRMED))
-    elif best:
-        correct_diagnosis(actor, best, Correction(position=position))
-    else:
-        add_diagnosis(actor, incident, DiagnosisDraft(explanation="", position=position, state=State.CONFIRMED))
 
 
 @transaction.atomic

@@ -2,6 +2,7 @@
 
 import secrets
 from datetime import datetime
+from typing import Literal
 
 from django.db import transaction
 from django.utils import timezone
@@ -49,15 +50,21 @@ def delete_fix(actor: Actor, fix: Fix) -> None:
 
 
 def erase_fix(fix: Fix) -> None:
-    """Its own team's experiments go with it. Each other team keeps its own, under a private fix without its text."""
-    summary = f"A fix by {fix.team} that we tested, and that they deleted on {timezone.now():%-d %b %Y}."
+    """Its own team's experiments go with it."""
+    hand_back_evidence(fix, "deleted")
+    fix.delete()
+
+
+def hand_back_evidence(fix: Fix, fate: Literal["deleted", "changed"]) -> None:
+    """Each other team keeps its experiments, under a private fix without this one's text, and its shipments."""
+    fix.shipments.exclude(project__team=fix.team_id).update(fix=None)
+    summary = f"A fix by {fix.team} that we tested, and that they {fate} on {timezone.now():%-d %b %Y}."
     for team in Team.objects.filter(pk__in=fix.experiments.values("team")).exclude(pk=fix.team_id):
         there = Actor.of_job(team, f"team {fix.team}")
         kept = fix.incident.fixes.create(team=team, visibility=Visibility.TEAM, author=there.name, summary=summary)
         fix.experiments.filter(team=team).update(fix=kept, replicator=None, visibility=Visibility.HUB)
         reassess(there, kept)
         there.record("fix.experiments_kept", kept.uid)
-    fix.delete()
 
 
 def store_fix(

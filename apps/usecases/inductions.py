@@ -21,7 +21,7 @@ from apps.llm import dialogue
 from apps.llm.errors import Failed
 from apps.retrieval.features.embedding import Vectors, embed
 from apps.retrieval.index import spaces
-from apps.taxonomy import category_names, causes, keyphrases, prompts, proposals
+from apps.taxonomy import category_names, causes, classifier, naming, prompts, proposals, unconfirmed
 from apps.taxonomy.models import Induction
 from apps.teams.access import Actor
 from apps.teams.models import Team
@@ -34,6 +34,15 @@ NAMED_FROM = 8
 
 # Proposals are clustered anew once there are this many times more causes, or fewer, than when they last were.
 AFRESH_FACTOR = 1.5
+
+TOO_FEW = (
+    "Finding categories takes {needed} diagnosed incidents, and there are {found}. "
+    "Three incidents in which the hub itself finds the same kind of mistake would do too."
+)
+ONLY_UNCONFIRMED = (
+    "These come from the causes that the hub found by itself, which nobody has confirmed. "
+    "From {needed} diagnosed incidents on it groups those too, and there are {found}."
+)
 
 
 class Work(BaseModel):
@@ -83,6 +92,15 @@ def start_due() -> None:
         newest = news.filter(**{"updated_at__gt": last.created_at} if last else {}).order_by("pk").last()
         if newest and causes.best(scope).count() >= MIN_CAUSES:
             start_induction(Actor.operator(scope or newest.team), for_hub=scope is None, uses_model=scope is not None)
+        elif scope and unconfirmed.unclaimed(scope):
+            start_induction(Actor.operator(scope), uses_model=False)
+
+
+def place_again(team_id: int) -> None:
+    """After a review. With 0, for the whole hub."""
+    if (scope := Team.objects.filter(pk=team_id).first()) or not team_id:
+        lock_categories(scope)
+        classifier.classify_again(scope)
 
 
 def advance(induction_id: int) -> None:
@@ -132,7 +150,8 @@ def _cluster(induction: Induction, abstracted: Work | None) -> Work | None:
     found = causes.read(causes.best(scope), proposals.MAX_CAUSES)
     induction.causes = len(found)
     if len(found) < MIN_CAUSES:
-        induction.message = f"Finding categories takes {MIN_CAUSES} diagnosed incidents, and there are {len(found)}."
+        induction.categories.set(own := unconfirmed.propose(scope) if scope else [])
+        induction.message = (ONLY_UNCONFIRMED if own else TOO_FEW).format(needed=MIN_CAUSES, found=len(found))
         return None
     last = _of_scope(scope).filter(was_afresh=True).order_by("pk").last()
     afresh = last is None or not 1 / AFRESH_FACTOR < len(found) / last.causes < AFRESH_FACTOR
@@ -141,8 +160,9 @@ def _cluster(induction: Induction, abstracted: Work | None) -> Work | None:
         return Work(phase="abstract", texts={0: {cause.diagnosis: cause.text for cause in sample}})
     groups = proposals.induce(scope, found, afresh, _guides(abstracted))
     induction.was_afresh = afresh
-    induction.categories.set([group.category for group in groups])
-    if not groups:
+    own = unconfirmed.propose(scope) if scope else []
+    induction.categories.set([*(group.category for group in groups), *own])
+    if not (groups or own):
         induction.message = "These causes have too little in common to form a category."
     texts = {g.category.pk: {c.diagnosis: c.text for c in g.members[:NAMED_FROM]} for g in groups if g.was_named}
     return Work(phase="name", texts=texts) if texts and induction.uses_model else None
@@ -162,7 +182,7 @@ def _name(induction: Induction, work: Work) -> None:
         if category and causes.pinned(induction.scope, texts) == texts.keys():
             policy = privacy.policy_outside_projects(induction.team)
             name, description = privacy.redact_texts([answer["name"], answer["description"]], policy)
-            category_names.give_name(category, keyphrases.Naming(name, description, set(texts)))
+            category_names.give_name(category, naming.Naming(name, description, set(texts)))
 
 
 def _work(induction: Induction) -> Work | None:

@@ -43,6 +43,7 @@ def finish(piece: Piece, received: Received) -> None:
     piece.state, piece.sealed, piece.run_uid = Piece.State.READY, None, run.uid
     piece.incident, piece.is_skipped = run.incident if run.is_filed else None, not run.is_filed
     piece.warnings, piece.redactions = received.warnings, received.redactions
+    piece.fate, piece.name = received.fate, received.file
     piece.save()
 
 

@@ -11,6 +11,8 @@ from apps.incidents import policies, privacy
 from apps.incidents.drafts import Strict
 from apps.incidents.models import Incident
 from apps.incidents.policies import PolicyChange
+from apps.ingest import labels
+from apps.ingest.models import Piece, Upload
 from apps.jobs import kinds
 from apps.problems import wording as problem_wording
 from apps.redaction.policy import RULES_VERSION, Policy
@@ -64,6 +66,7 @@ def hide_text(actor: Actor, incident: Incident, asked: Hide) -> Hidden:
     renamed_to = _hide_in_project(actor, project, asked)
     found = reredaction.hide(incident, asked.text) | _hide_in_tags(incident.runs.all(), asked.text)
     _hide_in_problems(project, asked.text)
+    _hide_in_uploads(Piece.objects.filter(incident=incident), asked.text)
     actor.record("incident.text_hidden", incident.uid, found=found, everywhere=asked.everywhere)
     return Hidden(found, renamed_to)
 
@@ -77,6 +80,7 @@ def hide_text_in_run(actor: Actor, run: Run, asked: Hide) -> Hidden:
     found = bool(opened.text.pk) and reredaction.hide_in_run(opened.text, asked.text)
     found |= _hide_in_tags(Run.objects.filter(pk=run.pk), asked.text)
     _hide_in_problems(opened.run.project, asked.text)
+    _hide_in_uploads(Piece.objects.filter(upload__project=run.project, run_uid=run.uid), asked.text)
     actor.record("run.text_hidden", run.uid, found=found, everywhere=asked.everywhere)
     return Hidden(found, renamed_to)
 
@@ -96,6 +100,10 @@ def _hide_in_problems(project: Project, text: str) -> None:
     """In all of them, since a title can name what only other runs did."""
     problem_wording.rewrite_titles(project, lambda titles: privacy.hide_texts(titles, [text]))
     shipping.rewrite_releases(project, lambda names: [tags.hidden(name, text) for name in names])
+
+
+def _hide_in_uploads(pieces: QuerySet[Piece], text: str) -> None:
+    labels.hide_in_uploads(Upload.objects.filter(pk__in=pieces.values("upload")), pieces, [text])
 
 
 def _hide_in_tags(runs: QuerySet[Run], text: str) -> bool:

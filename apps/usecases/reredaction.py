@@ -12,6 +12,7 @@ from apps.detection import training as detection
 from apps.detection import wording
 from apps.fixes.drafts import Certificate, FixDraft
 from apps.fixes.models import Experiment, Fix
+from apps.history.models import Revision
 from apps.incidents import policies, privacy, storage
 from apps.incidents.drafts import NoteDraft
 from apps.incidents.models import Diagnosis, Incident, Layer, Note, Occurrence
@@ -36,7 +37,13 @@ from apps.usecases.runs import lock_run
 Change = Callable[[Sequence[BaseModel], Team], None]
 
 # Each kind of layer, with the way to its incident.
-LAYERS: dict[Any, str] = {Diagnosis: "incident", Fix: "incident", Experiment: "fix__incident", Note: "incident"}
+LAYERS: dict[Any, str] = {
+    Diagnosis: "incident",
+    Fix: "incident",
+    Experiment: "fix__incident",
+    Note: "incident",
+    Revision: "incident",
+}
 
 
 class ExperimentText(BaseModel):
@@ -46,6 +53,11 @@ class ExperimentText(BaseModel):
     commit: str | None
     withdrawal_reason: str | None
     replicator: str | None = None  # only if a bundle named it
+
+
+class RevisionText(BaseModel):
+    text: str
+    change: Any
 
 
 class Names(BaseModel):
@@ -174,7 +186,9 @@ class Stored:
             for model, path in LAYERS.items()
             for layer in model.objects.filter(**{path: incident})
         }
-        self.shared = [text for layer, text in self.layers.items() if seen_by_all(layer, getattr(layer, "fix", layer))]
+        self.shared = [
+            text for layer, text in self.layers.items() if seen_by_all(layer, getattr(layer, "fix", None) or layer)
+        ]
 
     def exposed(self, terms: Sequence[str]) -> list[str]:
         """The terms that other teams could read in the incident, and may have quoted.
@@ -194,7 +208,8 @@ class Stored:
         remarks = {text: texts.remarks_of(text) for text in RunText.objects.filter(run__incident=incident)}
         by_team: dict[Team, list[BaseModel]] = {incident.team: [*self.run, names, *remarks.values()]}
         for layer, text in self.layers.items():
-            for team in filter(None, [layer.team, getattr(layer, "words_from", None)]):
+            worded = layer.diagnosis if isinstance(layer, Revision) else layer
+            for team in filter(None, [layer.team, getattr(worded, "words_from", None)]):
                 by_team.setdefault(team, []).append(text)
         changed: set[int] = set()
         for team, shapes in by_team.items():
@@ -229,12 +244,14 @@ def _write_names(incident: Incident, occurrences: Sequence[Occurrence], names: N
     incident.bundle_names.exclude(path__in=names.path).delete()
 
 
-def _text_of(layer: Diagnosis | Fix | Experiment | Note) -> BaseModel:
+def _text_of(layer: Diagnosis | Fix | Experiment | Note | Revision) -> BaseModel:
     match layer:
         case Diagnosis():
             return layer.as_draft()
         case Fix():
             return FixDraft.model_construct(summary=layer.summary, change=layer.change)
+        case Revision():
+            return RevisionText(text=layer.text, change=layer.change)
         case Experiment():
             imported = {"replicator": layer.replicator} if layer.team_id == layer.fix.team_id else {}
             own = {name: getattr(layer, name) for name in ExperimentText.model_fields if name != "replicator"}

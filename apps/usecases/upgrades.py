@@ -8,7 +8,7 @@ from apps.detection import training as detection
 from apps.diagnosis import training
 from apps.fixes.models import Fix
 from apps.incidents import storage
-from apps.incidents.groups import Placement, Recurrence
+from apps.incidents.groups import Fingerprint, Placement, Recurrence
 from apps.incidents.models import Incident
 from apps.jobs import kinds
 from apps.jobs.models import Job, Lane
@@ -16,7 +16,7 @@ from apps.lessons import signatures
 from apps.problems import counts, faults, grouping
 from apps.retrieval.index import indexing
 from apps.retrieval.models import Entry
-from apps.taxonomy import classifier
+from apps.taxonomy import classifier, mistakes
 from apps.teams.models import Team
 from apps.usecases.grouping import queue_due
 from apps.usecases.locking import lock_incident
@@ -42,6 +42,8 @@ def catch_up() -> None:
     for team in Team.objects.filter(pk__in=outdated.values("incident__team")):
         newest_first = outdated.filter(incident__team=team).order_by("-incident").values_list("incident", flat=True)
         kinds.INDEX_AGAIN.enqueue(team.pk, list(newest_first))
+    for fault in Fingerprint.objects.filter(mistake="", kind__in=mistakes.OF_FINDING):
+        Fingerprint.objects.filter(pk=fault.pk).update(mistake=mistakes.of_fault(fault.kind, fault.title))
     if not settings.LLM_MODEL:  # nobody serves that lane, and in this one they learn at once that there is no model
         Job.objects.filter(lane=Lane.LLM).update(lane=Lane.MAIN)
 
@@ -49,6 +51,8 @@ def catch_up() -> None:
 def index_again(incident_id: int) -> None:
     if incident := lock_incident(incident_id):
         indexing.index_run(incident, storage.read_trajectory(incident))
+        for diagnosis in incident.diagnoses.all():
+            indexing.index_diagnosis(diagnosis)
 
 
 def sign_stored(incident_id: int) -> None:

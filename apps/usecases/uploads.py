@@ -1,14 +1,15 @@
 """Accepting, retrying and purging uploads."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from datetime import timedelta
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
-from apps.core import keys, limits
-from apps.core.errors import Conflict, TooLarge, TooMany
+from apps.core import bodies, keys, limits
+from apps.core.errors import Conflict, Invalid, TooLarge, TooMany, Unreadable
 from apps.incidents import policies, privacy
 from apps.ingest import trials
 from apps.ingest.bundle import SentRun
@@ -36,6 +37,7 @@ def accept_upload(
     project: Project,
     reading: Reading,
     *,
+    name: str = "",
     visibility: Visibility | None = None,
     confirmed: bool = False,
     outcome: Outcome | None = None,
@@ -56,7 +58,7 @@ def accept_upload(
         require_size(project, run)
     sealed = [keys.seal(run.model_dump_json(exclude_defaults=True).encode()) for run in reading.runs]
     with transaction.atomic():
-        upload = record_upload(actor, projects.lock(project, shared=True), reading, visibility, confirmed)
+        upload = record_upload(actor, projects.lock(project, shared=True), reading, visibility, confirmed, name)
         pieces = [
             Piece(team=actor.team, upload=upload, sealed=payload, is_skipped=run.bundle.outcome is Outcome.PASSED)
             for run, payload in zip(reading.runs, sealed, strict=True)
@@ -75,19 +77,45 @@ def _leave_out_trials(reading: Reading) -> None:
 
 
 def record_upload(
-    actor: Actor, project: Project, reading: Reading, visibility: Visibility | None = None, confirmed: bool = False
+    actor: Actor,
+    project: Project,
+    reading: Reading,
+    visibility: Visibility | None = None,
+    confirmed: bool = False,
+    name: str = "",
 ) -> Upload:
-    left_out = reading.left_out and privacy.redact_texts(reading.left_out, policies.policy_of(project))
+    name, *left_out = _redacted(project, [name, *reading.left_out])
     return Upload.objects.create(
         team=actor.team,
         project=project,
         author=actor.name,
         visibility=visibility or project.default_visibility,
         confirmed=confirmed,
+        name=name,
         formats=reading.formats,
         warnings=left_out + reading.warnings,
         refused_records=len(reading.refusals),
     )
+
+
+@contextmanager
+def noting_a_refusal(actor: Actor, project: Project, name: str, called: str = bodies.BODY) -> Iterator[None]:
+    """A named file that is refused for what it holds gets a row in the list of uploads, with the reason."""
+    try:
+        yield
+    except (Unreadable, Invalid, TooLarge) as refusal:
+        refusal.detail = refusal.detail.replace(bodies.BODY, called)
+        if name and actor.can_write:
+            with transaction.atomic():
+                upload = record_upload(actor, projects.lock(project, shared=True), Reading(), name=name)
+                [upload.refusal] = _redacted(upload.project, [refusal.detail.replace(bodies.BODY, "The file")])
+                upload.save(update_fields=["refusal"])
+            refusal.headers = {"X-Listed": upload.uid}
+        raise
+
+
+def _redacted(project: Project, texts: list[str]) -> list[str]:
+    return privacy.redact_texts(texts, policies.policy_of(project)) if any(texts) else texts
 
 
 def require_size(project: Project, run: SentRun) -> None:
@@ -134,8 +162,9 @@ def purge_held() -> None:
 
 
 def purge_without_incidents() -> None:
-    """Passed runs would otherwise leave a row here for good."""
+    """Passed runs and refused files would otherwise leave a row here for good."""
     cutoff = timezone.now() - timedelta(limits.HELD_DAYS)
     old = Upload.objects.filter(created_at__range=(cutoff - timedelta(limits.HELD_DAYS), cutoff))
     others = Piece.objects.filter(upload=OuterRef("pk")).exclude(is_skipped=True, state=Piece.State.READY)
     old.filter(Exists(Piece.objects.filter(upload=OuterRef("pk"))), ~Exists(others)).delete()
+    old.exclude(refusal="").delete()

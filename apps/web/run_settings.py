@@ -7,8 +7,9 @@ from typing import Any
 from django.http import QueryDict
 from pydantic import BaseModel, Field
 
+from apps.core.errors import Invalid
 from apps.core.types import JsonObject
-from apps.core.validation import validated
+from apps.core.validation import FORM, validated
 from apps.runs.shapes import ScoreRule
 from apps.teams.models import Project
 from apps.usecases.projects import ProjectChange
@@ -37,14 +38,18 @@ def read(sent: QueryDict) -> ProjectChange:
     filled = {number: row for number, row in rows.items() if any(row.values())}
     change: JsonObject = {}
     if rows and json.dumps(list(filled.values())) != posts.text(sent, "was_score_rules"):
-        change["score_rules"] = [
-            validated(ScoreRule, {name: value for name, value in row.items() if value}, f"Rule {number}")
-            for number, row in filled.items()
-        ]
+        change["score_rules"] = [_rule(number, row) for number, row in filled.items()]
     if posts.was_edited(sent, "threshold"):
         percent = posts.form(sent, Threshold).threshold
         change["file_above"] = percent and round(percent / 100, 12)
     return validated(ProjectChange, change, "The form")
+
+
+def _rule(number: int, row: dict[str, str]) -> ScoreRule:
+    try:
+        return validated(ScoreRule, {name: value for name, value in row.items() if value}, FORM)
+    except Invalid as refusal:
+        raise Invalid(f"Rule {number}: {refusal.detail.replace(FORM, 'it')}") from None
 
 
 def _typed(value: str | float | None) -> str:

@@ -24,18 +24,18 @@ def context(request: HttpRequest, run: Run) -> dict[str, Any]:
     if contents is None:
         return told
     trajectory = contents.trajectory
-    page = steps.page_of(len(trajectory.events), request.GET.get("page"))
     reasons = [(reason.position, reason.text) for reason in seen.remarks.suspicions]
     reasons += [(mark.position, mark.reason or "") for mark in seen.marks]
-    return told | {
-        "goal": trajectory.goal if trajectory.goal != seen.title else None,
-        "page": page,
-        "steps": steps.of_events(trajectory.events, list(page), reasons),
-        "artifacts": contents.manifest.artifacts,
-        "everything": "whole" in request.GET,
-        "ending": _ending(trajectory),
-        "scores": scores_in(trajectory.metadata),
-    }
+    return (
+        told
+        | steps.of_events(request.GET, trajectory.events, reasons)
+        | {
+            "goal": trajectory.goal if trajectory.goal != seen.title else None,
+            "artifacts": contents.manifest.artifacts,
+            "ending": _ending(trajectory),
+            "scores": scores_in(trajectory.metadata),
+        }
+    )
 
 
 def _ending(trajectory: Trajectory) -> dict[str, Json] | None:

@@ -54,8 +54,14 @@ class Push:
             body = sources.read(source) if body is None else body
             if upload := self._earlier(digest := _digest(body)):
                 return Sent(source, upload, resumed=True)
+            name = "" if source.name == "-" else source.name
             upload = self.hub.upload(
-                body, confirmed=self.confirmed, visibility=self.visibility, outcome=self.outcome, tags=self.tags
+                body,
+                confirmed=self.confirmed,
+                visibility=self.visibility,
+                outcome=self.outcome,
+                tags=self.tags,
+                name=name,
             )
         except OSError as error:
             return Sent(source, error=f"It cannot be read: {error.strerror}.")

@@ -5,6 +5,7 @@ import re
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, Unpack, cast
+from urllib.parse import quote
 
 from errorhub_client.cases import CaseRoutes
 from errorhub_client.connection import as_id, given
@@ -45,12 +46,25 @@ from errorhub_client.shapes import (
 )
 from errorhub_client.shipping import ShippingRoutes
 from errorhub_client.tags import listed
+from errorhub_client.taxonomy import TaxonomyRoutes
 from errorhub_client.transport import compressed, encoded
 
 RUN_ID = re.compile("[a-z2-7]{16}")
 
+Layer = Literal["diagnosis", "fix", "note"]
+ROUTES = {"diagnosis": "diagnoses", "fix": "fixes", "note": "notes"}
 
-class Client(CaseRoutes, EvaluationRoutes, LessonRoutes, ProblemRoutes, RecoveryRoutes, SearchRoutes, ShippingRoutes):
+
+class Client(
+    CaseRoutes,
+    EvaluationRoutes,
+    LessonRoutes,
+    ProblemRoutes,
+    RecoveryRoutes,
+    SearchRoutes,
+    ShippingRoutes,
+    TaxonomyRoutes,
+):
     """Without arguments it uses ERRORHUB_URL and ERRORHUB_TOKEN, or what `ehub login` saved."""
 
     def status(self) -> Status:
@@ -64,13 +78,16 @@ class Client(CaseRoutes, EvaluationRoutes, LessonRoutes, ProblemRoutes, Recovery
         visibility: Visibility | None = None,
         outcome: Outcome | None = None,
         tags: Mapping[str, str] | None = None,
+        name: str = "",
     ) -> Upload:
         """`runs` is a file's bytes, or its content as Python values. This returns once the hub has accepted them.
 
         `outcome` and `tags` overrule the file's. Where neither gives an outcome, a run has failed.
+        `name` is shown, redacted, in the list of uploads.
         """
         query = {"confirmed": confirmed, "visibility": visibility, "outcome": outcome, "tag": listed(tags)}
-        return cast(Upload, self.request("POST", "uploads", self._within_limit(runs), **query))
+        headers = {"X-File-Name": quote(name, errors="replace")} if name else None
+        return cast(Upload, self._transport.send("POST", "/api/v1/uploads", self._within_limit(runs), query, headers))
 
     def wait_for(self, upload: str, timeout: float | None = None) -> Upload:
         """Until it is `ready` or `held`."""
@@ -104,8 +121,31 @@ class Client(CaseRoutes, EvaluationRoutes, LessonRoutes, ProblemRoutes, Recovery
     def incident(self, incident: str) -> Incident:
         return cast(Incident, self.request("GET", f"incidents/{as_id(incident)}"))
 
-    def steps(self, incident: str) -> Iterator[Step]:
-        return self._pages(f"incidents/{as_id(incident)}/steps")
+    def steps(
+        self,
+        incident: str,
+        *,
+        find: str | None = None,
+        only: Literal["errors", "tools"] | None = None,
+        by: str | None = None,
+    ) -> Iterator[Step]:
+        """`by` is the name of an agent or a tool."""
+        return self._pages(f"incidents/{as_id(incident)}/steps", find=find, only=only, by=by)
+
+    def compare(self, left: str, right: str) -> JsonObject:
+        """What differs between two runs. Each is a run's or an incident's id or link, or a trace id."""
+        return cast(JsonObject, self.request("GET", "compare", left=left, right=right))
+
+    def edit(self, kind: Layer, id: str, **fields: Json) -> JsonObject:
+        """A diagnosis takes `explanation`, a note `text`, and a fix `summary` and `change`.
+
+        If the change of a tested fix is altered, the reply is a new fix.
+        """
+        return cast(JsonObject, self.request("PATCH", f"{ROUTES[kind]}/{as_id(id)}", fields))
+
+    def revisions(self, kind: Layer, id: str) -> Iterator[JsonObject]:
+        """What it said before each edit, newest first."""
+        return self._pages(f"{ROUTES[kind]}/{as_id(id)}/revisions")
 
     def bundle(self, incident: str) -> JsonObject:
         return cast(JsonObject, self.request("GET", f"incidents/{as_id(incident)}/bundle"))

@@ -45,6 +45,8 @@ class Status(TypedDict):
 
 
 class Upload(TypedDict):
+    name: NotRequired[str]
+    fates: NotRequired[dict[str, int]]  # its runs by new, repeat, duplicate, passed and so on
     id: str
     status: Literal["queued", "running", "ready", "held"]
     visibility: Visibility

@@ -39,7 +39,9 @@ def test_it_confirms_no_step_that_the_hub_only_guessed(ours):
 def test_it_follows_a_correction_and_a_move_to_another_step_and_back(ours, member):
     written = write(ours, problem := problem_of(ours, false_refund()))
     for position in (1, written["position"]):
-        member.post(f"/incidents/{written['incident']}/blame", {"position": position})
+        member.post(
+            f"/incidents/{written['incident']}/blame", {"position": position, "explanation": written["explanation"]}
+        )
         now = ours.get(f"problems/{problem}/details")["diagnosis"]
         assert (now["position"], now["explanation"]) == (position, written["explanation"])
 

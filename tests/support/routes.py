@@ -103,4 +103,6 @@ def filled_paths(ours):
             parts.append(ids[parts[-1]] if part.startswith("<") else part)
         return "/".join(parts)
 
-    return {name_of(route): filled(route) for route in routes()}
+    queries = dict.fromkeys(["compare", "api/v1/compare"], f"?left={ids['runs']}&right={ids['incidents']}")
+    queries["incidents/{}/blame"] = "?position=1"
+    return {name_of(route): filled(route) + queries.get(name_of(route), "") for route in routes()}

@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 from errorhub_client import Client
 from tests.support import exports
-from tests.support.browser import accessible, as_file, joined
+from tests.support.browser import accessible, as_file, fits_a_phone, joined
 from tests.support.causes import KINDS, case
 from tests.support.people import PASSWORD
 from tests.support.runs import report, run
@@ -84,6 +84,8 @@ def test_upload_diagnose_confirm_hide_and_share(hub, hubs_model, page, token, pr
     expect(page.get_by_text("It never looked.").first).to_be_visible(timeout=120_000)
     page.locator("#step-2").hover()
     page.locator("#step-2").get_by_role("button", name="This is the guilty step").click()
+    expect(page.get_by_label("What went wrong at step 2")).to_have_value("It never looked.")
+    page.get_by_role("button", name="Confirm step 2").click()
     expect(page.locator(".card.guilty .badge.confirmed")).to_be_visible()
     accessible(page)
 
@@ -124,7 +126,7 @@ def test_a_refused_form_keeps_its_text_and_a_reload_makes_no_second_token(hub, p
     expect(page.locator("li", has_text="nightly")).to_have_count(1)
 
 
-def test_a_taxonomy_review(hub, page, token, project):
+def test_a_taxonomy_review(hub, page, token, project, ehub):
     Client(hub.url, token).push([case(kind, number) for kind in KINDS for number in range(6)])
     joined(page, hub, project)
     page.get_by_role("link", name="Taxonomy").click()
@@ -140,7 +142,26 @@ def test_a_taxonomy_review(hub, page, token, project):
     page.get_by_role("link", name="Taxonomy").click()
     expect(page.locator(".proposal")).to_have_count(1)
     expect(page.locator(".branch", has_text="Tall tales")).to_contain_text("6")
-    for path in ("/overview", "/problems", "/settings/members", "/settings/projects/runs", "/settings/tokens"):
+    page.get_by_role("link", name="Map").click()
+    accessible(page)
+    fits_a_phone(page)
+    page.locator(".map svg a").first.press("ArrowRight")
+    expect(page.locator("#pointed")).to_contain_text("Handle the")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("heading", level=1)).to_contain_text("Handle the")
+
+    [tall] = [each["id"] for each in ehub.json("categories", "list") if each["name"] == "Tall tales"]
+    ehub("categories", "review", tall, "--description", "Ours.")
+    assert "Ours." in ehub("categories", "show", tall).stdout
+    assert "Wrong tool" in ehub("categories", "set", page.url, "action.wrong_tool").stdout
+    for path in (
+        "/taxonomy/doubts",
+        "/overview",
+        "/problems",
+        "/settings/members",
+        "/settings/projects/runs",
+        "/settings/tokens",
+    ):
         page.goto(path)
         accessible(page)
 

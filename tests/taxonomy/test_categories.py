@@ -14,6 +14,7 @@ from apps.usecases import inductions
 from apps.usecases.categories import Review, review_category
 from tests.support.api import Api, run_all_jobs
 from tests.support.causes import KINDS, case, upload_kinds
+from tests.support.pages import press, said
 from tests.support.runs import fake_key, report, run
 from tests.support.scripted import Reply
 
@@ -83,9 +84,9 @@ def test_induction_groups_by_cause_and_not_by_topic(ours):
     kinds = upload_kinds(ours)
     found = by_kind(induce(ours), kinds)
     for kind, words, parent in [
-        ("invented", "figures", "memory"),
+        ("invented", "Made things up", "memory"),
         ("throttled", "rate limit", "system"),
-        ("looped", "loop|repeating", "planning"),
+        ("looped", "Repeated itself", "planning"),
     ]:
         assert (bool(re.search(words, found[kind]["name"], re.IGNORECASE)), found[kind]["parent"]) == (True, parent)
     portrait = ours.get(f"categories/{found['looped']['id']}")
@@ -269,3 +270,42 @@ def test_no_name_comes_from_what_was_withdrawn_while_the_induction_ran(ours, the
     monkeypatch.setattr(clustering, "cluster", withdraw_meanwhile)
     assert len(induce(theirs)["categories"]) >= 3
     assert "zebra" not in json.dumps(theirs.get("categories")).lower()
+
+
+def test_names_say_the_kind_of_mistake_and_are_unique(ours):
+    kinds = upload_kinds(ours, wordings=KINDS | {"zebra": ["The zebra valve jammed again in the {}."]})
+    found = by_kind(induce(ours), kinds)
+    assert [category["name"].partition(":")[0] for category in found.values()] == [
+        *("Made things up", "Hit a rate limit or a quota", "Repeated itself without progress"),
+        "Mishandled the zebra valve",
+    ]
+    path = f"categories/{found['zebra']['id']}"
+    assert ours.call("PATCH", path, {"name": "wrong TOOL", "description": "Ours."})["name"] == "wrong TOOL (2)"
+    assert ours.call("PATCH", path, {"description": ""})["description"] == found["zebra"]["description"]
+
+
+def test_a_category_shows_every_cause_and_what_sets_it_apart(member, ours, monkeypatch):
+    kinds = upload_kinds(ours)
+    category = by_kind(induce(ours), kinds)["invented"]["id"]
+    first = ours.get(f"categories/{category}/members?limit=4")
+    members = first["results"] + ours.listed(first["next"])
+    assert {each["incident"]["id"] for each in members} == set(kinds["invented"])
+    assert all("figures" in each["cause"] and "grouped" in each["reason"] for each in members)
+    for neighbour in ours.get(f"categories/{category}")["neighbours"]:
+        assert {"words": "figures", "share": 1, "other_share": 0} in neighbour["ours"]
+        assert neighbour["theirs"]
+    monkeypatch.setattr("apps.web.views.taxonomy.PER_PAGE", 4)
+    assert said(member.get(f"/categories/{category}?page=2")).count("acme/runs Its cause was grouped") == 1
+    assert "It fabricated figures" in said(member.get("/taxonomy"))
+    for typed in ("Ours.", ""):
+        press(member, member.get(f"/categories/{category}"), "Save and accept" if typed else "Save", description=typed)
+        assert Category.objects.get(key=category).given_description == typed
+
+
+@pytest.mark.parametrize("route", ["categories", "trends", "rates", "review", "tools", "strategies"])
+def test_every_list_takes_a_limit(ours, route):
+    upload_kinds(ours, numbers=range(1))
+    whole, page = ours.get(route), ours.get(f"{route}?limit=1")
+    assert (page["results"], whole["next"]) == (whole["results"][:1], None)
+    assert (ours.listed(page["next"]) if page["next"] else []) == whole["results"][1:2]
+    assert ours.send("GET", f"{route}?limit=0").status_code == 422

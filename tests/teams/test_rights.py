@@ -24,6 +24,7 @@ from tests.support.trials import WORKS
 
 MANUAL = Path(__file__).parents[2] / "docs" / "access.md"
 READ = None
+AUTHOR = "that of its author, who is none of the callers"
 WITH_TOKENS = ("api/", "hf/", "otlp/")
 
 WRITE = re.compile(r'\s*(?:INSERT INTO|UPDATE|DELETE FROM) "?(\w+)')
@@ -66,6 +67,7 @@ def requests(ours, paths):
         cases cases/export cases/{} cases/{}/trial test-runs test-runs/{}
         shipments/{} branches/{} branches/{}/progress branches/{}/bundle
         recovery recovery/manual recoveries/{}
+        taxonomy/map taxonomy/doubts compare uploads/first uploads/{}
         uploads uploads/list settings/members settings/projects settings/projects/{} settings/tokens
         settings/projects/{}/checks"""
     api = """uploads uploads/{} incidents incidents/{} incidents/{}/steps incidents/{}/bundle incidents/{}/diagnoses
@@ -74,6 +76,7 @@ def requests(ours, paths):
         categories/{} inductions/{} trends problems problems/{} redaction/policy status project tokens events
         evaluations evaluations/{} evaluations/{}/cases
         lessons/{} incidents/{}/steps/{}/prompt searches searches/{}
+        doubts map categories/{}/members compare diagnoses/{}/revisions fixes/{}/revisions notes/{}/revisions
         cases cases/export cases/{} cases/{}/trial cases/{}/results test-runs test-runs/{}
         shipments shipments/{} branches branches/{} branches/{}/bundle branches/{}/comparison
         incidents/{}/recoveries recoveries/{} strategies manual
@@ -152,6 +155,7 @@ def requests(ours, paths):
         ("regrouping", "POST", None, "write"),
         ("regrouping", "DELETE", None, "write"),
         ("redaction/preview", "POST", trace, "write"),
+        ("notes/{}", "PATCH", {"text": "Seen."}, AUTHOR),
         ("notes/{}", "DELETE", None, "delete_any_note"),
         ("redaction/policy", "PATCH", {"profile": "secrets"}, "change_redaction"),
         ("project", "PATCH", {"name": "bot"}, "change_project"),
@@ -176,6 +180,10 @@ def requests(ours, paths):
         ("incidents/{}/fixes", {"summary": "Check."}, "write"),
         ("incidents/{}/notes", {"text": "Seen."}, "write"),
         ("incidents/{}/category", {}, "write"),
+        ("diagnoses/{}/undo", {"was": "proposed"}, "write"),
+        ("diagnoses/{}/edit", {"text": "It guessed."}, "write"),
+        ("fixes/{}/edit", {"summary": "Check."}, "write"),
+        ("notes/{}/edit", {"text": "Seen."}, AUTHOR),
         ("diagnoses/{}", {"action": "delete"}, "write"),
         ("incidents/{}/recoveries", {"strategy": "critic"}, "write"),
         ("fixes/{}", {"action": "delete"}, "write"),
@@ -230,7 +238,10 @@ def requests(ours, paths):
         *((route, "GET", None, READ) for route in reads),
         *((f"api/v1/{route}", *rest) for route, *rest in through_api),
         *((route, "POST", *rest) for route, *rest in forms),
-        *((route, "GET", None, "write") for route in ("problems/merge", "cases/new", "cases/{}/edit")),
+        *(
+            (route, "GET", None, "write")
+            for route in ("incidents/{}/blame", "problems/merge", "cases/new", "cases/{}/edit")
+        ),
         ("settings/audit", "GET", None, "read_audit_log"),
         ("settings/members/{}/remove", "GET", None, "manage_team"),
         ("otlp/v1/traces", "POST", exports.otlp(exports.otlp_spans(exports.gen_ai())), "write"),

@@ -23,4 +23,4 @@ def test_the_page_states_the_cost_then_starts_stops_resumes_and_shows_the_figure
 
 def test_the_page_says_why_there_is_no_plan(ours, member):
     assert "no incident with a confirmed diagnosis" in said(member.get("/evaluations?method=memory"))
-    assert "cases must be" in said(member.get("/evaluations?method=memory&cases=many"))
+    assert "“Cases” must be" in said(member.get("/evaluations?method=memory&cases=many"))

@@ -17,7 +17,7 @@ from tests.support.trials import WORKS
 
 MARKUP = '"><script>alert(1)</script>{{ 7|add:"7" }}[a](javascript:b)'
 LISTS = ["/", "/?q=rate+limit", "/overview", "/problems", "/taxonomy", "/uploads", "/categories/system.llm_limit"]
-LISTS += ["/runs", "/review", "/evaluations"]
+LISTS += ["/taxonomy/map", "/taxonomy/doubts", "/compare", "/runs", "/review", "/evaluations"]
 LISTS += [f"/settings/{page}" for page in ("members", "projects", "tokens", "audit")]
 
 
@@ -56,6 +56,7 @@ def test_markup_in_any_field_name_or_model_output_stays_text(client, ours, model
         "/overview",
         "/?q=script+alert",
     ]
+    paths += [f"{here}?find=script", f"/compare?left={incident}", "/taxonomy/map"]
     paths += ["/", "/problems", "/taxonomy", f"/categories/{category}", "/uploads", "/settings/tokens"]
     for page in [
         *map(client.get, paths),

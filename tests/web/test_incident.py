@@ -66,15 +66,6 @@ def test_a_member_hides_text_from_the_page_and_a_viewer_cannot(member, ours, cli
     assert "quillfeather" not in page
 
 
-def test_one_click_confirms_a_step_and_another_moves_the_diagnosis(member, ours):
-    incident = ours.upload(run("a", "b", "c", report=report(step=0)))
-    for position in (0, 2):
-        member.post(f"/incidents/{incident}/blame", {"position": position})
-        best = ours.get(f"incidents/{incident}")["diagnosis"]
-        assert (best["state"], best["position"], best["explanation"]) == ("confirmed", position, report()["summary"])
-    assert member.post(f"/incidents/{incident}/blame", {"position": 3}).status_code == 422
-
-
 def test_evidence_is_highlighted_and_never_folded_away(member, ours):
     text = "filler line\n" * 200 + "so I  guessed"
     incident = ours.upload(
@@ -82,15 +73,6 @@ def test_evidence_is_highlighted_and_never_folded_away(member, ours):
     )
     step = member.get(f"/incidents/{incident}").text.partition('id="step-0"')[2].partition("</li>")[0]
     assert ("<mark>I  guessed</mark>" in step, "<details" in step) == (True, False)
-
-
-def test_two_runs_are_compared_from_where_they_part(member, ours):
-    one, other = (
-        ours.upload(run("Look it up.", "The order is found.", ending)) for ending in ("Refund it.", "Give up now.")
-    )
-    assert ours.get(f"incidents/{one}/compare/{other}") == {"position": 2}
-    page = member.get(f"/incidents/{one}/compare/{other}").text
-    assert ("first differ at step 2" in page, "Give up now." in page) == (True, True)
 
 
 def test_a_note_is_redacted_and_stays_with_its_team(member, ours, theirs):
@@ -148,16 +130,6 @@ def test_a_selection_is_hidden_though_the_page_spells_it_differently(member, our
     incident = ours.upload(run({"output": stored}))
     member.post(f"/incidents/{incident}/hide", {"text": selected})
     assert "bluebird" not in str(ours.bundle(incident))
-
-
-def test_blaming_the_first_step_again_brings_back_its_evidence(member, ours):
-    cause = {"explanation": "It guessed.", "position": 0, "evidence": [{"quote": "a guess"}]}
-    incident = ours.upload(run("a guess", "b") | {"diagnoses": [cause]})
-    first = ours.get(f"incidents/{incident}")["diagnosis"]["id"]
-    for position in (1, 0):
-        member.post(f"/incidents/{incident}/blame", {"position": position})
-    states = {d["id"] == first: d["state"] for d in ours.listed(f"incidents/{incident}/diagnoses")}
-    assert states == {True: "confirmed", False: "rejected"}
 
 
 def test_a_diff_is_stored_as_it_was_pasted(member, ours):

@@ -126,8 +126,8 @@ def test_an_upload_takes_an_outcome_and_tags_and_says_what_became_of_its_runs(me
     upload("", traffic("passed", 2) + traffic("failed", 1))
     upload("outcome=unknown&tag=release:v2,+tier:gold", traffic("failed", 3))
     page = member.get("/uploads")
-    assert re.search("3 runs 3 unknown: counted in the rates.* 2 passed: counted in the rates", said(page))
+    assert re.search("3 of unknown outcome .* 1 new incident, 2 passed", said(page))
     assert member.get(link(page, "2 passed").partition("#")[0]).text.count('href="/runs/') == 2
-    assert member.get(link(page, "3 runs").partition("#")[0]).text.count('href="/runs/') == 3
+    assert member.get(link(page, "3 of unknown").partition("#")[0]).text.count('href="/runs/') == 3
     assert [seen["tags"] for seen in ours.listed("runs?outcome=unknown")] == [{"release": "v2", "tier": "gold"}] * 3
     assert "NAME:VALUE" in upload("tag=gold", traffic("passed", 1)).text

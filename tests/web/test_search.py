@@ -63,7 +63,11 @@ def test_an_http_status_may_be_in_a_link_and_other_numbers_may_not(member):
 
 def test_a_refused_search_keeps_what_was_pasted(member):
     reply = member.post("/", {"q": "KeyError: 'q3'", "since": "soon"})
-    assert (reply.status_code, "since must be" in reply.text, "q3&#x27;</textarea>" in reply.text) == (422, True, True)
+    assert (reply.status_code, "“Since” must be" in reply.text, "q3&#x27;</textarea>" in reply.text) == (
+        422,
+        True,
+        True,
+    )
 
 
 def test_every_filter_of_a_link_is_shown_and_counts_agree_with_filters(member, ours):

@@ -157,6 +157,6 @@ def test_how_runs_are_kept_and_judged_and_an_old_tab_undoes_nothing(owner, ours)
     assert (project["run_days"], project["keep_runs"], project["file_above"]) == (30, False, 0.57)
     assert project["score_rules"] == [{"name": "reward", "at_least": 0, "at_most": None}]
     assert "Rule 2: it must have at_least or at_most" in save(page, name_2="toxicity").text
-    assert "threshold must be greater than 0" in save(page, threshold="0").text
+    assert "“Threshold” must be greater than 0" in save(page, threshold="0").text
     save(page, name_1="", at_least_1="", threshold="")
     assert (ours.get("project")["score_rules"], ours.get("project")["file_above"]) == ([], None)

@@ -52,7 +52,7 @@ def test_every_form_names_its_team(switched, ours):
     incident = ours.get(f"incidents/{ours.upload(run(report=report(suggestions=['Ask.'])))}")
     paths = [f"/incidents/{incident['id']}{rest}" for rest in ("", "/share")]
     paths += ["/", "/uploads", "/taxonomy", "/problems", f"/problems/{incident['problem']}"]
-    changing = '<form(?! class="filters").*?</form>'
+    changing = '<form[^>]*(?:method="post"|id="upload").*?</form>'
     for path in [*paths, *(f"/settings/{page}" for page in ("members", "projects", "projects/runs", "tokens"))]:
         forms = re.findall(changing, switched.get(path).text.partition("<main")[2], re.DOTALL)
         assert {'name="acting_for" value="acme"' in form for form in forms} == {True}, path

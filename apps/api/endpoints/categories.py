@@ -4,7 +4,7 @@ from django.shortcuts import get_object_or_404
 from pydantic import Field
 from rest_framework import serializers
 
-from apps.api.base import Endpoint, operation
+from apps.api.base import Endpoint, WholeListSerializer, operation
 from apps.api.endpoints.uploads import Wait
 from apps.api.serializers import FixSerializer
 from apps.core import waiting
@@ -13,7 +13,7 @@ from apps.incidents.drafts import Strict
 from apps.incidents.groups import Category
 from apps.jobs.models import UNFINISHED, Status
 from apps.retrieval.query.filters import Filters
-from apps.taxonomy import summaries, trends
+from apps.taxonomy import failure_map, members, neighbours, summaries, trends, unconfirmed
 from apps.taxonomy.models import Induction
 from apps.usecases.categories import Review, correct_category, review_category
 from apps.usecases.inductions import start_induction
@@ -37,6 +37,10 @@ class TrendOptions(Among):
     weeks: int = Field(12, ge=1, le=156)
 
 
+class MapOptions(Among):
+    skip: int = Field(0, ge=0, le=10**9, description=f"Of the newest incidents. A map has {failure_map.POINTS}.")
+
+
 class CategoryChange(Strict):
     category: str | None = Field(description="Its id, or null for uncategorised.")
 
@@ -57,9 +61,10 @@ class CategorySerializer(serializers.Serializer[Any]):
     nearest = serializers.CharField(source="category.nearest.key", allow_null=True)
     merged_into = serializers.CharField(source="category.merged_into.key", allow_null=True)
     count = serializers.IntegerField()
+    unconfirmed = serializers.IntegerField(help_text="Of those, the undiagnosed, placed by what the hub found.")
 
 
-class CategoriesSerializer(serializers.Serializer[Any]):
+class CategoriesSerializer(WholeListSerializer):
     results = CategorySerializer(many=True)
 
 
@@ -77,7 +82,20 @@ class ShareSerializer(serializers.Serializer[Any]):
     stands_out = serializers.BooleanField()
 
 
+class KeywordSerializer(serializers.Serializer[Any]):
+    words = serializers.CharField()
+    share = serializers.FloatField(help_text="Of the causes in the one category.")
+    other_share = serializers.FloatField()
+
+
+class NeighbourSerializer(serializers.Serializer[Any]):
+    category = BriefCategorySerializer()
+    ours = KeywordSerializer(many=True)
+    theirs = KeywordSerializer(many=True)
+
+
 class PortraitSerializer(CategorySerializer):
+    neighbours = NeighbourSerializer(many=True, help_text="The nearest, with the words that set each apart.")
     typical = TypicalSerializer(many=True)
     fixes = FixSerializer(many=True)
     shares = serializers.DictField(child=ShareSerializer(many=True), help_text="By framework, agent and project.")
@@ -105,13 +123,45 @@ class TrendSerializer(serializers.Serializer[Any]):
     is_growing = serializers.BooleanField()
 
 
-class TrendsSerializer(serializers.Serializer[Any]):
+class TrendsSerializer(WholeListSerializer):
     weeks = serializers.ListField(child=serializers.DateField(), help_text="Their Mondays.")
     results = TrendSerializer(many=True)
 
 
 class PlacedSerializer(serializers.Serializer[Any]):
     category = BriefCategorySerializer(allow_null=True)
+    reason = serializers.CharField(help_text="Why it is there.")
+    is_unconfirmed = serializers.BooleanField(help_text="It has no diagnosis, so the cause is the hub's own.")
+
+
+class MemberSerializer(PlacedSerializer):
+    incident = TypicalSerializer()
+    cause = serializers.CharField()
+
+
+class MembersSerializer(WholeListSerializer):
+    results = MemberSerializer(many=True)
+
+
+class DoubtSerializer(serializers.Serializer[Any]):
+    incident = TypicalSerializer(source="member.incident")
+    cause = serializers.CharField(source="member.cause")
+    may_be_in = BriefCategorySerializer(source="member.category")
+    reason = serializers.CharField(source="member.reason")
+    now_in = BriefCategorySerializer(allow_null=True)
+
+
+class PointSerializer(serializers.Serializer[Any]):
+    incident = TypicalSerializer()
+    x = serializers.FloatField()
+    y = serializers.FloatField()
+    category = BriefCategorySerializer(allow_null=True, help_text="It may be only proposed.")
+    cause = serializers.CharField()
+    is_unconfirmed = serializers.BooleanField()
+
+
+class MapSerializer(serializers.Serializer[Any]):
+    points = PointSerializer(many=True)
 
 
 class Categories(Endpoint):
@@ -129,7 +179,9 @@ class OneCategory(Endpoint):
     @operation(PortraitSerializer, query=Among)
     def get(self, id: str) -> object:
         """A category, with typical incidents, its best fixes, and its shares beside their base rates."""
-        return summaries.of_one(self.category(id), self.actor.team, self.query(Among).filters)
+        category, team = self.category(id), self.actor.team
+        summary = summaries.of_one(category, team, self.query(Among).filters)
+        return vars(summary) | {"neighbours": neighbours.of_category(category, team)}
 
     @operation(PortraitSerializer, request=Review)
     def patch(self, id: str) -> object:
@@ -138,11 +190,35 @@ class OneCategory(Endpoint):
         return self.get(self.request, id=id)
 
 
+class CategoryMembers(Endpoint):
+    @operation(MembersSerializer, page_size=50)
+    def get(self, id: str) -> object:
+        """Its incidents with their causes, the most typical first, and why each is there."""
+        category = get_object_or_404(Category.objects.visible_to(self.actor.team), key=id)
+        return {"results": members.Members(category, self.actor.team)}
+
+
+class Doubts(Endpoint):
+    @operation(DoubtSerializer, many=True)
+    def get(self) -> object:
+        """Incidents that may belong to an accepted category. Setting an incident's category settles it."""
+        return members.doubts(self.page(members.doubtful(self.actor.team)), self.actor.team)
+
+
+class FailureMap(Endpoint):
+    @operation(MapSerializer, query=MapOptions)
+    def get(self) -> object:
+        """Incidents as points, between 0 and 1, at which those with like causes lie together."""
+        asked = self.query(MapOptions)
+        return {"points": failure_map.points(self.actor.team, asked.filters, asked.skip)}
+
+
 class IncidentCategory(Endpoint):
     @operation(PlacedSerializer)
     def get(self, id: str) -> object:
         """The category that your team finds an incident in."""
-        return {"category": summaries.category_of(self.incident(id), self.actor.team)}
+        nowhere = {"category": None, "reason": "Its cause is like no category's.", "is_unconfirmed": False}
+        return members.placing_of(self.incident(id), self.actor.team) or nowhere
 
     @operation(PlacedSerializer, request=CategoryChange)
     def put(self, id: str) -> object:
@@ -157,7 +233,9 @@ class InductionEndpoint(Endpoint):
         usable = induction.categories.filter(state__in=[Category.State.PROPOSED, Category.State.ACCEPTED])
         for category in usable.select_related("parent", "nearest", "team") if induction.status == Status.READY else []:
             uids = list(summaries.members(category, self.actor.team).values_list("incident__uid", flat=True))
-            found.append({"category": category, "count": len(uids), "incidents": uids})
+            others = list(unconfirmed.members(category, self.actor.team).values_list("uid", flat=True))
+            counts = {"count": len(uids + others), "unconfirmed": len(others)}
+            found.append({"category": category, "incidents": uids + others, **counts})
         found.sort(key=lambda summary: -summary["count"])
         return {"induction": induction, "categories": found}
 

@@ -4,7 +4,7 @@ from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from apps.api.base import Endpoint, operation
+from apps.api.base import Endpoint, WholeListSerializer, operation
 from apps.core.addresses import absolute_url
 from apps.detection import past_runs, rubrics
 from apps.detection.models import Check
@@ -58,7 +58,7 @@ class ToolSerializer(serializers.Serializer[Any]):
     result = serializers.ListField(child=serializers.CharField())
 
 
-class ToolsSerializer(serializers.Serializer[Any]):
+class ToolsSerializer(WholeListSerializer):
     results = ToolSerializer(many=True)
 
 

@@ -20,7 +20,7 @@ from apps.incidents.drafts import Cause, Correction, DiagnosisDraft, Method, Sta
 from apps.incidents.models import Diagnosis, Incident
 from apps.jobs.models import UNFINISHED, Status
 from apps.teams.models import Visibility
-from apps.usecases import analyses, diagnoses
+from apps.usecases import analyses, diagnoses, edits
 
 
 class NewDiagnosis(Cause):
@@ -35,6 +35,7 @@ class DiagnosisRequest(analyses.Conditioning):
 class DiagnosisChange(Strict):
     state: State | None = Field(None, description="Set by the incident's team.")
     visibility: Visibility | None = Field(None, description="Set by the team that wrote the diagnosis.")
+    explanation: Words | None = Field(None, description="The same. To name another step, post a correction.")
 
 
 class PassSerializer(serializers.Serializer[Any]):
@@ -148,9 +149,11 @@ class OneDiagnosis(DiagnosisEndpoint):
 
     @operation(DetailedSerializer, request=DiagnosisChange)
     def patch(self, id: str) -> object:
-        """Confirm, reject, share or unshare a diagnosis."""
+        """Edit, confirm, reject, share or unshare a diagnosis."""
         diagnosis, change = self.diagnosis(id), self.body(DiagnosisChange)
         with transaction.atomic():
+            if change.explanation:
+                diagnosis = edits.edit_diagnosis(self.actor, diagnosis, change.explanation)
             if change.state:
                 diagnosis = diagnoses.review_diagnosis(self.actor, diagnosis, change.state)
             if change.visibility:

@@ -5,7 +5,7 @@ from drf_spectacular.utils import OpenApiParameter
 from pydantic import Field
 from rest_framework import serializers
 
-from apps.api.base import Endpoint, operation
+from apps.api.base import Endpoint, WholeListSerializer, operation
 from apps.api.serializers import AssessmentField
 from apps.fixes import experiments
 from apps.fixes.drafts import ExperimentDraft, Withdrawal
@@ -58,7 +58,7 @@ class ReplicationSerializer(JudgedSerializer):
     team = serializers.CharField()
 
 
-class ReplicationsSerializer(serializers.Serializer[Any]):
+class ReplicationsSerializer(WholeListSerializer):
     results = ReplicationSerializer(many=True)
 
 

@@ -1,16 +1,29 @@
-from pydantic import Field
+from typing import Self
+
+from django.db import transaction
+from pydantic import Field, model_validator
 
 from apps.api.base import Endpoint, operation
 from apps.api.endpoints.incidents import LAYER_VISIBILITY
 from apps.api.serializers import FixSerializer
-from apps.fixes.drafts import FixDraft
-from apps.incidents.drafts import VisibilityChange
+from apps.fixes.drafts import FixDraft, FixEdit
 from apps.teams.models import Visibility
+from apps.usecases.edits import edit_fix
 from apps.usecases.fixes import add_fix, delete_fix, share_fix
 
 
 class NewFix(FixDraft):
     visibility: Visibility | None = Field(None, description=LAYER_VISIBILITY)
+
+
+class FixChange(FixEdit):
+    visibility: Visibility | None = None
+
+    @model_validator(mode="after")
+    def _changes_something(self) -> Self:
+        if not (self.visibility or self.model_fields_set - {"visibility"}):
+            raise ValueError("must change the summary, the change or the visibility")
+        return self
 
 
 class Fixes(Endpoint):
@@ -32,10 +45,14 @@ class OneFix(Endpoint):
         """One fix."""
         return self.fix(id)
 
-    @operation(FixSerializer, request=VisibilityChange)
+    @operation(FixSerializer, request=FixChange)
     def patch(self, id: str) -> object:
-        """Share or unshare a fix that your team wrote."""
-        return share_fix(self.actor, self.fix(id), self.body(VisibilityChange).visibility)
+        """Edit, share or unshare a fix that your team wrote. Altering a tested change gives a new fix."""
+        fix, asked = self.fix(id), self.body(FixChange)
+        with transaction.atomic():
+            if edit := asked.model_dump(include={"summary", "change"}, exclude_unset=True):
+                fix = edit_fix(self.actor, fix, FixEdit(**edit))
+            return share_fix(self.actor, fix, asked.visibility) if asked.visibility else fix
 
     @operation(None, 204)
     def delete(self, id: str) -> None:

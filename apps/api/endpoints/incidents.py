@@ -14,6 +14,7 @@ from apps.api.serializers import (
     StepSerializer,
     SuspectSerializer,
 )
+from apps.detection.step_filter import StepFilter
 from apps.diagnosis import leads
 from apps.fixes.overview import overview, overviews
 from apps.incidents import storage
@@ -23,7 +24,7 @@ from apps.incidents.models import Incident
 from apps.ingest import export
 from apps.ingest.bundle import Bundle
 from apps.problems import details
-from apps.taxonomy import summaries
+from apps.taxonomy import members
 from apps.teams import projects
 from apps.teams.models import Visibility
 from apps.usecases.incidents import delete_incident, share_incident
@@ -63,8 +64,8 @@ class Incidents(Endpoint):
         asked, visible = self.query(IncidentFilter), Incident.objects.listed_for(self.actor.team)
         wanted = {name: value for name, value in asked if value is not None and name not in ("problem", "since")}
         if asked.problem:
-            members = Recurrence.objects.filter(problem=self.actor.team.problems.find(asked.problem))
-            wanted["pk__in"] = members.values("incident")
+            recurrences = Recurrence.objects.filter(problem=self.actor.team.problems.find(asked.problem))
+            wanted["pk__in"] = recurrences.values("incident")
         if asked.since:
             wanted["created_at__gte"] = DateTimeField().clean(asked.since)
         if asked.project:
@@ -87,7 +88,7 @@ class OneIncident(Endpoint):
             **vars(seen),
             diagnosis=seen.diagnosis,
             suspects=suspects,
-            category=summaries.category_of(incident, team),
+            category=placing.category if (placing := members.placing_of(incident, team)) else None,
             problem=problem and problem.uid,
             problem_diagnosis=problem and details.confirmed_for(problem),
             problem_fix=problem and details.best_fix(problem),
@@ -108,10 +109,13 @@ class OneIncident(Endpoint):
 class Steps(Endpoint):
     pagination_class = InOrder
 
-    @operation(StepSerializer, many=True)
+    @operation(StepSerializer, many=True, query=StepFilter)
     def get(self, id: str) -> object:
         """The redacted steps, in order."""
-        return self.page(self.incident(id).steps.all())
+        incident, wanted = self.incident(id), self.query(StepFilter)
+        if not wanted.is_set:
+            return self.page(incident.steps.all())
+        return self.page(incident.steps.filter(position__in=wanted.positions(storage.read_trajectory(incident).events)))
 
 
 class IncidentBundle(Endpoint):

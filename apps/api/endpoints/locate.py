@@ -1,11 +1,10 @@
 from typing import Any
 
 from pydantic import Field
-from rest_framework import serializers
 
 from apps.api.base import Endpoint, operation
 from apps.api.serializers import LocatedSerializer
-from apps.diagnosis import divergence, leads
+from apps.diagnosis import leads
 from apps.incidents import storage
 from apps.incidents.drafts import Strict
 from apps.incidents.shapes import Trajectory
@@ -36,15 +35,3 @@ class Suspects(Endpoint):
         """The same for a stored incident."""
         incident = self.incident(id)
         return leads.of_incident(self.actor.team, incident, storage.read_trajectory(incident))
-
-
-class PartingSerializer(serializers.Serializer[Any]):
-    position = serializers.IntegerField(allow_null=True, help_text="Null if the runs are alike to the end.")
-
-
-class FirstDifference(Endpoint):
-    @operation(PartingSerializer)
-    def get(self, id: str, other: str) -> object:
-        """The first step at which two incidents' runs differ."""
-        runs = (storage.read_trajectory(self.incident(uid)).events for uid in (id, other))
-        return {"position": divergence.first_difference(*runs)}

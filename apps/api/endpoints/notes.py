@@ -5,6 +5,7 @@ from apps.api.serializers import LayerSerializer
 from apps.incidents.drafts import NoteDraft
 from apps.incidents.models import Note
 from apps.teams.models import Visibility
+from apps.usecases.edits import edit_note
 from apps.usecases.notes import add_note, delete_note
 
 
@@ -15,7 +16,7 @@ class NewNote(NoteDraft):
 class NoteSerializer(LayerSerializer):
     class Meta:
         model = Note
-        fields = ["id", "incident", "team", "visibility", "text", "created_at"]
+        fields = ["id", "incident", "team", "visibility", "text", "created_at", "edited_at"]
 
 
 class Notes(Endpoint):
@@ -32,6 +33,12 @@ class Notes(Endpoint):
 
 
 class OneNote(Endpoint):
+    @operation(NoteSerializer, request=NoteDraft)
+    def patch(self, id: str) -> object:
+        """Edit a note that you wrote."""
+        note = get_object_or_404(Note.objects.visible_to(self.actor.team), uid=id)
+        return edit_note(self.actor, note, self.body(NoteDraft))
+
     @operation(None, 204)
     def delete(self, id: str) -> None:
         """Delete a note that you wrote. An owner may delete any of the team's."""

@@ -4,7 +4,7 @@ from django.shortcuts import get_object_or_404
 from pydantic import Field
 from rest_framework import serializers
 
-from apps.api.base import Endpoint, operation
+from apps.api.base import Endpoint, WholeListSerializer, operation
 from apps.runs import rates, tags
 from apps.runs.models import Tally
 from apps.runs.selection import Selection
@@ -34,7 +34,7 @@ class RateSerializer(serializers.Serializer[Any]):
     first_seen = serializers.DateTimeField(allow_null=True, help_text="The day, or the hour.")
 
 
-class RatesSerializer(serializers.Serializer[Any]):
+class RatesSerializer(WholeListSerializer):
     results = RateSerializer(many=True)
     total = RateSerializer()
 

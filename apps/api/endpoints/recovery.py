@@ -5,7 +5,7 @@ from django.shortcuts import get_object_or_404
 from pydantic import Field
 from rest_framework import serializers
 
-from apps.api.base import Endpoint, operation
+from apps.api.base import Endpoint, WholeListSerializer, operation
 from apps.api.endpoints.uploads import Wait
 from apps.api.serializers import FixSerializer
 from apps.core import waiting
@@ -86,7 +86,7 @@ class StrategyRowSerializer(serializers.Serializer[Any]):
     cost = serializers.FloatField(allow_null=True)
 
 
-class StrategiesSerializer(serializers.Serializer[Any]):
+class StrategiesSerializer(WholeListSerializer):
     results = StrategyRowSerializer(many=True)
 
 

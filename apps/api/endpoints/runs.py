@@ -6,7 +6,7 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 from rest_framework.response import Response
 
-from apps.api.base import Endpoint, NewestFirst, operation
+from apps.api.base import Endpoint, NewestFirst, WholeListSerializer, operation
 from apps.api.endpoints.redaction import HiddenSerializer, found
 from apps.api.serializers import ReasonSerializer
 from apps.core.addresses import absolute_url
@@ -78,7 +78,7 @@ class EstimateSerializer(serializers.Serializer[Any]):
     interval = serializers.ListField(child=serializers.FloatField())
 
 
-class ReviewSerializer(serializers.Serializer[Any]):
+class ReviewSerializer(WholeListSerializer):
     results = ToReviewSerializer(many=True)
     estimate = EstimateSerializer(allow_null=True)
 

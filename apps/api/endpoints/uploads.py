@@ -11,13 +11,14 @@ from apps.core import bodies, limits
 from apps.incidents.drafts import Strict
 from apps.ingest import progress
 from apps.ingest.bundle import Bundle
+from apps.ingest.fates import Fate
 from apps.ingest.formats import detect, multipart
 from apps.ingest.formats.reading import Reading
 from apps.ingest.models import Upload
 from apps.runs import tags
 from apps.runs.outcomes import Outcome
 from apps.teams.models import Visibility
-from apps.usecases.uploads import accept_upload, retry_upload
+from apps.usecases.uploads import accept_upload, noting_a_refusal, retry_upload
 
 FILES = {
     "application/json": Bundle,
@@ -40,6 +41,10 @@ class UploadOptions(Wait):
     tag: tags.TagList | None = Field(None, description="NAME:VALUE, or several with commas between them.")
 
 
+class UploadFilter(Strict):
+    refused: bool = Field(False, description="List the named files that were refused, in place of the others.")
+
+
 class ConvertOptions(Strict):
     keep_passed: bool = Field(False, description="Also return the runs that their file marks as passed.")
 
@@ -47,6 +52,9 @@ class ConvertOptions(Strict):
 class UploadSerializer(serializers.Serializer[Any]):
     id = serializers.CharField(source="upload.uid")
     status = serializers.ChoiceField(list(progress.Status))
+    name = serializers.CharField(source="upload.name", help_text="From the header `X-File-Name`, redacted.")
+    refusal = serializers.CharField(source="upload.refusal", help_text="Empty unless it is `refused`.")
+    fates = serializers.DictField(child=serializers.IntegerField(), help_text=f"Its runs by {', '.join(Fate)}.")
     visibility = serializers.ChoiceField(Visibility.choices, source="upload.visibility", help_text="Of new incidents.")
     formats = serializers.DictField(source="upload.formats", child=serializers.IntegerField(), help_text=FORMATS)
     runs = serializers.IntegerField(help_text="Those that failed, or may yet turn out to have.")
@@ -73,24 +81,28 @@ def read_runs(request: HttpRequest, *, keep_passed: bool = False) -> Reading:
 
 
 class Uploads(Endpoint):
-    @operation(UploadSerializer, many=True, operation_id="uploads_list")
+    @operation(UploadSerializer, many=True, query=UploadFilter, operation_id="uploads_list")
     def get(self) -> object:
         """Your team's uploads, newest first. Each trace that had failed when it came over OTLP is one."""
-        return progress.of_uploads(self.page(self.actor.team.uploads.all()))
+        uploads = self.actor.team.uploads
+        wanted = uploads.exclude(refusal="") if self.query(UploadFilter).refused else uploads.filter(refusal="")
+        return progress.of_uploads(self.page(wanted))
 
     @operation(UploadSerializer, 202, query=UploadOptions, request=FILES)
     def post(self) -> object:
         """Upload runs, in any format that the hub reads: as JSON, JSON Lines, CSV, Parquet, zip or tar."""
-        options, reading = self.query(UploadOptions), read_runs(self.request._request, keep_passed=True)
-        upload = accept_upload(
-            self.actor,
-            self.project,
-            reading,
-            visibility=options.visibility,
-            confirmed=options.confirmed,
-            outcome=options.outcome,
-            tags=tags.in_list(options.tag),
-        )
+        options, name = self.query(UploadOptions), bodies.file_name(self.request._request)
+        with noting_a_refusal(self.actor, self.project, name):
+            upload = accept_upload(
+                self.actor,
+                self.project,
+                read_runs(self.request._request, keep_passed=True),
+                name=name,
+                visibility=options.visibility,
+                confirmed=options.confirmed,
+                outcome=options.outcome,
+                tags=tags.in_list(options.tag),
+            )
         return progress.follow(upload, options.wait)
 
 

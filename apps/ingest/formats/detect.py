@@ -40,7 +40,7 @@ def read_files(files: Sequence[File], *, keep_passed: bool = False) -> Reading:
         _read_tree(plain, UPLOAD, reading, unpacker)
     else:
         for path, data in folders.read(plain, UPLOAD, reading) if len(plain) > 1 else plain:
-            with reading.record():
+            with reading.in_file(path):
                 records.read_file(data, path.name or BODY, reading)
     return _not_empty(reading)
 
@@ -73,7 +73,7 @@ def _read_tree(
         root = _bundle_of(file.path, roots)
         (loose if root is None else bundles[root]).append(file)
     for folder, members in bundles.items():
-        with reading.record():
+        with reading.in_file(folder):
             _read_folder(folder, members, reading, keep_places)
     for path, data in folders.read(loose, name, reading):
         suffixes = {suffix.lower() for suffix in path.suffixes}
@@ -86,7 +86,7 @@ def _read_tree(
         elif suffixes & TABLE_SUFFIXES and not suffixes & JSON_SUFFIXES:
             _read_table(File(path, data), reading)
         else:
-            with reading.record():
+            with reading.in_file(path):
                 if path.name.lower() in agentdebugx.PART_FILES:
                     raise Invalid(f"{path} has no trajectory.json beside it.")
                 records.read_file(data, str(path), reading)
@@ -106,7 +106,7 @@ def _read_table(file: File, reading: Reading) -> None:
     """Most tables that lie beside runs are of something else, and that is no fault."""
     runs, refusals = reading.formats.total(), len(reading.refusals)
     try:
-        with reading.record():
+        with reading.in_file(file.path):
             records.read_file(file.data, str(file.path), reading)
     except WholeUploadTooLarge:  # each of its rows may have been refused
         if reading.formats.total() > runs or len(reading.refusals) < limits.MAX_BAD_RECORDS:

@@ -4,11 +4,13 @@ import contextlib
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from apps.core import limits
 from apps.core.compression import Budget
 from apps.core.errors import Refusal, TooLarge
+from apps.core.json_text import mend_text
 from apps.core.text import counted
 from apps.core.types import Json
 from apps.ingest.bundle import SentRun
@@ -56,6 +58,15 @@ class Reading:
         finally:
             if unclaimed := len(self.runs) + self.skipped - self.formats.total():
                 self.formats[format_name] += unclaimed
+
+    @contextlib.contextmanager
+    def in_file(self, path: PurePosixPath) -> Iterator[None]:
+        """Like `record`, for one of several files. Its runs remember its name."""
+        before = len(self.runs)
+        with self.record():
+            yield
+        for run in self.runs[before:] if path.parts else []:
+            run.file = mend_text(str(path))
 
     def skip_if(self, passed: bool | None) -> bool:
         """Whether the reader is to leave this run out, as a query for similar failures does."""

@@ -3,13 +3,13 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from apps.core.json_text import mend_text
 from apps.core.text import one_line
 from apps.core.types import Json
-from apps.incidents.roles import INSTRUCTIONS
+from apps.incidents.roles import INSTRUCTIONS, PROMPTERS
 from apps.incidents.shapes import Event, Trajectory
 from apps.redaction.normalize.unescape import with_letters
 from apps.redaction.placeholders import PLACEHOLDER
@@ -24,6 +24,9 @@ LAST_STEPS = 3
 # The most that a sparsevec holds. A run with more distinct words loses its numbers and ids first.
 MAX_TERMS = 16_000
 
+AT_STEP = re.compile(r"\b(?:at|in) step \d+,? *", re.IGNORECASE)
+NAME_PART = re.compile(r"[A-Z]?[a-z]+|[^\W_a-z]+?(?=[A-Z][a-z]|[\W_a-z]|$)")
+ROLES = PROMPTERS | {"agent"}
 OPENS_JSON = re.compile(r"\s*[\[{]")
 
 
@@ -65,6 +68,17 @@ def extract(trajectory: Trajectory) -> RunViews:
 def passage(text: str) -> str:
     """What the embedding model reads. A placeholder's random tag would only be noise to it."""
     return PLACEHOLDER.sub(lambda match: match["type"].lower(), one_line(text, PASSAGE_LENGTH))
+
+
+def without_agents(cause: str, names: Collection[str]) -> str:
+    """The same mistake reads the same whoever made it, and at whichever step. That a user made it does matter."""
+    spelled = (
+        "[ _-]?".join(map(re.escape, NAME_PART.findall(name[:80]))) for name in names if name.lower() not in ROLES
+    )
+    cause = AT_STEP.sub("", cause[: 2 * PASSAGE_LENGTH])
+    if pattern := "|".join(sorted(filter(None, spelled), key=lambda name: (-len(name), name))):
+        cause = re.sub(rf"(?:\bthe )?\b(?:{pattern})\b(?: agent)?", "the agent", cause, flags=re.IGNORECASE)
+    return cause
 
 
 def step_text(event: Event) -> str:

@@ -3,12 +3,14 @@
 import zlib
 
 from apps.incidents.models import Diagnosis, Incident
-from apps.incidents.shapes import Trajectory
+from apps.incidents.shapes import EventType, Trajectory
 from apps.incidents.visibility import audience_of
 from apps.retrieval.features import concepts, run_views, words
 from apps.retrieval.features.words import Kind
 from apps.retrieval.index import spaces, vectors
 from apps.retrieval.models import Entry
+
+MAX_SPEAKERS = 50
 
 
 def index_run(incident: Incident, trajectory: Trajectory) -> None:
@@ -50,7 +52,10 @@ def cause_entry(diagnosis: Diagnosis) -> Entry:
     named = {words.term(Kind.CONCEPT, name): 0 for name in concepts.named_in(f"{diagnosis.explanation} {mode}")}
     entry = _entry(diagnosis.incident, diagnosis, terms, named)
     entry.concepts = vectors.sparse(vectors.unit(dict.fromkeys(named, 1)))
-    entry.passages = [run_views.passage(diagnosis.explanation)]
+    speakers = diagnosis.incident.steps.exclude(event_type__in=[EventType.TOOL_CALL, EventType.TOOL_RESULT])
+    names = {*speakers.order_by().values_list("agent_name", flat=True).distinct()[:MAX_SPEAKERS]}
+    texts = [diagnosis.explanation, run_views.without_agents(diagnosis.explanation, names)]
+    entry.passages = list(dict.fromkeys(map(run_views.passage, texts)))
     return entry
 
 

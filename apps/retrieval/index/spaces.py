@@ -90,6 +90,7 @@ def rows_for(entry: Entry, space: Space, embedded: Vectors | Sequence[Vectors]) 
     embedding = Embedding(entry=entry, space=space, main=HalfVector(main))
     shared = {"entry": entry, "space": space, "incident_id": entry.incident_id, "audience": entry.audience}
     if entry.is_cause:
+        embedding.task = HalfVector(task[0]) if task else None
         words = vectors.cause_sketch(entry.words, entry.concepts)
         return embedding, CauseSketch(**shared, main=vectors.sketch(main), words=words)
     embedding.task, behaviour = HalfVector(task[0]), vectors.behaviour_sketch(entry.behaviour)

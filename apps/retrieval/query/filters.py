@@ -69,14 +69,25 @@ class Filters(Strict):
             (self.confirmed, Exists(diagnoses.filter(state=State.CONFIRMED))),
             (self.verified_fix, Exists(fixes.filter(verdict=Verdict.VERIFIED))),
         ]
-        if self.category is not None:
-            wanted.append((True, Exists(_in_category(diagnoses.causes(), self.category, team))))
-        return [Q(exists if present else ~exists) for present, exists in wanted if present is not None]
+        conditions = [Q(exists if present else ~exists) for present, exists in wanted if present is not None]
+        return conditions + ([] if self.category is None else [_in_category(diagnoses.causes(), self.category, team)])
 
 
 def failed_runs(team: Team) -> QuerySet[Run]:
     """Runs never leave their team, so another team's incident has no tags."""
     return Run.objects.filter(team=team, occurrence_id__isnull=False)
+
+
+def undiagnosed(team: Team) -> QuerySet[Incident]:
+    """Those of its own in which the hub has found a kind of mistake."""
+    causes = Diagnosis.objects.visible_to(team).causes().filter(incident=OuterRef("pk"))
+    return team.incidents.filter(~Exists(causes), withdrawn_at=None, recurrence__fingerprint__mistake__gt="")
+
+
+def by_mistake(team: Team) -> dict[str, Category]:
+    """The category, in whatever state, that takes the undiagnosed incidents with each kind of mistake."""
+    holders = team.categories.exclude(mistake="").select_related("merged_into")
+    return {holder.mistake: holder.merged_into or holder for holder in holders}
 
 
 def categories_of(incidents: Collection[int], team: Team) -> Iterator[tuple[int, Category]]:
@@ -88,15 +99,22 @@ def categories_of(incidents: Collection[int], team: Team) -> Iterator[tuple[int,
     for incident, placed, stated, is_corrected in rows:
         for category in filter(None, (by_id.get(placed), None if is_corrected else by_key.get(stated))):
             yield from [(incident, category)] if category.parent_id else []
+    holders = {key: each for key, each in by_mistake(team).items() if each.state == Category.State.ACCEPTED}
+    faults = undiagnosed(team).filter(pk__in=incidents, recurrence__fingerprint__mistake__in=holders)
+    yield from ((pk, holders[key]) for pk, key in faults.values_list("pk", "recurrence__fingerprint__mistake"))
 
 
-def _in_category(causes: Diagnoses, key: str, team: Team) -> QuerySet[Diagnosis]:
+def _in_category(causes: Diagnoses, key: str, team: Team) -> Q:
     """A diagnosis's own failure mode counts too, unless the team has corrected it."""
     visible = Category.objects.visible_to(team)
     named = visible.filter(Q(key=key) | Q(given_name__iexact=key) | Q(given_name="", name__iexact=key)).values("pk")
     categories = visible.filter(Q(pk__in=named) | Q(parent__in=named))
     stated = (Q(failure_mode=key) | Q(failure_mode__startswith=f"{key}.")) & ~_is_corrected(team)
-    return causes.with_category(team).filter(stated | Q(category__in=categories.values("pk")))
+    diagnosed = causes.with_category(team).filter(stated | Q(category__in=categories.values("pk")))
+    accepted = categories.filter(state=Category.State.ACCEPTED).values("pk")
+    held = team.categories.filter(Q(pk__in=accepted) | Q(merged_into__in=accepted)).values("mistake")
+    unconfirmed = undiagnosed(team).filter(pk=OuterRef("pk"), recurrence__fingerprint__mistake__in=held)
+    return Q(Exists(diagnosed)) | Q(Exists(unconfirmed))
 
 
 def _is_corrected(team: Team) -> Exists:

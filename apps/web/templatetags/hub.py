@@ -8,18 +8,25 @@ from apps.core.json_text import embedded
 from apps.core.text import as_text, counted, one_line, readable
 from apps.core.types import Json
 from apps.detection import errors
+from apps.detection.step_filter import StepFilter
 from apps.diagnosis import alignment
 from apps.diagnosis.leads import Located
 from apps.diagnosis.locator import UNSURE_BELOW
 from apps.fixes import experiments, statistics
 from apps.fixes.models import KNOWN_TO_FAIL, WORTH_TRYING, Fix
 from apps.fixes.verdicts import Assessment, short_commit
+from apps.history.models import Revision
 from apps.incidents import seeds
+from apps.incidents.models import Diagnosis, Note
+from apps.incidents.shapes import EventType
+from apps.ingest import fates
 from apps.lessons.marks import Marks
 from apps.problems.faults import VAGUE
+from apps.redaction.normalize.unescape import with_letters
 from apps.teams import projects
 from apps.teams.access import Actor
-from apps.web import marking, steps, undo
+from apps.teams.rights import Right
+from apps.web import blocks, marking, steps, undo
 from apps.web.access import FIRST_PROJECT
 
 register = template.Library()
@@ -37,6 +44,7 @@ register.filter("one_line", one_line)
 register.filter("as_text", as_text)
 register.filter("arguments", alignment.arguments_of)
 register.filter("error_message", errors.message)
+register.filter("fates", fates.in_words)
 register.filter("undo", undo.offered_by)
 register.filter("assessment", experiments.assessment_of)
 register.filter("short_commit", short_commit)
@@ -65,14 +73,20 @@ def step_url(context: template.Context, position: int) -> str:
     if incident := context.get("incident"):
         return f"{incident.get_absolute_url()}{steps.link(position)}"
     query, number = context["request"].GET.copy(), position // steps.STEPS_PER_PAGE + 1
+    filters = [query.pop(name) for name in StepFilter.model_fields if name in query]
     query["page"] = number
-    return f"{'' if number == context['page'].number else f'?{query.urlencode()}'}#step-{position}"
+    return f"{'' if number == context['page'].number and not filters else f'?{query.urlencode()}'}#step-{position}"
 
 
 @register.filter
 def listed(values: Sequence[str]) -> str:
     """Unlike `join`, it leaves the escaping to the filter after it."""
     return ", ".join(values)
+
+
+@register.filter
+def fate(of_one_run: fates.Fate) -> str:
+    return fates.in_words({of_one_run: 1})[0][1]
 
 
 @register.filter
@@ -137,6 +151,16 @@ def change_of(fix: Fix) -> Json:
 
 
 @register.filter
+def as_typed(change: Json) -> str:
+    return as_text(change, indent=2)
+
+
+@register.filter
+def revisions_of(layer: Diagnosis | Fix | Note, revisions: Sequence[Revision]) -> list[Revision]:
+    return [revision for revision in revisions if getattr(revision, f"{layer._meta.model_name}_id") == layer.pk]
+
+
+@register.filter
 def strategy_name(strategy: str | None) -> str:
     names = {
         "diagnosis": "From the diagnosis",
@@ -154,10 +178,16 @@ def brief(context: template.Context, text: str, length: int, marks: marking.Mark
 
 
 @register.inclusion_tag("web/_ways_in.html", takes_context=True)
-def ways_in(context: template.Context) -> dict[str, object]:
-    team = context["team"]
-    project = context.get("project") or projects.live(team).first() or f"{team}/{FIRST_PROJECT}"
-    return {"hub_url": absolute_url(context["request"], "/").rstrip("/"), "project": project}
+def ways_in(context: template.Context, watches: bool = False) -> dict[str, object]:
+    """With `watches`, it says when the first run arrives: in the page's project, or else in any."""
+    team, shown = context["team"], context.get("project") or context.get("chosen")
+    return {
+        "hub_url": absolute_url(context["request"], "/").rstrip("/"),
+        "project": shown or projects.live(team).first() or f"{team}/{FIRST_PROJECT}",
+        "slug": shown.slug if shown else "",
+        "watches": watches,
+        "can_make_tokens": Right.MAKE_OWN_TOKENS in context["actor"].rights,
+    }
 
 
 @register.inclusion_tag("web/_value.html", takes_context=True, name="value")
@@ -166,12 +196,25 @@ def value_on_page(
 ) -> dict[str, object]:
     """A fix's change is never cut, since it is there to be copied."""
     whole, step = label == "change" or "whole" in context["request"].GET, context.get("step")
-    return value(content, label, marks, whole) | {"anchor": f"#step-{step.position}" if step else ""}
+    is_output = step is not None and step.event_type == EventType.TOOL_RESULT
+    is_verbatim = label == "change" or bool(context.get("everything"))
+    return value(content, label, marks, whole, is_verbatim, is_output) | {
+        "anchor": f"#step-{step.position}" if step else ""
+    }
 
 
-def value(content: Json, label: str = "", marks: marking.Marks = None, whole: bool = False) -> dict[str, object]:
+def value(
+    content: Json,
+    label: str = "",
+    marks: marking.Marks = None,
+    whole: bool = False,
+    is_verbatim: bool = False,
+    is_output: bool = False,
+) -> dict[str, object]:
     parsed = embedded(content)
     text = readable(parsed)
+    if not is_verbatim:
+        text = with_letters(text if isinstance(parsed, str) else blocks.with_line_breaks(text, parsed))
     if marks and isinstance(content, str) and not marks.search(text):  # the quote is of the text as it was written
         text = content if marks.search(content) else text
     shown = len(text) if whole else SHOWN_CHARACTERS
@@ -182,12 +225,13 @@ def value(content: Json, label: str = "", marks: marking.Marks = None, whole: bo
         head = head[: line_end + 1]
     if marks and any(match.end() > len(head) for match in marks.finditer(text, 0, shown)):
         head = text[:shown]  # evidence is never folded away
+    kinds, rest, is_json = blocks.kinds_of(text[:shown]), text[len(head) : shown], not isinstance(parsed, str)
     return {
         "label": label,
-        "marks": marks,
-        "is_code": not isinstance(parsed, str) or label in ("error", "change") or "```" in head,
-        "head": head,
-        "rest": text[len(head) : shown],
+        "is_code": is_json or label in ("error", "change") or (is_output and "\n" in head.strip()),
+        "head": blocks.html(head, kinds, marks, is_json=is_json),
+        "rest": blocks.html(rest, kinds[len(kinds) - len(rest.splitlines()) :], marks, is_json=is_json),
+        "rest_length": len(rest),
         "left_out": max(0, len(text) - shown),
     }
 

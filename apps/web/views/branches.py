@@ -32,16 +32,12 @@ def branch(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     }
     if found.status == Status.READY:
         compared = comparison.compare(found)
-        page = steps.page_of(found.step_count, request.GET.get("page"))
         diagnoses = found.incident.diagnoses.visible_to(actor.team).causes().best_first()
         context |= beside.aligned(compared.original, compared.rerun, compared.rows) | {
             "compared": compared,
             "located": {"cause": diagnoses.first()},
-            "page": page,
-            "steps": steps.of_events(compared.rerun.events, list(page), []),
-            "everything": "whole" in request.GET,
-            "pages_anchor": "#steps",
         }
+        context |= steps.of_events(request.GET, compared.rerun.events)
     return TemplateResponse(request, "web/shipping/branch.html", context)
 
 

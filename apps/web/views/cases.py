@@ -203,9 +203,9 @@ def _tried(request: HttpRequest, actor: Actor, subject: Incident | Problem | Cas
             draft = cases.draft_change(actor, subject, asked)
         else:
             draft = cases.draft_case(actor, subject, asked, with_candidates=False)
-        context = {"draft": draft, "values": rule_forms.values_of(draft.case.stored_rule)}
+        context, headers = {"draft": draft, "values": rule_forms.values_of(draft.case.stored_rule)}, {}
     except Invalid as refusal:  # in the trial's place, since htmx would put it in the fields'
-        context = {"refusal": refusal.detail}
+        context, headers = {"refusal": refusal.detail}, refusal.headers
     if is_chosen:
         context |= rule_forms.context(subject.project) | {"address": request.get_full_path()}
-    return TemplateResponse(request, f"web/cases/{'_check' if is_chosen else '_tried'}.html", context)
+    return TemplateResponse(request, f"web/cases/{'_check' if is_chosen else '_tried'}.html", context, headers=headers)

@@ -85,7 +85,7 @@ def change(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
             messages.success(request, "The evaluation is deleted.")
             return redirect("evaluations")
         case _:
-            raise Invalid("The form: action must be stop, resume or delete.")
+            raise Invalid("The form must stop, resume or delete the evaluation.")
     return redirect(found)
 
 

@@ -18,7 +18,7 @@ from apps.problems.details import best_fix, confirmed_for
 from apps.retrieval import search
 from apps.runs.outcomes import Source
 from apps.runs.overview import overviews
-from apps.taxonomy import summaries
+from apps.taxonomy import members
 from apps.teams.access import Actor
 from apps.web import run_story, steps, timeline
 from apps.web.access import member_page, visible_incident
@@ -38,7 +38,7 @@ def incident(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     # Read before what they make. Otherwise one that ends in between would show neither as waiting nor as done.
     analyses = list(found.analyses.filter(team=team).defer("sealed"))
     recoveries = recovery.waiting_or_failed(found, team)
-    seen, page = overview(found, team), steps.page_of(found.step_count, request.GET.get("page"))
+    seen = overview(found, team)
     causes = [d.pk for d in seen.diagnoses if d.method != Method.RULES]
     shown = found.diagnoses.filter(pk__in=causes if whole else causes[:SHOWN_DIAGNOSES])
     layers = list(shown.best_first().select_related("team"))
@@ -47,40 +47,44 @@ def incident(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
         Experiment.objects.filter(fix__in=seen.fixes).exclude(replicator=None).values_list("fix", flat=True)
     )
     problem = team.problems.filter(recurrences__incident=found).first()
-    context = {
-        "seen": seen,
-        "incident": found,
-        "guilty": seen.diagnosis.position if seen.diagnosis else None,
-        "everything": whole,
-        "diagnosis_count": len(causes),
-        "diagnoses": described,
-        "best": next((each for each in described if each.diagnosis == seen.diagnosis), None),
-        "listings": listings(best_first(seen.fixes), team, whole),
-        "experiment_arms": ARMS,
-        "experiment_counts": COUNTS,
-        "replications": [
-            (fix, r) for fix in seen.fixes if fix.pk in replicated for r in experiments.replications(fix, team)
-        ],
-        "notes": found.notes.visible_to(team).select_related("team"),
-        "category": summaries.category_of(found, team),
-        "categories": Category.objects.visible_to(team)
-        .filter(state=Category.State.ACCEPTED)
-        .exclude(parent=None)
-        .select_related("parent")
-        .order_by("parent", "pk"),
-        "problem": problem,
-        "problem_diagnosis": problem and confirmed_for(problem),
-        "problem_fix": problem and best_fix(problem),
-        "analyses": [a for a in analyses if not a.is_over or (a.status == Status.FAILED and a == analyses[-1])],
-        "methods": [*(reversed(methods.SCRIPTS) if settings.LLM_MODEL else []), Method.MEMORY],
-        "recoveries": recoveries,
-        "strategies": recovery.possible_strategies(seen),
-        "has_model": bool(settings.LLM_MODEL),
-        "steps": steps.shown(found, list(page), seen.diagnoses),
-        "artifacts": found.artifacts.all(),
-        "can_change": actor.can_write and found.team_id == team.pk,
-        "page": page,
-    } | (_runs(found) if found.team_id == team.pk else {})
+    placing = members.placing_of(found, team)
+    context = (
+        {
+            "seen": seen,
+            "incident": found,
+            "guilty": seen.diagnosis.position if seen.diagnosis else None,
+            "diagnosis_count": len(causes),
+            "diagnoses": described,
+            "best": next((each for each in described if each.diagnosis == seen.diagnosis), None),
+            "listings": listings(best_first(seen.fixes), team, whole),
+            "experiment_arms": ARMS,
+            "experiment_counts": COUNTS,
+            "replications": [
+                (fix, r) for fix in seen.fixes if fix.pk in replicated for r in experiments.replications(fix, team)
+            ],
+            "notes": found.notes.visible_to(team).select_related("team"),
+            "placing": placing,
+            "category": placing and placing.category,
+            "categories": Category.objects.visible_to(team)
+            .filter(state=Category.State.ACCEPTED)
+            .exclude(parent=None)
+            .select_related("parent")
+            .order_by("parent", "pk"),
+            "problem": problem,
+            "problem_diagnosis": problem and confirmed_for(problem),
+            "problem_fix": problem and best_fix(problem),
+            "analyses": [a for a in analyses if not a.is_over or (a.status == Status.FAILED and a == analyses[-1])],
+            "methods": [*(reversed(methods.SCRIPTS) if settings.LLM_MODEL else []), Method.MEMORY],
+            "recoveries": recoveries,
+            "strategies": recovery.possible_strategies(seen),
+            "has_model": bool(settings.LLM_MODEL),
+            "revisions": list(found.revisions.filter(team=team).order_by("-pk")),
+            "artifacts": found.artifacts.all(),
+            "can_change": actor.can_write and found.team_id == team.pk,
+        }
+        | steps.of_incident(request.GET, found, seen.diagnoses)
+        | (_runs(found) if found.team_id == team.pk else {})
+    )
     # Leads need the whole run, so those of a long one are fetched once the page is there.
     return TemplateResponse(
         request, "web/incident.html", context | (_leads(actor, seen) if found.step_count <= STEPS_PER_PAGE else {})

@@ -21,7 +21,7 @@ from apps.teams.access import Actor
 from apps.teams.models import Visibility
 from apps.teams.rights import Right
 from apps.usecases import analyses, categories, diagnoses, fixes, notes
-from apps.web import posts, steps
+from apps.web import posts
 from apps.web.access import member_form, member_page, visible_incident
 
 
@@ -33,16 +33,6 @@ class Change(BaseModel):
 
 class Choice(BaseModel):
     method: Method
-
-
-@member_form
-def blame(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
-    incident = visible_incident(actor, id)
-    if not isinstance(position := posts.number(request.POST, "position"), int):
-        raise Invalid("The form: position must be the number of a step.")
-    diagnoses.blame_step(actor, incident, position)
-    messages.success(request, f"Step {position} is confirmed as the cause, and the locator will learn from it.")
-    return redirect(incident.get_absolute_url() + steps.link(position).partition("#")[0])
 
 
 @member_form
@@ -122,7 +112,7 @@ def categorise(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     incident = visible_incident(actor, id)
     categories.correct_category(actor, incident, posts.text(request.POST, "category") or None)
     messages.success(request, "The category is set, and diagnoses like this one will follow it.")
-    return redirect(incident)
+    return posts.back(request, incident.get_absolute_url())
 
 
 def _to(incident: Incident, section: str) -> HttpResponse:

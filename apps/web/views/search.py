@@ -44,7 +44,8 @@ def search(request: HttpRequest, actor: Actor) -> HttpResponse:
     except Refusal as refusal:
         if is_scripted(request):
             raise
-        context = {"query": mend_text(sent.get("q", "")), "error": refusal.detail}  # what was pasted stays in the box
+        # What was pasted stays in the box.
+        context = {"query": mend_text(sent.get("q", "")), "error": refusal.detail}
         return TemplateResponse(request, "web/search.html", context, status=refusal.status)
 
 

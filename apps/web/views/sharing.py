@@ -23,23 +23,21 @@ def preview(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     incident = visible_incident(actor, id)
     if incident.team_id != actor.team.pk:
         raise Forbidden("This belongs to another team, and only that team can share it.")
-    page, shared = steps.page_of(incident.step_count, request.GET.get("page")), {"visibility": Visibility.HUB}
+    shared = {"visibility": Visibility.HUB}
     layers = (incident.diagnoses, incident.fixes, incident.notes)
     about = {name: getattr(incident, name) for name in ("trace_id", "task_id", "metadata", "manifest")}
     about["pushed_as"] = list(incident.bundle_names.filter(**shared).values_list("path", flat=True))
     context = {
         "incident": incident,
-        "everything": True,
         "about": {name: value for name, value in about.items() if value},
         "diagnoses": incident.diagnoses.filter(**shared).best_first().select_related("team"),
         "fixes": incident.fixes.filter(**shared).select_related("team"),
         "experiments": Experiment.objects.filter(fix__incident=incident, fix__visibility=Visibility.HUB, **shared),
         "notes": incident.notes.filter(**shared),
         "kept_back": sum(layer.filter(team=actor.team).exclude(**shared).count() for layer in layers),
-        "steps": steps.shown(incident, list(page)),
         "artifacts": incident.artifacts.all(),
-        "page": page,
-    }
+        "hides_step_tools": True,
+    } | steps.of_incident(request.GET, incident, everything=True)
     return TemplateResponse(request, "web/share.html", context)
 
 

@@ -1,7 +1,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import cast
 
 from django.contrib import messages
+from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.template.response import TemplateResponse
@@ -10,7 +12,7 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from apps.incidents.groups import Category
 from apps.jobs.models import UNFINISHED
-from apps.taxonomy import summaries, trends
+from apps.taxonomy import members, neighbours, summaries, trends, unconfirmed
 from apps.taxonomy.summaries import Summary
 from apps.teams.access import Actor
 from apps.usecases.categories import Review, may_review, review_category
@@ -20,6 +22,8 @@ from apps.web.access import member_form, member_page
 
 State = Category.State
 WEEKS = 12
+CAUSES_SHOWN = 3
+PER_PAGE = 25
 
 
 @dataclass(frozen=True)
@@ -47,9 +51,13 @@ def tree(request: HttpRequest, actor: Actor) -> HttpResponse:
         weekly = trends.weekly_sum(own, mondays)
         return Branch(summary, weekly, summary.category in growing, [*map(branch, used)], unused)
 
+    causes = members.samples([each.category for each in _proposed(found)], team, CAUSES_SHOWN)
     context = {
         "families": [branch(summary) for summary in accepted if summary.category.parent_id is None],
-        "proposed": _waiting(actor, found),
+        "proposed": [(each, causes.get(each.category.pk, [])) for each in _proposed(found)],
+        "may_review": [each.category for each in found if may_review(actor, each.category)],
+        "in_doubt": members.doubtful(team).count(),
+        "undiagnosed": unconfirmed.incidents(team).count(),
         "rejected": [p.category for p in found if p.category.state == State.REJECTED and may_review(actor, p.category)],
         "diagnosed": sum(trend.total for trend in all_trends),
         "uncategorised": sum(trend.total for trend in all_trends if trend.category is None),
@@ -69,6 +77,11 @@ def category(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     context = {
         "category": found,
         "summary": summary,
+        "page": Paginator(cast(Sequence[members.Member], members.Members(found, actor.team)), PER_PAGE).get_page(
+            request.GET.get("page")
+        ),
+        "pages_anchor": "#members",
+        "neighbours": neighbours.of_category(found, actor.team),
         "weekly": trends.weekly_sum(trends.by_week(summary.members, mondays), mondays),
         "may_review": may_review(actor, found),
         "families": [other for other in others if other.parent is None],
@@ -77,12 +90,24 @@ def category(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     return TemplateResponse(request, "web/category.html", context)
 
 
+@member_page
+def doubts(request: HttpRequest, actor: Actor) -> HttpResponse:
+    page = Paginator(members.doubtful(actor.team).order_by("-fit", "pk"), PER_PAGE).get_page(request.GET.get("page"))
+    return TemplateResponse(
+        request, "web/doubts.html", {"page": page, "doubts": members.doubts(list(page), actor.team)}
+    )
+
+
 @member_form
 def review(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     found = get_object_or_404(Category.objects.visible_to(actor.team), key=id)
     untouched = {name: None for name in ("name", "description", "parent") if not posts.was_edited(request.POST, name)}
     asked = posts.form(request.POST, Review, **untouched)
+    if posts.was_edited(request.POST, "description"):  # it may have been emptied
+        asked.description = asked.description or ""
     review_category(actor, found, asked)
+    if asked.name and found.title != (typed := " ".join(asked.name.split())) and found.title.startswith(typed):
+        messages.info(request, "Another category has that name, so this one has a number after it.")
     messages.success(request, f"The category is {found.state}." if asked.state or asked.merge_into else "It is saved.")
     return posts.back(request, reverse("category", args=[found.key]))
 
@@ -102,8 +127,10 @@ def induction(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
 
 def to_review(actor: Actor) -> list[Summary]:
     has_proposals = Category.objects.visible_to(actor.team).filter(state=State.PROPOSED).exists()
-    return _waiting(actor, summaries.of_all(actor.team)) if has_proposals else []
+    return (
+        [p for p in _proposed(summaries.of_all(actor.team)) if may_review(actor, p.category)] if has_proposals else []
+    )
 
 
-def _waiting(actor: Actor, found: Sequence[Summary]) -> list[Summary]:
-    return [p for p in found if p.category.state == State.PROPOSED and p.count and may_review(actor, p.category)]
+def _proposed(found: Sequence[Summary]) -> list[Summary]:
+    return [p for p in found if p.category.state == State.PROPOSED and p.count]

@@ -136,11 +136,14 @@ def _find(
 @click.command()
 @click.argument("incident")
 @click.option("--steps", "every_step", is_flag=True, help="Print every step in full.")
+@click.option("--find", metavar="TEXT", help="Print only the steps that hold this.")
+@click.option("--only", type=click.Choice(["errors", "tools"]), help="Print only such steps.")
+@click.option("--by", metavar="NAME", help="Print only the steps of this agent or tool.")
 @output.json_option
-def show(incident: str, every_step: bool, as_json: bool) -> None:
+def show(incident: str, every_step: bool, as_json: bool, **wanted: Any) -> None:
     """Print an incident: its cause, its fixes, and the steps around the guilty one."""
     with Client() as hub:
-        found, steps = hub.incident(incident), list(hub.steps(incident))
+        found, steps = hub.incident(incident), list(hub.steps(incident, **wanted))
     if as_json:
         output.show_json({**found, "steps": steps})
         return
@@ -159,4 +162,7 @@ def show(incident: str, every_step: bool, as_json: bool) -> None:
     output.show()
     if found["fixes"]:
         output.show(views.fixes(found["fixes"]), "")
-    output.show(*views.steps(steps, guilty, every_step))
+    if not steps:
+        output.note("No step matches.")
+        raise click.exceptions.Exit(output.NOTHING_FOUND)
+    output.show(*views.steps(steps, guilty, every_step, whole_up_to=len(steps) * any(wanted.values())))

@@ -85,6 +85,7 @@ def _report(url: str, sent: Sequence[Sent], outcome: Outcome | None) -> None:
     tallies = {
         "failed": sum(len(upload["incidents"]) for upload in uploads) if counts_all and (not_failed or outcome) else 0,
         kind if counts_all else "skipped as passed": not_failed,
+        "sent before": sum(upload.get("fates", {}).get("duplicate", 0) for upload in uploads),
         "left out as bad": sum(upload["refused_records"] for upload in uploads),
         "held": sum(_held(upload) for upload in uploads if upload["status"] == "held"),
         "of the files refused": len(sent) - len(uploads),

@@ -51,11 +51,12 @@ def page(request: HttpRequest, actor: Actor, slug: str) -> HttpResponse:
         return redirect("checks", project.slug)
     actor.require(Right.WRITE)
     if action == "try":
+        headers: dict[str, str] = {}
         try:
             tried: JsonObject = {"trial": checks.try_rule(actor, project, rule_forms.rule_of(request.POST))}
         except Invalid as refusal:  # in the trial's place, since htmx would put it in the button's
-            tried = {"refusal": refusal.detail}
-        return _with_trial(request, project, check, tried | {"is_draft": True})
+            tried, headers = {"refusal": refusal.detail}, refusal.headers
+        return _with_trial(request, project, check, tried | {"is_draft": True}, headers)
     messages.success(request, _change(request.POST, actor, check) if check else _add(request.POST, actor, project))
     return redirect("checks", project.slug)
 
@@ -78,9 +79,15 @@ def _page(request: HttpRequest, project: Project, draft: Form | None = None, **m
     return TemplateResponse(request, "web/settings/checks.html", rule_forms.context(project) | context | more)
 
 
-def _with_trial(request: HttpRequest, project: Project, check: Check | None, tried: JsonObject) -> HttpResponse:
+def _with_trial(
+    request: HttpRequest,
+    project: Project,
+    check: Check | None,
+    tried: JsonObject,
+    headers: dict[str, str] | None = None,
+) -> HttpResponse:
     if "HX-Request" in request.headers:
-        return TemplateResponse(request, "web/settings/_trial.html", {"tried": tried})
+        return TemplateResponse(request, "web/settings/_trial.html", {"tried": tried}, headers=headers)
     draft = Form(check, request.POST.dict()) if "is_draft" in tried else None
     return _page(request, project, draft, tried=tried | {"check": check})
 

@@ -67,7 +67,7 @@ def _change(request: HttpRequest, actor: Actor, asked: MemberChange) -> str:
         members.remove(actor, asked.email, posts.texts(request.POST, "revoke"))
         return f"{asked.email} is no longer in {actor.team}, and their personal tokens have stopped."
     if asked.role is None:
-        raise Invalid("The form: role is required.")
+        raise Invalid("Choose a role.")
     if not posts.was_edited(request.POST, "role"):
         return posts.NOTHING_CHANGED
     members.change_role(actor, asked.email, asked.role)
