@@ -112,7 +112,7 @@ class Row:
 
     @cached_property
     def segments(self) -> tuple[list[text_diff.Segment], list[text_diff.Segment]]:
-        if self.left and self.right and self.weight:
+        if self.left and self.right and self.weight and self.left.tool == self.right.tool:
             return text_diff.segments(self.left.text, self.right.text)
         length = text_diff.MAX_CHANGE if self.weight else text_diff.CONTEXT
         left, right = (text_diff.shortened(side.text, length, 0) if side else "" for side in (self.left, self.right))
@@ -261,7 +261,7 @@ def _of_speech(a: Side, b: Side, acts: bool) -> tuple[Change, Weight]:
     contradict = our_facts - their_facts and their_facts - our_facts
     our_code, their_code = ([code.strip() for code in CODE.findall(text)] for text in texts)
     if our_code != their_code or (contradict and (is_alike or not acts)):
-        return Change.VALUE, Weight.DECISIVE
+        return Change.VALUE if is_alike or (our_code and their_code) else Change.MESSAGE, Weight.DECISIVE
     if a.name != b.name or not is_alike or bool(NEGATION.search(texts[0])) != bool(NEGATION.search(texts[1])):
         return Change.MESSAGE, Weight.NOTABLE
     return Change.WORDING, Weight.SLIGHT

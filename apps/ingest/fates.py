@@ -13,7 +13,8 @@ class Fate(StrEnum):
     DUPLICATE = "duplicate"  # the very run had been sent before
     PASSED = "passed"
     UNKNOWN = "unknown"
-    FAILED = "failed"  # no more is known, as of an earlier release's upload
+    FAILED = "failed"  # of this and the next no more is known, as in an earlier release's upload
+    NOT_FAILED = "not_failed"
     WAITING = "waiting"
     HELD = "held"
 
@@ -26,6 +27,7 @@ WORDS = {
     Fate.PASSED: ("passed, so it makes no incident", "passed"),
     Fate.UNKNOWN: ("of unknown outcome, so it makes no incident", "of unknown outcome"),
     Fate.FAILED: ("failed", "failed"),
+    Fate.NOT_FAILED: ("not failed, so it makes no incident", "not failed"),
     Fate.WAITING: ("waiting to be redacted", "waiting to be redacted"),
     Fate.HELD: ("held", "held"),
 }

@@ -42,7 +42,7 @@ class Piece(models.Model):
     run_uid = models.CharField(max_length=16, null=True)
     is_skipped = models.BooleanField(default=False)  # it made no incident, or was sent as passed and is still queued
     name = models.TextField(default="")  # of its file within an archive, redacted
-    fate = models.CharField(max_length=9, default="")  # once it is ready
+    fate = models.CharField(max_length=10, default="")  # once it is ready
     redactions = models.JSONField(default=dict)
     warnings = models.JSONField(default=list)
     held_at = models.DateTimeField(null=True)
@@ -58,7 +58,7 @@ class Piece(models.Model):
     def current_fate(self) -> Fate:
         if self.state != Piece.State.READY:
             return Fate.WAITING if self.state == Piece.State.QUEUED else Fate.HELD
-        return Fate(self.fate) if self.fate else Fate.UNKNOWN if self.is_skipped else Fate.FAILED
+        return Fate(self.fate) if self.fate else Fate.NOT_FAILED if self.is_skipped else Fate.FAILED
 
 
 class OpenTrace(models.Model):

@@ -9,6 +9,7 @@ from apps.incidents.groups import Category, Placement
 from apps.incidents.models import Diagnosis
 from apps.taxonomy import causes, naming, seed_matching
 from apps.taxonomy.causes import Cause
+from apps.taxonomy.mistakes import MISTAKES
 from apps.teams.models import Team
 
 NAMED_FROM = 200
@@ -20,8 +21,12 @@ def _members(category: Category, reader: Team | None) -> QuerySet[Placement]:
     return placed.visible_to(reader).order_by("-fit", "-diagnosis")
 
 
-def nearest_seed(group: Sequence[Cause]) -> Category:
-    scores = np.mean([seed_matching.scores(cause.text, cause.vector) for cause in group[: NAMED_FROM // 5]], axis=0)
+def nearest_seed(group: Sequence[Cause], mistake: str | None) -> Category:
+    if mistake:
+        return Category.objects.get(key=MISTAKES[mistake].seed)
+    typical = group[: NAMED_FROM // 5]
+    vectors = causes.as_written([cause.diagnosis for cause in typical])
+    scores = np.mean([seed_matching.scores(c.text, vectors.get(c.diagnosis, c.vector)) for c in typical], axis=0)
     return Category.objects.get(key=seed_matching.MODES[int(scores.argmax())])
 
 

@@ -52,6 +52,12 @@ def read(diagnoses: QuerySet[Diagnosis], limit: int) -> list[Cause]:
     return [cause for start in range(0, len(ids), BATCH) for cause in _read(ids[start : start + BATCH], space)]
 
 
+def as_written(diagnoses: Collection[int]) -> dict[int, Vectors]:
+    """For comparing with the seeds. With "the agent" for every name, all would be near those about several agents."""
+    rows = Embedding.objects.filter(space=spaces.serving(), entry__diagnosis__in=diagnoses)
+    return {pk: _numbers(raw) for pk, raw in rows.values_list("entry__diagnosis", _raw("main"))}
+
+
 def symptoms(incidents: Collection[int]) -> dict[int, Vectors]:
     rows = Embedding.objects.filter(space=spaces.serving(), entry__incident__in=incidents, entry__is_cause=False)
     return {

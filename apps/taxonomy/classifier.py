@@ -25,10 +25,11 @@ def classify(diagnosis: Diagnosis) -> None:
     diagnosis.placements.filter(how=How.CLASSIFIED).delete()
     if not diagnosis.names_a_cause:
         return
-    own = causes.read(Diagnosis.objects.filter(pk=diagnosis.pk), 1)
-    placements = [_in_seed(diagnosis.pk, diagnosis.failure_mode, *own)]
-    for scope in [None, *Team.objects.filter(pk__in=[diagnosis.team_id, diagnosis.incident.team_id])] if own else []:
-        placements += _like_examples(own[0], examples_of(scope), scope)
+    placements = [_in_seed(diagnosis)]
+    for scope in [None, *Team.objects.filter(pk__in=[diagnosis.team_id, diagnosis.incident.team_id])]:
+        examples = examples_of(scope)
+        for own in causes.read(Diagnosis.objects.filter(pk=diagnosis.pk), 1) if examples else []:
+            placements += _like_examples(own, examples, scope)
     Placement.objects.bulk_create(placements)
     _carry_corrections(diagnosis)
 
@@ -54,10 +55,12 @@ def examples_of(scope: Team | None) -> list[Example]:
     return [Example(c, placed[c.diagnosis][0], placed[c.diagnosis][1] == How.CORRECTED) for c in found]
 
 
-def _in_seed(diagnosis: int, stated: str | None, cause: Cause | None = None) -> Placement:
-    mode = stated if stated in seeds.MODES else cause and seed_matching.mode_of(cause.text, cause.vector)
+def _in_seed(diagnosis: Diagnosis) -> Placement:
+    mode = diagnosis.failure_mode if diagnosis.failure_mode in seeds.MODES else None
+    for vector in [] if mode else causes.as_written([diagnosis.pk]).values():
+        mode = seed_matching.mode_of(diagnosis.explanation[: causes.TEXT_LENGTH], vector)
     seed = Category.objects.filter(key=mode).values_list("pk", flat=True).first() if mode else None
-    return Placement(diagnosis_id=diagnosis, category_id=seed, how=How.CLASSIFIED)
+    return Placement(diagnosis=diagnosis, category_id=seed, how=How.CLASSIFIED)
 
 
 def _like_examples(cause: Cause, examples: Sequence[Example], scope: Team | None) -> list[Placement]:

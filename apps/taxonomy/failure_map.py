@@ -15,6 +15,7 @@ from apps.teams.models import Team
 
 # Laying out takes a second or two at this size.
 POINTS = 500
+GRID = (48, 34)
 
 # Beside the kind of mistake, this much of an undiagnosed run's place comes from its fault, and from how it ended.
 FAULT_WEIGHT, SYMPTOM_WEIGHT = 0.5, 0.35
@@ -76,7 +77,7 @@ def _categories(diagnoses: list[int], team: Team) -> dict[int, Category]:
 
 @functools.lru_cache(maxsize=8)
 def _layout(packed: bytes, count: int) -> list[tuple[float, float]]:
-    """t-SNE. A little fixed noise keeps equal causes from lying on one another."""
+    """t-SNE, and then each takes the nearest free place on a grid, so that no point hides another."""
     from sklearn.manifold import TSNE
 
     if count < 3:
@@ -85,4 +86,9 @@ def _layout(packed: bytes, count: int) -> list[tuple[float, float]]:
     noise = np.random.default_rng(0).normal(0, 0.1 / vectors.shape[1] ** 0.5, vectors.shape).astype(np.float32)
     flat = TSNE(perplexity=min(20, (count - 1) / 2), max_iter=500, random_state=0).fit_transform(vectors + noise)
     flat = (flat - flat.min(axis=0)) / np.ptp(flat, axis=0).clip(min=1e-6)
-    return [(round(x, 4), round(y, 4)) for x, y in flat.tolist()]
+    columns, rows = (np.linspace(0, 1, size) for size in GRID)
+    free, placed = np.array([(x, y) for x in columns for y in rows]), []
+    for point in flat:
+        placed.append(free[nearest := int(np.linalg.norm((free - point) * GRID, axis=1).argmin())])
+        free = np.delete(free, nearest, axis=0)
+    return [(round(x, 4), round(y, 4)) for x, y in np.array(placed).tolist()]

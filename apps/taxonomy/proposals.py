@@ -145,7 +145,8 @@ def _describe(groups: Sequence[Group]) -> None:
     for group, sample, centre in zip(groups, samples, centres, strict=True):
         if not group.was_named:
             continue
-        category, seed = group.category, category_names.nearest_seed(sample)
+        category, mistake = group.category, naming.mistake_of(sample)
+        seed = category_names.nearest_seed(sample, mistake)
         accepted = [
             (float(centre @ theirs), other.category)
             for other, theirs in zip(groups, centres, strict=True)
@@ -154,7 +155,7 @@ def _describe(groups: Sequence[Group]) -> None:
         cosine, nearest = max(accepted, key=lambda pair: pair[0], default=(0, seed))
         category.nearest = nearest if cosine >= NEAR_ACCEPTED else seed
         category.parent = category.nearest.parent
-        _claim_mistake(category, naming.mistake_of(sample))
+        _claim_mistake(category, mistake)
         category.save()
         others = [cause for other in samples if other is not sample for cause in other[:: 1 + len(other) // 40]]
         category_names.name_from(category, sample, others)

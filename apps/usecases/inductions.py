@@ -41,7 +41,7 @@ TOO_FEW = (
 )
 ONLY_UNCONFIRMED = (
     "These come from the causes that the hub found by itself, which nobody has confirmed. "
-    "From {needed} diagnosed incidents on it groups those too, and there are {found}."
+    "Grouping diagnoses takes {needed} diagnosed incidents, and there are {found}."
 )
 
 

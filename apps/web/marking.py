@@ -30,7 +30,9 @@ def of_query(query: str) -> Marks:
         token for token in words.tokens(query) if len(token) > SHORT_WORD or not token.isalpha() or not token.isascii()
     ]
     return _any_of(
-        rf"\b{re.escape(words.ENDING.sub('', token[:80]))}\w{{0,4}}\b" for token in reversed(said) if len(token) > 1
+        rf"(?<![^\W_]){re.escape(words.ENDING.sub('', token[:80]))}[^\W_]{{0,4}}(?![^\W_])"
+        for token in reversed(said)
+        if len(token) > 1
     )
 
 

@@ -1,5 +1,6 @@
 """A page of a run's steps, ready to show."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -23,6 +24,7 @@ from apps.web import marking, posts
 STEPS_PER_PAGE = 100
 MAX_ARGUMENTS = 30
 SOURCE_IDS = ("event_id", "parent_event_id", "trace_id")
+FENCED = re.compile(r"```\w*\n((?:(?!```).)*)```", re.DOTALL)
 
 # A shorter prompt takes no more room than the note that it is repeated.
 MIN_FOLDED_CHARACTERS = 120
@@ -43,6 +45,17 @@ class Shown:
         sent = self.step.input
         is_call = self.step.event_type == EventType.TOOL_CALL and isinstance(sent, dict)
         return as_text(sent["tool"]) if is_call and "tool" in sent and sent.keys() <= {"tool", "arguments"} else None
+
+    @property
+    def said(self) -> Json:
+        """What came with a call. Where the call was cut out of those words, its code is not shown twice."""
+        said = self.step.output
+        sent = {value.strip() for _, value in self.arguments if isinstance(value, str)}
+        return (
+            FENCED.sub(lambda code: "" if code[1].strip() in sent else code[0], said).rstrip()
+            if isinstance(said, str)
+            else said
+        )
 
     @property
     def ids(self) -> dict[str, str]:

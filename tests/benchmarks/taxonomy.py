@@ -4,7 +4,8 @@ import itertools
 import random
 import resource
 import time
-from statistics import fmean
+from collections import defaultdict
+from statistics import fmean, mode
 
 import tests.benchmarks.retrieval  # noqa: F401 (sets Django up)
 from apps.usecases.diagnoses import add_diagnosis, delete_diagnosis
@@ -12,6 +13,7 @@ from apps.usecases.inductions import start_induction
 from apps.usecases.teams import ensure_project
 
 # isort: split
+import numpy as np
 from django.conf import settings
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_mutual_info_score
@@ -21,6 +23,7 @@ from apps.incidents.groups import Placement
 from apps.incidents.models import Diagnosis
 from apps.retrieval.features.embedding import _encoder
 from apps.retrieval.index import spaces
+from apps.taxonomy import causes, clustering, features, resemblance
 from apps.teams.access import Actor
 from errorhub.runtime.database import open_hub
 from tests.benchmarks import corpora
@@ -54,7 +57,35 @@ def quality(data):
         print_row("k-means on plain embeddings", fmean(adjusted_mutual_info_score(truth, run) for run in runs), 1.0, k)
     seeded = Placement.objects.filter(diagnosis__team=corpus.team, how=Placement.How.CLASSIFIED).exclude(category=None)
     print(f"Placed in a seed category before any induction: {seeded.count() / len(cases):.2f}")
+    placing(corpus, cases)
     stability(corpus)
+
+
+def placing(corpus, cases):
+    """Three quarters of the tasks make the categories, which all get accepted. The rest are new diagnoses."""
+    found = causes.read(causes.best(corpus.team), len(cases))
+    incident_of = dict(Diagnosis.objects.filter(team=corpus.team).values_list("pk", "incident"))
+    case_of = {c.diagnosis: cases[corpus.incidents.index(incident_of[c.diagnosis])] for c in found}
+    tasks, told = sorted({case.task for case in cases}), defaultdict(list)
+    for seed, fold in itertools.product(range(REPEATS), range(4)):
+        unseen = set(random.Random(seed).sample(tasks, len(tasks))[fold::4])
+        old = [cause for cause in found if case_of[cause.diagnosis].task not in unseen]
+        labels = clustering.cluster(features.vectorize(old), np.full(len(old), clustering.UNPLACED)).labels + 1
+        examples = [
+            resemblance.Example(cause, label) for cause, label in zip(old, labels.tolist(), strict=True) if label
+        ]
+        usual = {
+            n: mode(case_of[e.cause.diagnosis].label for e in examples if e.category == n) for n in set(labels) - {0}
+        }
+        for cause in (cause for cause in found if case_of[cause.diagnosis].task in unseen):
+            label, match = case_of[cause.diagnosis].label, resemblance.best_match(cause, examples)
+            nearest = max(examples, key=lambda example: example.cause.vector @ cause.vector)
+            told["baseline: the nearest example's category"].append(usual[nearest.category] == label)
+            if match:
+                told["placed" if match.is_sure else "queued as doubtful"].append(usual[match.category] == label)
+    print_row("New diagnoses", "Share", "In a category whose usual label is theirs")
+    for name, hits in told.items():
+        print_row(name, len(hits) / (REPEATS * len(found)), fmean(hits))
 
 
 def stability(corpus):

@@ -84,7 +84,7 @@ def test_any_two_runs_can_be_picked_and_another_teams_cannot(member, ours, their
     incident, [other] = ours.upload(failed), ours.ingest(passed, "?outcome=passed")["run_ids"]
     choice = member.get(link(member.get(f"/incidents/{incident}"), "Compare…"))
     page = member.get(link(choice, "Compare"))
-    assert ("first differ at step 1" in said(page), "<mark>-50</mark>" in page.text) == (True, True)
+    assert ("matters is at step 1" in said(page), "<mark>-50</mark>" in page.text) == (True, True)
     assert member.get("/compare", {"left": incident, "right": "t50"})["Location"].endswith(f"right={other}")
 
     first = ours.get(f"compare?left={other}&right=http://hub/incidents/{incident}")["first"]

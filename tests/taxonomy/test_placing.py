@@ -48,7 +48,9 @@ def test_accepting_takes_in_plain_matches_and_leaves_the_unrelated_alone(ours):
 
 def test_a_doubtful_incident_counts_only_once_someone_says_so(member, ours, theirs):
     zebra = accepted(ours, {"zebra": ["The zebra valve jammed again in the {}."], "looped": KINDS["looped"]})["zebra"]
-    yes, no = (diagnosed(ours, text, "?visibility=hub") for text in ("A valve was leaking.", "A zebra ate the report."))
+    yes, no = (
+        diagnosed(ours, text, "?visibility=hub") for text in ("A valve was leaking.", "The valve was painted blue.")
+    )
     assert {each["incident"]["id"]: each["may_be_in"]["id"] for each in ours.listed("doubts")} == {
         yes: zebra,
         no: zebra,

@@ -7,6 +7,7 @@ from apps.web import blocks
 from tests.support.pages import link, said
 from tests.support.runs import run
 
+FENCED = "\n```bash\nls -la\n```"
 PROMPT = {"agent_name": "system", "output": "Be exact, and be brief. " * 8}
 
 
@@ -69,6 +70,12 @@ def test_code_diffs_and_text_inside_json_are_laid_out(member, ours):
     page = member.get(f"/incidents/{ours.upload(run({'output': {'patch': patch}}))}").text
     assert '<span class="block removed">-old &lt;b&gt;\n</span>' in page
     assert '<span class="json-key">&quot;patch&quot;</span>' in page
+
+
+def test_a_command_that_was_cut_out_of_a_reply_is_shown_once(member, ours):
+    call = {"event_type": "tool.call", "input": {"tool": "bash", "arguments": "ls -la"}}
+    page = said(member.get(f"/incidents/{ours.upload(run(call | {'output': 'Look.' + FENCED}, goal='Go.'))}"))
+    assert page.partition("Steps j")[2].count("ls -la") == 1
 
 
 def test_a_refusal_names_the_field_in_words_and_tells_the_script_which(member, ours):

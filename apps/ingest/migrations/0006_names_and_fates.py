@@ -12,7 +12,7 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name="piece",
             name="fate",
-            field=models.CharField(default="", max_length=9),
+            field=models.CharField(default="", max_length=10),
         ),
         migrations.AddField(
             model_name="piece",

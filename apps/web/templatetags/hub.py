@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from django import template
 from django.utils.safestring import SafeString
@@ -82,6 +82,11 @@ def step_url(context: template.Context, position: int) -> str:
 def listed(values: Sequence[str]) -> str:
     """Unlike `join`, it leaves the escaping to the filter after it."""
     return ", ".join(values)
+
+
+@register.filter
+def at(mapping: Mapping[int, object], key: int) -> object:
+    return mapping.get(key)
 
 
 @register.filter

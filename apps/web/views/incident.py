@@ -26,6 +26,7 @@ from apps.web.steps import STEPS_PER_PAGE
 from apps.web.templatetags.hub import best_first
 from apps.web.views import recovery
 from apps.web.views.experiments import ARMS, COUNTS, listings
+from apps.web.views.search import faults_of
 
 SIMILAR = 5
 SHOWN_DIAGNOSES = 12
@@ -102,9 +103,8 @@ def timeline_and_leads(request: HttpRequest, actor: Actor, id: str) -> HttpRespo
 def similar(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     found = visible_incident(actor, id)
     results = search.search(actor.team, found, SIMILAR, collapse=True)
-    return TemplateResponse(
-        request, "web/_results.html", {"results": results, "is_ranked": True, "compared_with": found}
-    )
+    context = {"results": results, "is_ranked": True, "compared_with": found, "faults": faults_of(results, actor.team)}
+    return TemplateResponse(request, "web/_results.html", context)
 
 
 @member_page

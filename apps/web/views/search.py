@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +13,8 @@ from apps.core.errors import Invalid, Refusal
 from apps.core.json_text import mend_text
 from apps.core.validation import validated
 from apps.diagnosis import leads
-from apps.fixes.overview import overviews
+from apps.fixes.overview import Overview, overviews
+from apps.incidents.groups import Problem, Recurrence
 from apps.incidents.models import Incident
 from apps.ingest.formats import detect
 from apps.lessons import choosing, failures
@@ -25,6 +27,7 @@ from apps.retrieval.saved_searches import SearchDraft
 from apps.runs.models import Tally
 from apps.teams import projects
 from apps.teams.access import Actor
+from apps.teams.models import Team
 from apps.usecases.searches import delete_search, save_search
 from apps.web import beside, marking, posts
 from apps.web.access import is_scripted, member_form, member_page
@@ -59,6 +62,7 @@ def _search(request: HttpRequest, actor: Actor, sent: QueryDict) -> HttpResponse
     context = _by_words(actor, state) if state.query else _newest(actor, state)
     context |= {
         "state": state,
+        "faults": faults_of(context["results"], actor.team),
         "query": state.query,
         "marks": marking.of_query(state.query),
         "lost_its_query": "pasted" in sent and not state.query,
@@ -108,6 +112,7 @@ def similar(request: HttpRequest, actor: Actor) -> HttpResponse:
     context |= {
         "state": state,
         "is_of_a_trace": True,
+        "faults": faults_of(context["results"], actor.team),
         "runs": len(reading.runs),
         "needs_a_project": project is None and bool(own),
         "problem": problem,
@@ -151,6 +156,12 @@ def _newest(actor: Actor, state: SearchState) -> dict[str, Any]:
         "is_partial": len(newest) == BROWSED,
         "facets": facets.count(newest, {}, actor.team, state.filters),
     }
+
+
+def faults_of(results: Sequence[Overview], team: Team) -> dict[int, Problem]:
+    """By incident, the team's own problems that say what went wrong."""
+    members = Recurrence.objects.filter(incident__in=[each.incident for each in results], problem__team=team)
+    return {each.pk: each.problem for each in members.filter(is_sure=True).select_related("problem").defer("terms")}
 
 
 def _paged(state: SearchState, page: "Page[Any]") -> dict[str, Any]:
