@@ -13,6 +13,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from apps.alerts.models import Delivery
 from apps.incidents.models import Incident
 from apps.ingest.models import OpenTrace, Piece
 from apps.jobs import health
@@ -53,6 +54,9 @@ class HubCollector(Collector):
         yield _metric("oldest_job_seconds", "How long a job has been due.", lanes, waited)
         stuck = ((lane, health.is_stuck(lane)) for lane in Lane)
         yield _metric("queue_stuck", "Jobs wait, and no worker takes them.", lanes, stuck)
+
+        queued = Delivery.objects.filter(status=Delivery.Status.QUEUED)
+        yield GaugeMetricFamily("errorhub_deliveries", "Alerts and mail that have yet to be sent.", queued.count())
 
         teams = ("team", dict(Team.objects.values_list("pk", "slug")))
         yield _metric("incidents", "Stored.", teams, Incident.objects.values_list("team").annotate(Count("pk")))

@@ -1,13 +1,13 @@
 """Where the hub keeps its files."""
 
 import os
-import secrets
 import tempfile
 from contextlib import suppress
 from pathlib import Path
 
 from apps.core.environment import Environment
 from apps.core.errors import SetupError
+from apps.core.keys import new_master_key
 
 
 def default_data_dir() -> Path:
@@ -45,7 +45,7 @@ def prepare_data_dir(with_key: bool) -> None:
         if with_key and not read_key():
             # Linked into place once it is whole, so that two first commands cannot end up with different keys.
             with tempfile.NamedTemporaryFile("w", dir=data_dir()) as draft, suppress(FileExistsError):
-                draft.write(secrets.token_urlsafe(48) + "\n")
+                draft.write(new_master_key() + "\n")
                 draft.flush()
                 os.fsync(draft.fileno())
                 os.link(draft.name, key_file())

@@ -2,7 +2,7 @@
 
 import os
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 import dj_database_url
 
@@ -21,6 +21,7 @@ CACHE_DIR = DOWNLOADS_DIR / "cache"
 SECRET_KEY = paths.read_key()
 if 0 < len(SECRET_KEY) < 32:
     raise SetupError("The hub's key (ERRORHUB_SECRET_KEY or secret.key) must have 32 characters or more.")
+FORMER_KEYS: list[str] = []  # the oldest first; read from the database when it is opened
 
 EMBEDDING_MODEL, NAME_TRANSFORMER, RECOGNIZERS = env.EMBEDDING_MODEL, env.NAME_TRANSFORMER, env.RECOGNIZERS
 
@@ -61,6 +62,24 @@ SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 
 METRICS_TOKEN = env.METRICS_TOKEN
 
+_smtp, _smtp_ports = urlsplit(env.SMTP_URL), {"smtp": 25, "smtp+starttls": 587, "smtps": 465}
+try:
+    EMAIL_HOST, EMAIL_PORT = _smtp.hostname or "", _smtp.port or _smtp_ports.get(_smtp.scheme, 0)
+except ValueError:
+    raise SetupError("ERRORHUB_SMTP_URL is not a valid URL; percent-encode special characters in it.") from None
+if env.SMTP_URL and not (EMAIL_HOST and _smtp.scheme in _smtp_ports and "@" in env.MAIL_FROM):
+    raise SetupError(
+        "ERRORHUB_SMTP_URL must start with smtp://, smtp+starttls:// or smtps://, "
+        "and needs an address in ERRORHUB_MAIL_FROM beside it."
+    )
+EMAIL_HOST_USER, EMAIL_HOST_PASSWORD = unquote(_smtp.username or ""), unquote(_smtp.password or "")
+EMAIL_USE_TLS, EMAIL_USE_SSL = _smtp.scheme == "smtp+starttls", _smtp.scheme == "smtps"
+EMAIL_TIMEOUT = 10
+DEFAULT_FROM_EMAIL = env.MAIL_FROM
+CONTACT = env.CONTACT
+
+ALERT_HOSTS, ALERT_PUBLIC = env.ALERT_HOSTS.lower().replace(",", " ").split(), env.ALERT_PUBLIC == "on"
+
 DATABASE_URL = os.environ.get("DATABASE_URL", "").strip()
 if DATABASE_URL and not DATABASE_URL.startswith(("postgres://", "postgresql://")):
     raise SetupError("DATABASE_URL must start with postgresql://, because the hub runs on Postgres only.")
@@ -76,6 +95,7 @@ CACHES = {"default": {"BACKEND": "django.core.cache.backends.db.DatabaseCache", 
 
 INSTALLED_APPS = [
     "apps.web",
+    "apps.alerts",
     "apps.history",
     "apps.ingest",
     "apps.evaluation",
@@ -145,7 +165,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
-                "apps.web.accounts.single_sign_on",
+                "apps.web.accounts.ways_to_sign_in",
             ]
         },
     }
@@ -176,24 +196,27 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 10}},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
 ]
+PASSWORD_RESET_TIMEOUT = 24 * 3600
 LOGIN_URL = "account_login"
 LOGIN_REDIRECT_URL = "search"
 ACCOUNT_ADAPTER = "apps.web.accounts.ClosedSignUp"
 ACCOUNT_EMAIL_VERIFICATION = "none"
 ACCOUNT_LOGIN_METHODS = {"email"}
+ACCOUNT_RATE_LIMITS = {"reset_password": "20/h/ip,3/h/key"}
 ACCOUNT_SESSION_REMEMBER = True
 ACCOUNT_SIGNUP_FIELDS = ["email*", "password1*"]
 ACCOUNT_USER_MODEL_USERNAME_FIELD = None
 ACCOUNT_DEFAULT_HTTP_PROTOCOL = _public.scheme or "http"
 
-OIDC_ISSUER = env.OIDC_ISSUER
-OIDC_NAME = env.OIDC_NAME
+OIDC_ISSUER = env.OIDC_ISSUER.rstrip("/")  # OpenID Connect Discovery drops the slash before it adds its path
+OIDC_NAME, OIDC_GROUPS_CLAIM = env.OIDC_NAME, env.OIDC_GROUPS_CLAIM
 _oidc_client = {"client_id": env.OIDC_CLIENT_ID, "secret": env.OIDC_CLIENT_SECRET}
 if OIDC_ISSUER and not (urlsplit(OIDC_ISSUER).scheme in ("http", "https") and _oidc_client["client_id"]):
     raise SetupError("ERRORHUB_OIDC_ISSUER must be a URL, and needs ERRORHUB_OIDC_CLIENT_ID beside it.")
-_oidc = {"provider_id": "sso", "name": OIDC_NAME, **_oidc_client, "settings": {"server_url": OIDC_ISSUER}}
+_oidc_options = {"server_url": OIDC_ISSUER, "scope": ["openid", "profile", "email", *env.OIDC_SCOPES.split()]}
+_oidc = {"provider_id": "sso", "name": OIDC_NAME, **_oidc_client, "settings": _oidc_options}
 SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"OAUTH_PKCE_ENABLED": True, "APPS": [_oidc] if OIDC_ISSUER else []}}
-SOCIALACCOUNT_ADAPTER = "apps.web.accounts.InvitedOnly"
+SOCIALACCOUNT_ADAPTER = "apps.web.single_sign_on.InvitedOnly"
 SOCIALACCOUNT_EMAIL_AUTHENTICATION = SOCIALACCOUNT_EMAIL_AUTHENTICATION_AUTO_CONNECT = True
 # A GET only leads to the provider. A form could not, since the CSP keeps forms to this origin.
 SOCIALACCOUNT_LOGIN_ON_GET = True
@@ -222,6 +245,8 @@ SPECTACULAR_SETTINGS = {
         "OutcomeSource": "apps.runs.outcomes.Source",
         "RateVerdict": ["worse", "better", "unclear"],
         "CaseStatus": "apps.regression.models.CaseStatus",
+        "Trigger": "apps.alerts.triggers.Trigger",
+        "DeliveryStatus": "apps.alerts.models.Delivery.Status",
         "Verdict": "apps.fixes.models.Verdict",
         "ProblemState": "apps.incidents.groups.Problem.State",
         "CategoryState": "apps.incidents.groups.Category.State",
@@ -266,6 +291,8 @@ LOGGING = {
     "loggers": {
         "apps": {"level": env.LOG_LEVEL},
         "errorhub": {"level": env.LOG_LEVEL},
+        "apprise": {"handlers": [], "level": "CRITICAL"},  # its warnings quote a channel's address
+        "urllib3": {"level": "ERROR"},  # and so do these
         "django": {"handlers": [], "level": "ERROR"},
         "django-q": {"handlers": ["stderr"], "level": "WARNING", "propagate": False},
         "gunicorn.error": {"handlers": ["stderr"], "level": "WARNING", "propagate": False},

@@ -11,6 +11,7 @@ from errorhub.runtime.postgres import EmbeddedPostgres
 from tests.support.api import Api
 from tests.support.database import end_other_connections
 from tests.support.people import join
+from tests.support.receivers import MailServer, Receiver
 from tests.support.scripted import Model
 
 TESTS = Path(__file__).parent
@@ -81,3 +82,22 @@ def model(settings):
         settings.LLM_MODEL, settings.LLM_API_BASE = "openai/scripted", server.url
         yield server
     provider._habits.cache_clear()  # a later server may get the same port
+
+
+@pytest.fixture
+def receiver(settings):
+    settings.ALERT_HOSTS = ["127.0.0.1"]
+    with Receiver() as server:
+        yield server
+
+
+@pytest.fixture
+def smtp(settings):
+    with MailServer() as server:
+        settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
+        settings.EMAIL_HOST, settings.EMAIL_PORT, settings.DEFAULT_FROM_EMAIL = (
+            "127.0.0.1",
+            server.port,
+            "hub@example.com",
+        )
+        yield server

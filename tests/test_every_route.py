@@ -15,6 +15,7 @@ METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE"]
 
 # Anyone may call these. They hold nothing of a team's.
 PUBLIC = "healthz api/schema api/docs api/ ^hf/ ^otlp/ sign-in sign-out join/{} oidc/{}/login/ oidc/{}/login/callback/"
+PUBLIC += " forgot-password reset/{}/{}"
 # These are about the caller, and need a token or a session.
 OWN = """metrics password otlp/v1/traces otlp/v1/logs
     api/v1/uploads api/v1/convert api/v1/incidents api/v1/categories api/v1/inductions api/v1/trends api/v1/problems
@@ -26,6 +27,7 @@ OWN = """metrics password otlp/v1/traces otlp/v1/logs
     api/v1/shipments api/v1/branches shipments
     api/v1/searches searches/new api/v1/compare compare uploads/first
     api/v1/doubts api/v1/map taxonomy/map taxonomy/doubts
+    api/v1/channels api/v1/mail settings/channels settings/mail
     runs review pitfalls api/v1/pitfalls
     api/v1/strategies api/v1/manual recovery recovery/manual
     api/v1/checks api/v1/checks/trial api/v1/tools api/v1/rubric api/v1/regrouping
@@ -65,10 +67,16 @@ OF_A_TEAM = """
     runs/{} runs/{}/outcome runs/{}/bundle runs/{}/hide runs/{}/delete incidents/{}/outcome
     problems/{}/evidence problems/{}/diagnosis problems/{}/title problems/{}/merges/{}/undo problems/{}/split
     problems/{}/split/undo incidents/{}/beside-passed
+    api/v1/problems/{}/comments api/v1/problems/{}/timeline api/v1/problems/{}/brief api/v1/comments/{} comments/{}
+    problems/{}/assignee problems/{}/ticket problems/{}/brief problems/{}/comments
+    api/v1/channels/{} api/v1/channels/{}/test api/v1/channels/{}/deliveries api/v1/deliveries/{}
+    api/v1/deliveries/{}/retry settings/channels/{} settings/channels/{}/deliveries
     settings/projects/{} settings/members/{}/remove api/v1/tokens/{} teams/{}/switch"""
+# These are the administrator's alone.
+ADMINISTRATION = "admin admin/teams/{} admin/people"
 RULES = {
     route: rule
-    for rule, listed in {"PUBLIC": PUBLIC, "OWN": OWN, "OF_A_TEAM": OF_A_TEAM}.items()
+    for rule, listed in {"PUBLIC": PUBLIC, "OWN": OWN, "OF_A_TEAM": OF_A_TEAM, "ADMINISTRATION": ADMINISTRATION}.items()
     for route in listed.split()
 }
 
@@ -132,12 +140,22 @@ def test_another_team_finds_nothing(ours, paths):
         for route, method, reply in attempts(client, paths):
             assert not re.search(f"{PRIVATE}(?!1)", reply.text.lower()), (route, method)
             assert reply.status_code < 500, (route, method)
-            if RULES[route] == "OF_A_TEAM":
+            if RULES[route] in ("OF_A_TEAM", "ADMINISTRATION"):
                 assert reply.status_code in (401, 403, 404, 405) or reply["Location"].startswith("/sign-in"), (
                     route,
                     method,
                 )
     assert ours.get("incidents") == before
+
+
+def test_an_administrator_who_has_not_joined_reads_nothing_of_a_team(paths):
+    del paths["sign-out"]
+    administrator = people.signed_in(people.administrator())
+    for route, method, reply in attempts(administrator, paths):
+        assert not re.search(f"{PRIVATE}(?!1)", reply.text.lower()), (route, method)
+        assert reply.status_code < 500, (route, method)
+        if method == "GET" and RULES[route] == "ADMINISTRATION":
+            assert reply.status_code == 200
 
 
 def test_a_viewer_and_a_read_only_token_change_nothing(paths):

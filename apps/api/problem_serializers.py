@@ -1,10 +1,13 @@
 from typing import Any
 
+from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from apps.api.endpoints.rates import RateSerializer
 from apps.api.serializers import DiagnosisSerializer, FixSerializer
 from apps.incidents.groups import Problem
+from apps.lessons import shared_fixes
+from apps.problems.details import Details
 
 
 class ProblemSerializer(serializers.Serializer[Any]):
@@ -15,6 +18,8 @@ class ProblemSerializer(serializers.Serializer[Any]):
     incident = serializers.CharField(help_text="Its first. `GET incidents?problem=` lists them all.")
     project = serializers.CharField()
     state = serializers.ChoiceField(Problem.State.choices)
+    assignee = serializers.CharField(source="assignee.user.email", allow_null=True)
+    ticket = serializers.CharField(allow_null=True)
     first_seen = serializers.DateTimeField()
     last_seen = serializers.DateTimeField()
     occurrences = serializers.IntegerField()
@@ -86,8 +91,13 @@ class DetailsSerializer(serializers.Serializer[Any]):
     diagnosis = DiagnosisSerializer(allow_null=True, help_text="The one confirmed for the whole problem.")
     diagnoses = DiagnosisSerializer(many=True, help_text="The best ten of its incidents'.")
     fixes = FixSerializer(many=True)
+    shared_fixes = serializers.SerializerMethodField(help_text="Other teams' verified fixes for a like failure.")
     merges = MergeSerializer(many=True, help_text="Those that can be undone, the newest first.")
     split_from = serializers.CharField(source="split_from.uid", allow_null=True)
+
+    @extend_schema_field(FixSerializer(many=True))
+    def get_shared_fixes(self, details: Details) -> object:
+        return FixSerializer(shared_fixes.for_problem(details.problem), many=True, context=self.context).data
 
 
 class GroupSerializer(serializers.Serializer[Any]):

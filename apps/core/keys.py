@@ -1,10 +1,15 @@
-"""Everything secret derives from one master key, which is kept outside the database."""
+"""Everything secret derives from one master key, which is kept outside the database.
+
+Stored digests cannot be made again, since their text is gone. So they keep the hub's first key, and after a rotation
+the database holds that, sealed under the new one.
+"""
 
 import hashlib
 import hmac
 import os
 import secrets
 import zlib
+from contextlib import suppress
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
@@ -18,7 +23,20 @@ NONCE_BYTES = 12
 
 def derive(*purpose: str | int) -> bytes:
     """A 32-byte key that tells nothing about the keys for other purposes."""
-    return hmac.digest(settings.SECRET_KEY.encode(), "\0".join(map(str, ("errorhub", *purpose))).encode(), "sha256")
+    return _derive([*settings.FORMER_KEYS, settings.SECRET_KEY][0], *purpose)
+
+
+def _derive(master: str, *purpose: str | int) -> bytes:
+    return hmac.digest(master.encode(), "\0".join(map(str, ("errorhub", *purpose))).encode(), "sha256")
+
+
+def check_value(master: str) -> str:
+    """By which a database and its backups know their key."""
+    return hmac.new(_derive(master, "digest", "installation"), b"", hashlib.sha256).hexdigest()
+
+
+def new_master_key() -> str:
+    return secrets.token_urlsafe(48)
 
 
 def keyed_digest(data: bytes, *purpose: str | int) -> str:
@@ -28,15 +46,16 @@ def keyed_digest(data: bytes, *purpose: str | int) -> str:
 
 def seal(data: bytes) -> bytes:
     nonce = os.urandom(NONCE_BYTES)
-    return SEAL_FORMAT + nonce + AESGCM(derive("seal")).encrypt(nonce, zlib.compress(data, 1), SEAL_FORMAT)
+    cipher = AESGCM(_derive(settings.SECRET_KEY, "seal"))
+    return SEAL_FORMAT + nonce + cipher.encrypt(nonce, zlib.compress(data, 1), SEAL_FORMAT)
 
 
 def unseal(sealed: bytes | memoryview) -> bytes:
     form, nonce, body = sealed[:1], sealed[1 : 1 + NONCE_BYTES], sealed[1 + NONCE_BYTES :]
-    try:
-        return zlib.decompress(AESGCM(derive("seal")).decrypt(nonce, body, form))
-    except InvalidTag:
-        raise SetupError("Sealed data cannot be opened: it is damaged, or the hub's key has changed.") from None
+    for master in (settings.SECRET_KEY, *settings.FORMER_KEYS):  # a process that missed a rotation seals with those
+        with suppress(InvalidTag):
+            return zlib.decompress(AESGCM(_derive(master, "seal")).decrypt(nonce, body, form))
+    raise SetupError("Sealed data cannot be opened: it is damaged, or the hub's key has changed.")
 
 
 def new_secret(prefix: str = "") -> str:

@@ -88,6 +88,13 @@ class Limits(Variables):
     # Of a team, links included. Each is read whenever the team hides text. Past it, the oldest link gives way.
     MAX_SAVED_SEARCHES: PositiveInt = 1000
 
+    # Of a project, and the rules of each. A rule with an environment of its own is watched every minute.
+    MAX_CHANNELS: PositiveInt = 20
+    MAX_CHANNEL_RULES: PositiveInt = 30
+
+    # Of a problem. Each is read whenever text is hidden in its project.
+    MAX_COMMENTS: PositiveInt = 500
+
     # Longer than this and proxies close an idle connection.
     MAX_WAIT_SECONDS: PositiveInt = 50
 

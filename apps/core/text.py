@@ -57,3 +57,12 @@ def readable(value: Json, width: int = 100, indent: str = "") -> str:
         f"{inner}{json.dumps(key, ensure_ascii=False)}: {readable(item, width, inner)}" for key, item in value.items()
     )
     return "{\n" + ",\n".join(pairs) + f"\n{indent}}}"
+
+
+def share(value: float) -> str:
+    """With the digits that it takes not to round a rare thing to never, or a common one to always."""
+    rarer = min(value, 1 - value)
+    if 0 < round(rarer, 9) < 0.0001:
+        return "<0.01%" if value < 0.5 else ">99.99%"
+    digits = 2 if rarer < 0.01 else 1
+    return f"{100 * value:.{digits}f}".rstrip("0").rstrip(".") + "%"

@@ -13,5 +13,11 @@ def record(actor: Actor, action: str, target: str, about: Problem | Incident | P
     own = about.pk if isinstance(about, Project) else about.project_id
     project = own if about.team_id == actor.team.pk else None
     actor.team.events.create(
-        actor=actor.name, action=action, target=target, project_id=project, problem=problem, details=details
+        actor=actor.name,
+        action=action,
+        target=target,
+        project_id=project,
+        problem=problem,
+        details=details,
+        is_due=True,
     )

@@ -1,7 +1,7 @@
 """The audit log and the events as people read them. Names are looked up then, so hidden text stays hidden."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeVar, get_args
 
 from django.db.models import Q, QuerySet
@@ -20,7 +20,7 @@ from apps.incidents.models import Diagnosis, Incident, Note
 from apps.incidents.shapes import Time
 from apps.problems.models import Triage
 from apps.regression.models import Case, TestRun
-from apps.runs.models import Run
+from apps.runs.models import Run, TagSet
 from apps.shipping.models import Shipment
 from apps.teams.access import Actor
 from apps.teams.models import AuditEvent, LogRow, Team, Token
@@ -30,16 +30,22 @@ Row = TypeVar("Row", bound=LogRow)
 
 NAME_LENGTH = 80
 ID_DETAILS = ("token", "fix", "category", "new", "others", "test_run")
+OF_TRAFFIC = ("problem.spread", "problem.spiking", "release.worse", "traffic.stopped")
+TAG_DETAILS = {
+    "scope": ("environment", "environment"),
+    "release": ("release", "release"),
+    "release_before": ("release_before", "release"),
+}
 LAYERS = ((Diagnosis, "explanation", "diagnoses"), (Fix, "summary", "fixes"), (Note, "text", "notes"))
 
 Subject = Literal[
     "incident", "run", "diagnosis", "fix", "note", "problem", "category", "check", "case", "evaluation",
-    "project", "member", "token", "team",
+    "project", "member", "token", "team", "channel", "upload",
 ]  # fmt: skip
 SUBJECTS = get_args(Subject)
 
 # Actions that begin with another word than their subject.
-ALSO_UNDER = {"policy": "project", "replication": "fix"}
+ALSO_UNDER = {"policy": "project", "replication": "fix", "release": "project", "traffic": "project"}
 
 PHRASES = {
     "incident.unshared": "stopped sharing the incident",
@@ -98,6 +104,27 @@ PHRASES = {
     "member.uninvited": "withdrew an invitation link to",
     "member.joined": "accepted an invitation for",
     "member.changed": "changed the role of",
+    "member.added": "added to the team",
+    "member.administrator_joined": "joined the team as the hub's administrator:",
+    "member.reset_link": "issued a link that resets the password of",
+    "member.password_reset": "set a new password, by a link, for",
+    "member.disabled": "disabled the account of",
+    "member.enabled": "enabled the account of",
+    "team.renamed": "renamed the team to",
+    "team.group_mapped": "changed what a group at the sign-in provider may do in",
+    "project.alerts": "changed what alerts hold in",
+    "project.tracker": "changed the tracker of",
+    "problem.commented": "commented on the problem",
+    "problem.comment_deleted": "deleted a comment on the problem",
+    "problem.unassigned": "left with nobody the problem",
+    "problem.ticket_linked": "linked a ticket to the problem",
+    "problem.ticket_unlinked": "took the ticket's link from the problem",
+    "problem.spread": "sent, from one more environment, a run with the problem",
+    "problem.spiking": "saw a spike in the rate of the problem",
+    "problem.fix_shared": "found that another team has a verified fix for a failure like the problem",
+    "release.worse": "saw a release fail more than the one before in",
+    "traffic.stopped": "saw traffic stop in",
+    "upload.held": "held a run of the upload",
     "team.budget": "changed the LLM budget of",
 }
 
@@ -142,6 +169,7 @@ def filtered(rows: QuerySet[Row], actor: Actor, asked: LogFilter) -> QuerySet[Ro
 def timeline(problem: Problem, length: int) -> list[Entry]:
     """The newest first, with the events of the problems that were merged into it."""
     rows = Event.objects.filter(problem__in=problem.with_parts())
+    rows = rows.exclude(action="problem.commented")  # the comments stand beside it
     rows = rows.exclude(action="problem.opened", problem__title="")  # of a group that the hub has since dissolved
     return entries(problem.team, list(rows.order_by("-pk")[:length]))
 
@@ -158,7 +186,24 @@ def entries(team: Team, rows: Sequence[LogRow]) -> list[Entry]:
     shipments = Shipment.objects.filter(project__team=team, uid__in={row.details.get("shipment", "") for row in rows})
     names |= dict(shipments.values_list("uid", "release"))
     decisions = Triage.objects.filter(problem__team=team).in_bulk({row.details.get("decision", 0) for row in rows})
-    return [_entry(row, names, urls, decisions.get(row.details.get("decision"))) for row in rows]
+    found = [_entry(row, names, urls, decisions.get(row.details.get("decision"))) for row in rows]
+    return _with_tags(team, found) if any(row.action in OF_TRAFFIC for row in rows) else found
+
+
+def _with_tags(team: Team, found: list[Entry]) -> list[Entry]:
+    """These events name an environment or a release by a tag set that has it, and their project by no name at all."""
+    of_traffic = [entry for entry in found if entry.row.action in OF_TRAFFIC]
+    named = {entry.details.get(key, 0) for entry in of_traffic for key in TAG_DETAILS}
+    values = dict(TagSet.objects.filter(project__team=team, pk__in=named).values_list("pk", "values"))
+    for entry in of_traffic:
+        for key, (label, tag) in TAG_DETAILS.items():
+            if value := values.get(entry.details.pop(key, None), {}).get(tag):
+                entry.details[label] = value
+    slugs = dict(team.projects.values_list("pk", "slug"))
+    return [
+        entry if entry.row.target else replace(entry, name=slugs.get(getattr(entry.row, "project_id", 0)))
+        for entry in found
+    ]
 
 
 def _ids(detail: Json) -> list[str]:
@@ -212,6 +257,14 @@ def _named(team: Team, ids: set[str]) -> Iterator[tuple[str, str, str]]:
     yield from _named_tests(team, ids)
     for evaluation in team.evaluations.filter(uid__in=ids):
         yield evaluation.uid, evaluation.uid, evaluation.get_absolute_url()
+    yield from _named_settings(team, ids)
+
+
+def _named_settings(team: Team, ids: set[str]) -> Iterator[tuple[str, str, str]]:
+    for channel in team.channels.filter(uid__in=ids):
+        yield channel.uid, channel.title, channel.get_absolute_url()
+    for uid, name in team.uploads.filter(uid__in=ids).values_list("uid", "name"):
+        yield uid, name, reverse("upload", args=[uid])
     for uid, name in Token.objects.filter(project__team=team, uid__in=ids).values_list("uid", "name"):
         yield uid, name, ""
 

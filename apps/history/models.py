@@ -8,12 +8,19 @@ from apps.teams.models import LogRow, Project, Team
 
 
 class Event(LogRow):
-    """A change of state that matters, such as a problem that regressed. Timelines read these."""
+    """A change of state that matters, such as a problem that regressed. Timelines and alerts read these."""
 
     team = models.ForeignKey(Team, models.CASCADE, related_name="events")
     project = models.ForeignKey(Project, models.CASCADE, null=True, related_name="+")
     # Without a constraint, so that recording need not lock a problem that may just be deleted.
     problem = models.ForeignKey(Problem, models.SET_NULL, null=True, related_name="events", db_constraint=False)
+    is_due = models.BooleanField(default=False)  # alerts have yet to be made of it
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["team", "project"], condition=models.Q(is_due=True), name="event_due"),
+            models.Index(fields=["project", "action"], name="event_of_project"),
+        ]
 
 
 class Revision(Layer):

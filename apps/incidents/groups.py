@@ -11,7 +11,7 @@ from django.urls import reverse
 
 from apps.core.fields import Identified, new_uid
 from apps.incidents.visibility import Row
-from apps.teams.models import Project, Team
+from apps.teams.models import Membership, Project, Team
 
 
 class Problems(models.QuerySet["Problem"]):
@@ -57,6 +57,9 @@ class Problem(Identified):
     hub_title = models.TextField(default="")  # this and the kind are its main fingerprint's
     kind = models.CharField(max_length=40, default="")
     diagnosis = models.ForeignKey("incidents.Diagnosis", models.SET_NULL, null=True, related_name="+")
+    assignee = models.ForeignKey(Membership, models.SET_NULL, null=True, related_name="problems")
+    ticket = models.TextField(null=True)  # a link
+    exported_as = models.CharField(max_length=16, null=True)  # its id in the export that it came from
 
     grouping = models.CharField(max_length=10, choices=Grouping, default=Grouping.AUTOMATIC)
     # A merged problem keeps its row, for its link and so that the merge can be undone.
@@ -66,7 +69,12 @@ class Problem(Identified):
     objects = Problems.as_manager()
 
     class Meta:
-        indexes = [models.Index(fields=["team", "last_seen"], name="problem_of_team")]
+        indexes = [
+            models.Index(fields=["team", "last_seen"], name="problem_of_team"),
+            models.Index(
+                fields=["exported_as"], condition=models.Q(exported_as__isnull=False), name="problem_imported"
+            ),
+        ]
 
     def get_absolute_url(self) -> str:
         return reverse("problem", args=[self.uid])

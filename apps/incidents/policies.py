@@ -50,8 +50,13 @@ class PolicyChange(Strict):
 def policy_of(project: Project) -> Policy:
     if not project.sealed_policy:
         return Policy()
-    stored = json.loads(keys.unseal(project.sealed_policy))
+    stored = json.loads(stored_bytes(project))
     return Policy(Profile(stored["profile"]), tuple(stored["allow"]), tuple(stored["deny"]))
+
+
+def stored_bytes(project: Project) -> bytes:
+    """They change with the policy, and not with the hub's key."""
+    return keys.unseal(project.sealed_policy) if project.sealed_policy else b""
 
 
 def team_deny_terms(team: Team) -> tuple[str, ...]:

@@ -10,11 +10,12 @@ from apps.core.types import Json, JsonObject
 from apps.fixes.drafts import ExperimentDraft, FixDraft, Strategy, Withdrawal
 from apps.incidents.drafts import DiagnosisDraft
 from apps.incidents.shapes import Lenient, Manifest, Many, Report, Time, Trajectory
+from apps.ingest.hub_records import HubRecords
 from apps.runs.outcomes import Outcome
 from apps.runs.tags import Tags
 
 # Each is a key of a JSON bundle, and with ".json" a file of a bundle folder.
-PARTS = ("manifest", "trajectory", "report", "diagnoses", "fixes")
+PARTS = ("manifest", "trajectory", "report", "diagnoses", "fixes", "hub_records")
 
 # Keys of a JSON bundle that are about the run, and not about its incident.
 OF_THE_RUN = ("outcome", "tags", "expected", "exported_run")
@@ -66,6 +67,7 @@ class Bundle(Lenient):
     report: Report | None = None
     diagnoses: Many[BundledDiagnosis] = []
     fixes: Many[BundledFix] = []
+    hub_records: HubRecords | None = Field(None, description="In an export, for the incident's own team.")
     outcome: Annotated[Outcome | None, BeforeValidator(_known_outcome)] = Field(None, description="By default, failed.")
     tags: Tags | None = Field(None, description="Such as `model`, `release`, `environment` and `user`.")
     expected: Any = Field(None, description="What should have happened: a reference answer, a failing test.")

@@ -13,6 +13,7 @@ ASK_RECOVERY = JobKind(
 STORE_RECOVERY = JobKind("store_recovery", "apps.usecases.recoveries.store_answer", "apps.usecases.recoveries.fail")
 REDACT_BRANCH = JobKind("redact_branch", "apps.usecases.branches.redact_branch", "apps.usecases.branches.give_up")
 EMPTY_PROJECT = JobKind("delete_project", "apps.usecases.retention.empty_project")
+EMPTY_TEAM = JobKind("delete_team", "apps.usecases.retention.empty_team")
 
 EXPIRE = JobKind("expire", "apps.usecases.retention.expire", background=True)
 REDACT_AGAIN = JobKind("redact_again", "apps.usecases.reredaction.redact_again", background=True)
@@ -66,6 +67,7 @@ ASK_FOR_EVALUATION = JobKind(
     background=True,
     lane=Lane.LLM,
 )
+MATCH_SHARED_FIXES = JobKind("match_shared_fixes", "apps.usecases.alerts.match_shared_fixes", background=True)
 EMBED = JobKind("embed", "apps.retrieval.index.spaces.embed_stored", background=True)
 
 BY_NAME = {kind.name: kind for kind in list(globals().values()) if isinstance(kind, JobKind)}
@@ -86,4 +88,6 @@ HOURLY = [
     "apps.contrast.baselines.queue_stale",
     "apps.usecases.problems.stop_ignoring_due",
     "apps.usecases.shipping.record_findings",
+    "apps.usecases.alerts.queue_fix_matching",
+    "apps.alerts.outbox.purge",
 ]

@@ -36,5 +36,5 @@ def require(team: Team, tokens: int = 1) -> None:
     if now.tokens_used + tokens > now.monthly_tokens:
         raise OverBudget(
             f"Your team has used {now.tokens_used:,} of its {now.monthly_tokens:,} LLM tokens this month, which leaves "
-            "too few. The operator can raise that with `errorhub budget`."
+            "too few. The administrator can raise that, as can `errorhub budget`."
         )

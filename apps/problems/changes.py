@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from apps.incidents.drafts import Strict
 from apps.incidents.shapes import Time
+from apps.problems.links import Link
 from apps.runs import tags
 
 TITLE_LENGTH = 200
@@ -36,11 +37,15 @@ class Change(Strict):
     until: Future | None = Field(None, description="It is ignored until this date or time.")
     until_it_grows: bool = Field(False, description="It is ignored until a week has twice the runs, and ten more.")
     title: Title | None = Field(None, description="An empty one gives the hub's title back.")
+    assignee: str | None = Field(
+        None, max_length=254, description="A member's address, or `me`. An empty one is nobody."
+    )
+    ticket: Link | None = Field(None, description="A link to its ticket. An empty one takes that away.")
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
-        if self.state is None and self.title is None:
-            raise ValueError("must have a state or a title")
+        if (self.state, self.title, self.assignee, self.ticket) == (None,) * 4:
+            raise ValueError("must have a state or a title, an assignee or a ticket")
         if self.release and self.state != "resolved":
             raise ValueError("can have a release only with the state resolved")
         if (self.until or self.until_it_grows) and self.state != "ignored":

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import scipy
-from django.db.models import QuerySet
+from django.db.models import Count, QuerySet
 
 from apps.contrast import baselines, explaining, traits
 from apps.contrast.findings import Finding, Kind, Trait
@@ -18,7 +18,7 @@ from apps.incidents.groups import Problem, Recurrence
 from apps.incidents.models import Diagnosis, Incident
 from apps.incidents.shapes import Trajectory
 from apps.problems import faults, grouping, listing, states
-from apps.problems.models import Merge
+from apps.problems.models import Comment, Merge
 from apps.runs.models import Run, Tally
 from apps.runs.rates import Rate, Rates
 from apps.runs.selection import Selection
@@ -145,6 +145,11 @@ class Details:
     def merges(self) -> list[Merge]:
         return list(self.problem.merges.prefetch_related("parts").order_by("-pk"))
 
+    @property
+    def comments(self) -> QuerySet[Comment]:
+        """With those of the problems that were merged into it."""
+        return Comment.objects.filter(problem__in=self.problem.with_parts()).order_by("created_at", "pk")
+
     @cached_property
     def split_from(self) -> Problem | None:
         source = self.problem.split_from and self.problem.team.problems.find(self.problem.split_from.uid)
@@ -178,6 +183,11 @@ def most_typical(problem: Problem) -> list[Recurrence]:
         return (0.5 + member.probability) * sum(held[term] for term in member.terms) / (len(member.terms) + 1)
 
     return sorted(members, key=typicality, reverse=True)
+
+
+def commonest_among(runs: QuerySet[Run]) -> Problem | None:
+    counted = runs.values_list(listing.OF_A_RUN).annotate(runs=Count("pk")).order_by("-runs")
+    return Problem.objects.filter(pk__in=[problem for problem, _ in counted[:1]]).first()
 
 
 def problem_with(project: Project, finding: Finding) -> Problem | None:

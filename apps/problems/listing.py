@@ -12,6 +12,7 @@ from django.utils import timezone
 from pydantic import AfterValidator, Field
 
 from apps.contrast.findings import Kind
+from apps.core.errors import Invalid
 from apps.incidents.drafts import Strict
 from apps.incidents.groups import Fingerprint, Problem, Problems, Recurrence
 from apps.incidents.shapes import Time
@@ -21,9 +22,10 @@ from apps.runs import tags
 from apps.runs.models import Run, TagSet
 from apps.runs.releases import Releases
 from apps.teams import projects
-from apps.teams.models import Team
+from apps.teams.models import Membership, Team, User
 
 DAYS = 14
+ME, NOBODY = "me", "nobody"
 OF_A_RUN = "incident__recurrence__problem"
 KINDS = (*Kind, DIAGNOSED)
 
@@ -41,6 +43,7 @@ class ProblemFilter(Strict):
         None, max_length=200, description="Words of its title, or of the hub's for any of its faults."
     )
     kind: Annotated[str, AfterValidator(_is_a_kind)] | None = Field(None, description=", ".join(KINDS))
+    assignee: str | None = Field(None, description="A member's address, `me` or `nobody`.")
     model: str | None = None
     release: str | None = Field(None, description="It has a run of this release.")
     environment: str | None = None
@@ -54,12 +57,14 @@ class ProblemFilter(Strict):
     def ordering(self) -> tuple[str, str]:
         return f"-{self.order}", "-id"
 
-    def problems(self, team: Team) -> Problems:
+    def problems(self, team: Team, reader: User | None = None) -> Problems:
         states = [Problem.State.OPEN, Problem.State.REGRESSED] if self.state == "unresolved" else [self.state]
         plain = {"kind": self.kind, "last_seen__gte": self.since, "first_seen__gte": self.new_since}
         rows = of_team(team).live().filter(**{lookup: value for lookup, value in plain.items() if value})
         rows = rows.filter(state__in=states) if self.state else rows
         rows = rows.filter(project=projects.find(self.project, team)) if self.project else rows
+        if self.assignee:
+            rows = rows.filter(assignee=None if self.assignee == NOBODY else member_named(team, self.assignee, reader))
         for word in (self.q or "").split():
             in_a_fault = Fingerprint.objects.filter(problem=OuterRef("pk"), title__icontains=word)
             rows = rows.filter(Q(title__icontains=word) | Exists(in_a_fault))
@@ -106,7 +111,15 @@ class Summary:
 
 
 def of_team(team: Team) -> Problems:
-    return Problem.objects.filter(team=team).select_related("project__team")
+    return Problem.objects.filter(team=team).select_related("project__team", "assignee__user")
+
+
+def member_named(team: Team, name: str, reader: User | None) -> Membership:
+    if name == ME and reader is None:
+        raise Invalid("This token acts for no person, so give an address in place of `me`.")
+    if member := team.memberships.filter(user__email=str(reader) if name == ME else name.lower()).first():
+        return member
+    raise Invalid(f"The assignee must be the address of a member of {team}.")
 
 
 def summaries(problems: Sequence[Problem]) -> list[Summary]:

@@ -1,9 +1,11 @@
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.utils import timezone
 
 from apps.core.fields import Identified
 from apps.fixes.models import Fix
 from apps.incidents.groups import Problem
+from apps.problems import mentions
 from apps.teams.access import HUB
 
 
@@ -49,3 +51,18 @@ class TitleRequest(models.Model):
     is_waiting = models.BooleanField(default=False)
     is_declined = models.BooleanField(default=False)  # a person has chosen the title
     sealed = models.BinaryField(null=True)  # the dialogue so far, which is not yet redacted
+
+
+class Comment(Identified):
+    """Talk within the team about a problem."""
+
+    problem = models.ForeignKey(Problem, models.CASCADE, related_name="comments")
+    author = models.CharField(max_length=254)
+    text = models.TextField()  # redacted, with a mark where each of `mentioned` stands
+    mentioned = ArrayField(models.EmailField(), default=list)
+    created_at = models.DateTimeField(default=timezone.now)
+    edited_at = models.DateTimeField(null=True)
+
+    @property
+    def as_written(self) -> str:
+        return mentions.put_back(self.text, self.mentioned)

@@ -85,7 +85,7 @@ def tag_set(project: Project, tags: Mapping[str, str]) -> tuple[TagSet, list[str
     standard = {name: tags[name] for name in STANDARD if name in tags}
     values = dict(list((standard | _anonymous(tags)).items())[: limits.MAX_TAGS])
     warnings = [TOO_MANY] * (len(values) < len(tags))
-    sent = json.dumps([sorted(values.items()), RULES_VERSION]).encode() + bytes(project.sealed_policy)
+    sent = json.dumps([sorted(values.items()), RULES_VERSION]).encode() + policies.stored_bytes(project)
     digest = keys.keyed_digest(sent, "tags", project.pk)[:32]
     if known := project.tag_sets.filter(digest=digest).first():
         return known, warnings

@@ -1,7 +1,8 @@
 from typing import Any
 
 from django.apps import AppConfig
-from django.db import connection
+from django.apps import apps as registry
+from django.apps.registry import Apps
 from django.db.models.signals import post_migrate
 
 from apps.incidents import seeds
@@ -14,14 +15,14 @@ class TaxonomyConfig(AppConfig):
         post_migrate.connect(plant_seeds, sender=self)
 
 
-def plant_seeds(**kwargs: Any) -> None:
-    """After each migration, so that a release can reword them."""
-    from apps.incidents.groups import Category  # models are not ready when this module loads
-
-    if Category._meta.db_table not in connection.introspection.table_names():
+def plant_seeds(apps: Apps = registry, **kwargs: Any) -> None:
+    """After each migration, so that a release can reword them. `apps` has the models as far as they are migrated."""
+    try:
+        model = apps.get_model("incidents", "Category")
+    except LookupError:
         return
-    planted: dict[str, Category] = {}
+    planted: dict[str, Any] = {}
     for key, description in (seeds.FAMILIES | seeds.MODES).items():
         parent = planted.get(key.rpartition(".")[0])
         fields = {"name": seeds.name_of(key), "description": description, "parent": parent, "state": "accepted"}
-        planted[key], _ = Category.objects.update_or_create(key=key, defaults={"is_seed": True, **fields})
+        planted[key], _ = model.objects.update_or_create(key=key, defaults={"is_seed": True, **fields})

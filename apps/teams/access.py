@@ -10,6 +10,7 @@ from apps.teams.rights import Right, Rights
 
 # The author of what nobody asked for.
 HUB = "the hub"
+OPERATOR = "operator"
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,14 @@ class Actor:
     @classmethod
     def operator(cls, team: Team) -> "Actor":
         """Whoever runs the `errorhub` command."""
-        return cls(team, "operator", rights.ALL)
+        return cls(team, OPERATOR, rights.ALL)
+
+    @classmethod
+    def administrator(cls, user: User, team: Team) -> "Actor":
+        """For the pages that manage teams. It is never given to one that shows a team's incidents."""
+        if not (user.is_administrator and user.is_active):
+            raise Forbidden("Only the hub's administrator can do that.")
+        return cls(team, user.email, rights.ADMINISTRATOR)
 
     @classmethod
     def of_job(cls, team: Team, name: str, project: Project | None = None) -> "Actor":

@@ -23,6 +23,12 @@ class TokenKind(models.TextChoices):
     LEGACY = "legacy"  # made before tokens knew their makers
 
 
+class Tracker(models.TextChoices):
+    GITHUB = "github", "GitHub"
+    GITLAB = "gitlab", "GitLab"
+    JIRA = "jira", "Jira"
+
+
 class User(AbstractBaseUser):
     email = models.EmailField(unique=True)
     is_active = models.BooleanField(default=True)
@@ -40,7 +46,10 @@ class User(AbstractBaseUser):
 
 class Team(models.Model):
     slug = models.SlugField(unique=True)
+    former_slugs = ArrayField(models.SlugField(), default=list)  # until another team takes one
+    first_slug = models.SlugField(default="", db_index=False)  # once it is renamed; digests of names go by it
     created_at = models.DateTimeField(auto_now_add=True)
+    deleted_at = models.DateTimeField(null=True)  # the row goes once a job has deleted what it holds
 
     def __str__(self) -> str:
         return self.slug
@@ -50,10 +59,22 @@ class Membership(models.Model):
     team = models.ForeignKey(Team, models.CASCADE, related_name="memberships")
     user = models.ForeignKey(User, models.CASCADE, related_name="memberships")
     role = models.CharField(max_length=10, choices=Role)
+    is_from_groups = models.BooleanField(default=False)  # of the sign-in provider, which it then follows
     last_upload_project = models.ForeignKey("Project", models.SET_NULL, null=True, related_name="+")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["team", "user"], name="one_membership_per_team")]
+
+
+class GroupMapping(models.Model):
+    """Whoever is in this group at the sign-in provider has this role in the team."""
+
+    team = models.ForeignKey(Team, models.CASCADE, related_name="group_mappings", db_index=False)
+    group = models.CharField(max_length=255)
+    role = models.CharField(max_length=10, choices=Role)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["team", "group"], name="one_role_per_group")]
 
 
 class Project(models.Model):
@@ -71,6 +92,9 @@ class Project(models.Model):
     score_rules = models.JSONField(default=list)
     traffic_since = models.DateTimeField(null=True)  # the first day of a run that came and had not failed
     file_above = models.FloatField(null=True)  # an unknown run that is this likely to have failed is filed
+    titles_only = models.BooleanField(default=False)  # in alerts
+    tracker = models.CharField(max_length=10, choices=Tracker, null=True)
+    tracker_url = models.TextField(null=True)
     created_at = models.DateTimeField(auto_now_add=True)
     deleted_at = models.DateTimeField(null=True)  # the row goes once a job has deleted its incidents
 

@@ -47,9 +47,9 @@ def without_term(name: str, term: str) -> str:
     return re.sub(pattern, "hidden", name) if length > 1 and all(words) else name  # a name cannot spell other scripts
 
 
-def name_digest(team: str, project: str) -> str:
+def name_digest(team: Team, project: str) -> str:
     """A former name is kept only in this form, since it may be the very word that was hidden."""
-    return keys.keyed_digest(project.encode(), "project name", team)[:32]
+    return keys.keyed_digest(project.encode(), "project name", team.first_slug or team.slug)[:32]
 
 
 def live(team: Team) -> QuerySet[Project]:
@@ -57,12 +57,15 @@ def live(team: Team) -> QuerySet[Project]:
 
 
 def find(name: str, reader: Team | None = None) -> Project | None:
-    """By a former name too, but only for its own team. Without a reader, it is the operator who asks."""
+    """By its or its team's former name too, but only for that team. Without a reader, it is the operator who asks."""
     team, project = split_name(name)
-    named = Q(slug=project)
-    if reader is None or reader.slug == team:
-        named |= Q(former_names__contains=[name_digest(team, project)])
-    return Project.objects.select_related("team").filter(named, team__slug=team).first()
+    rows = Project.objects.select_related("team")
+    if current := rows.filter(team__slug=team, slug=project).first():
+        return current
+    owner = Team.objects.filter(Q(slug=team) | Q(former_slugs__contains=[team])).first()
+    if owner is None or reader not in (None, owner):
+        return None
+    return rows.filter(Q(slug=project) | Q(former_names__contains=[name_digest(owner, project)]), team=owner).first()
 
 
 def get(name: str) -> Project:

@@ -11,6 +11,7 @@ class Right(StrEnum):
     DELETE_ANY_NOTE = "delete_any_note"
     CHANGE_REDACTION = "change_redaction"
     CHANGE_PROJECT = "change_project"
+    MANAGE_ALERTS = "manage_alerts"
     MANAGE_TOKENS = "manage_tokens"
     READ_AUDIT_LOG = "read_audit_log"
     MANAGE_TEAM = "manage_team"
@@ -21,9 +22,10 @@ class Right(StrEnum):
 DESCRIPTIONS = {
     Right.WRITE: "change anything",
     Right.MAKE_OWN_TOKENS: "make tokens",
-    Right.DELETE_ANY_NOTE: "delete a teammate's note",
+    Right.DELETE_ANY_NOTE: "delete a teammate's note or comment",
     Right.CHANGE_REDACTION: "change how a project is redacted",
     Right.CHANGE_PROJECT: "change a project's settings",
+    Right.MANAGE_ALERTS: "add, change or test a channel for alerts",
     Right.MANAGE_TOKENS: "revoke a token that is not their own",
     Right.READ_AUDIT_LOG: "read the audit log",
     Right.MANAGE_TEAM: "change members, add or delete projects, or make project tokens",
@@ -40,7 +42,10 @@ ROLE_RIGHTS = {
     Role.OWNER: ALL - {Right.REVIEW_HUB_CATEGORIES},
 }
 
-_OPERATOR_TOKEN = Rights({Right.WRITE, Right.DELETE_ANY_NOTE, Right.CHANGE_REDACTION})
+# In a team that they have not joined.
+ADMINISTRATOR = Rights({Right.MANAGE_TEAM, Right.MANAGE_TOKENS})
+
+_OPERATOR_TOKEN = Rights({Right.WRITE, Right.DELETE_ANY_NOTE, Right.CHANGE_REDACTION, Right.MANAGE_ALERTS})
 
 # The most that a token of each kind may do. None can make a token or invite, since it could then outlive itself.
 TOKEN_RIGHTS = {

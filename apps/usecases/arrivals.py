@@ -23,7 +23,7 @@ from apps.runs.shapes import Contents, Word
 from apps.teams import projects
 from apps.teams.access import Actor
 from apps.teams.models import Project, Visibility
-from apps.usecases import bundled_layers, filing, judging
+from apps.usecases import bundled_layers, bundled_records, filing, judging
 from apps.usecases.locking import lock_incident
 from apps.usecases.runs import OpenRun
 
@@ -63,6 +63,8 @@ def receive_run(actor: Actor, project: Project, sent: SentRun, visibility: Visib
     if Outcome.FAILED not in (sent.bundle.outcome, run.outcome) and not opened.before:
         tallies.note_traffic(run)
     opened.save()
+    if arrival.records and run.incident and run.is_filed:
+        arrival.warnings += bundled_records.store(actor, run.incident, arrival.records, sent.bundle, visibility)
     redactions = run.incident.redactions if run.incident else count_placeholders(opened.text.contents)
     if was_filed_now := run.is_filed and not was_filed:
         fate = Fate.REPEAT if was_known else Fate.NEW
@@ -98,7 +100,10 @@ class Arrival:
                 export.drop_what_it_repeats(sent.bundle, earlier)
         self.opened = OpenRun(earlier or _new(project, key, self.digest), twin)
         self.was_private = bool(earlier and earlier.incident and not earlier.incident.is_shared)
-        self.words = [(word_of_file(sent), actor.name), *_waiting_words(key)]
+        # Its parts are redacted as they are stored. A run that is here already has newer outcomes than its export.
+        self.records, sent.bundle.hub_records = sent.bundle.hub_records, None
+        exported_words = bundled_records.words_of(actor, self.records) if self.records and not earlier else []
+        self.words = [(word_of_file(sent), actor.name), *exported_words, *_waiting_words(key)]
 
         # Its earlier spans are no longer sealed, so these were read alone.
         self.is_fragment = bool(earlier and sent.spans_since and earlier.created_at < sent.spans_since)

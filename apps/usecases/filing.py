@@ -12,7 +12,6 @@ from apps.incidents.models import Incident, Occurrence
 from apps.incidents.shapes import Trajectory
 from apps.ingest import duplicates
 from apps.lessons import signatures
-from apps.problems.states import Sighting
 from apps.redaction.policy import RULES_VERSION
 from apps.retrieval.index import indexing
 from apps.runs import texts
@@ -36,7 +35,7 @@ class Filed:
     def count(self, actor: Actor) -> None:
         """Late, since grouping makes the project's other uploads wait until this one commits."""
         run, new = self.opened.run, (self.ungrouped, self.opened.remarks) if self.ungrouped else None
-        count_occurrence(actor, self.incident, Sighting(run.tags.values.get("release"), run.happened_at), new)
+        count_occurrence(actor, self.incident, run, new)
 
 
 def follow_outcome(actor: Actor, opened: OpenRun) -> None:

@@ -16,12 +16,14 @@ from apps.incidents.shapes import Trajectory
 from apps.jobs import kinds
 from apps.problems import counts, faults, grouping, outdated, regrouping
 from apps.problems.states import Sighting
+from apps.runs.models import Run
 from apps.runs.shapes import Remarks
 from apps.teams import projects
 from apps.teams.access import HUB, Actor
 from apps.teams.models import Project
 from apps.teams.rights import Right
 from apps.usecases import problem_titles
+from apps.usecases.alerts import notice_spread
 from apps.usecases.problems import notice_growth, recount
 
 BATCH = 100
@@ -34,7 +36,7 @@ MORE_RUNS = 1.05
 STILL_COMING = timedelta(seconds=10)  # one that was being stored while the last was built
 
 
-def count_occurrence(actor: Actor, incident: Incident, seen: Sighting, new: tuple[Trajectory, Remarks] | None) -> None:
+def count_occurrence(actor: Actor, incident: Incident, run: Run, new: tuple[Trajectory, Remarks] | None) -> None:
     """A new run is grouped first. From the lock on, the project's other uploads wait until the caller commits."""
     fault = new and faults.fault_of(incident, *new)
     counts.lock(incident.project_id)
@@ -43,9 +45,11 @@ def count_occurrence(actor: Actor, incident: Incident, seen: Sighting, new: tupl
         baselines.queue_if_stale(incident.project)
     if problem := Problem.objects.filter(recurrences__incident=incident).first():
         is_new, state = not problem.occurrences, problem.state
-        counts.add(problem, seen)
+        counts.add(problem, seen := Sighting(run.tags.values.get("release"), run.happened_at))
         if is_new or problem.state != state:
             events.record(actor, f"problem.{'opened' if is_new else problem.state}", problem.uid, problem)
+        else:
+            notice_spread(actor, problem, seen, run.tags)
         notice_growth(problem)
         problem_titles.queue_if_due(problem)
 

@@ -7,12 +7,13 @@ from django.db import transaction
 from django.utils import timezone
 
 from apps.core import keys, limits
+from apps.history import events
 from apps.ingest.bundle import SentRun
 from apps.ingest.models import Piece
 from apps.redaction.errors import RedactionFailed
 from apps.runs.outcomes import Outcome
 from apps.teams import projects
-from apps.teams.access import Actor
+from apps.teams.access import HUB, Actor
 from apps.teams.models import Visibility
 from apps.usecases.arrivals import Received, receive_run
 
@@ -54,3 +55,7 @@ def hold_run(piece_id: int, cause: str = "failed in every attempt to process it"
     Piece.objects.filter(pk=piece_id, state=Piece.State.QUEUED).update(
         state=Piece.State.HELD, held_at=timezone.now(), warnings=[warning]
     )
+    held = Piece.objects.filter(upload__pieces=piece_id, state=Piece.State.HELD).select_related("upload__project")
+    if len(first := held[:2]) == 1:  # one event for an upload, however many of its runs follow
+        upload = first[0].upload
+        events.record(Actor.of_job(upload.team, HUB), "upload.held", upload.uid, upload.project)

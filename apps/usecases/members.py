@@ -1,12 +1,16 @@
-"""How people get in: by a one-time link and in no other way."""
+"""How people get in: by a one-time link, unless a group at the sign-in provider lets them."""
 
 from collections.abc import Collection
 from datetime import timedelta
 
 from django.db import transaction
+from django.urls import reverse
 from django.utils import timezone
 
+from apps.alerts import letters, outbox
+from apps.alerts.transports import mail
 from apps.core import keys
+from apps.core.addresses import hub_url
 from apps.core.errors import Conflict, Invalid
 from apps.teams import tokens
 from apps.teams.access import Actor
@@ -20,10 +24,18 @@ INVITED = "member.invited"
 
 
 @transaction.atomic
-def invite(actor: Actor, role: Role) -> str:
+def invite(actor: Actor, role: Role, email: str | None = None) -> str:
+    """With an address, the link is also mailed there."""
     lock_members(actor, Right.MANAGE_TEAM)
+    if actor.team.deleted_at:
+        raise Conflict(f"The team {actor.team} is being deleted.")
     invitation, code = _new_invitation(actor.team, role)
-    actor.record(INVITED, actor.team.slug, role=role, invitation=invitation.pk)
+    mailed = {}
+    if email:
+        mailed = {"to": (to := mail.Mail().accept(email)[0].address)}
+        link = hub_url() + reverse("join", args=[code])
+        outbox.queue_letter(letters.invitation(to, actor.name, actor.team.slug, role, link, INVITATION_DAYS))
+    actor.record(INVITED, actor.team.slug, role=role, invitation=invitation.pk, **mailed)
     return code
 
 
@@ -56,7 +68,7 @@ def accept(invitation: Invitation, user: User) -> None:
     invitation.delete()
     user.is_administrator |= invitation.team is None
     user.save()
-    ownerless = Team.objects.exclude(memberships__role=Role.OWNER)
+    ownerless = Team.objects.filter(deleted_at=None).exclude(memberships__role=Role.OWNER)
     for team in [invitation.team] if invitation.team else ownerless:
         membership, created = Membership.objects.get_or_create(team=team, user=user, defaults={"role": invitation.role})
         if created:
@@ -65,11 +77,11 @@ def accept(invitation: Invitation, user: User) -> None:
 
 @transaction.atomic
 def change_role(actor: Actor, email: str, role: Role) -> None:
-    """Their personal tokens follow the new role from the next request on."""
+    """Their personal tokens follow the new role from the next request on. The provider's groups no longer decide it."""
     membership = _lock_member(actor, email, role)
     if role != membership.role:
-        membership.role = role
-        membership.save(update_fields=["role"])
+        membership.role, membership.is_from_groups = role, False
+        membership.save(update_fields=["role", "is_from_groups"])
         actor.record("member.changed", membership.user.email, role=role)
 
 
@@ -95,11 +107,11 @@ def _lock_member(actor: Actor, email: str, new_role: Role | None) -> Membership:
     if new_role != Role.OWNER:
         if [m for m in memberships if m.role == Role.OWNER] == [membership]:
             raise Conflict(f"{email} is the only owner of {actor.team}; make another member an owner first.")
-        _withdraw_links_of(actor, membership.user)
+        withdraw_links_of(actor, membership.user)
     return membership
 
 
-def _withdraw_links_of(actor: Actor, user: User) -> None:
+def withdraw_links_of(actor: Actor, user: User) -> None:
     """Or a former owner could come back in by a link that they kept."""
     made = actor.team.audit_events.filter(action=INVITED, actor=user.email, details__has_key="invitation")
     for invitation in made.values_list("details__invitation", flat=True):

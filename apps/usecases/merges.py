@@ -77,6 +77,7 @@ def split_problem(actor: Actor, problem: Problem, incidents: Sequence[str]) -> P
         raise Invalid("At least one incident must stay in the problem.")
     new = grouping.new_problem(problem.project, grouping=Problem.Grouping.REVIEWED, split_from=problem)
     new.diagnosis_id = problem.diagnosis_id  # it holds for the part that has its incident
+    new.assignee_id = problem.assignee_id
     for old in problem.fingerprints.filter(pk__in=leaving.values("fingerprint")):
         is_narrow = old.is_narrow or staying.filter(fingerprint=old).exists()
         own = grouping.add_fingerprint(new, old, is_narrow=is_narrow)
@@ -106,6 +107,8 @@ def undo_split(actor: Actor, part: Problem) -> Problem:
 def _take_in(problem: Problem, parts: list[Problem]) -> None:
     """The caller saves the problem."""
     problem.diagnosis = next(filter(None, map(details.confirmed_for, (problem, *parts))), None)
+    for kept in ("assignee_id", "ticket"):
+        setattr(problem, kept, next(filter(None, (getattr(each, kept) for each in (problem, *parts))), None))
     _move(Fingerprint.objects.filter(problem__in=parts), problem)
     Problem.objects.filter(pk__in=[part.pk for part in parts]).update(merged_into=problem)
 

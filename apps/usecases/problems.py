@@ -1,4 +1,4 @@
-"""What people decide on a problem: its state and its title."""
+"""What people decide on a problem: its state, its title, its assignee and its ticket."""
 
 from collections.abc import Collection, Sequence
 from datetime import datetime
@@ -12,7 +12,7 @@ from apps.fixes.models import Fix
 from apps.history import events
 from apps.incidents import policies, privacy
 from apps.incidents.groups import Problem
-from apps.problems import counts, states, wording
+from apps.problems import counts, links, listing, states, wording
 from apps.problems.changes import Change
 from apps.problems.models import Triage
 from apps.problems.states import State
@@ -20,7 +20,7 @@ from apps.runs.releases import Releases
 from apps.shipping.report import Report
 from apps.teams import projects
 from apps.teams.access import HUB, Actor
-from apps.teams.rights import Right
+from apps.teams.rights import Right, member_rights
 from apps.usecases import problem_titles, shipping
 from apps.usecases.locking import lock_incident
 
@@ -40,12 +40,20 @@ def change_problems(actor: Actor, problems: Sequence[Problem], change: Change, f
     for problem in ordered:
         if change.title is not None:
             _rename(actor, lock_problem(actor, problem), change.title)
-        if change.state == "resolved":
-            resolve_problem(actor, problem, fix, change.release)
-        elif change.state == "ignored":
-            _ignore(actor, lock_problem(actor, problem), change.until, change.until_it_grows)
-        elif change.state:
-            _decide(actor, "problem.reopened", Triage(problem=lock_problem(actor, problem), state=State.OPEN))
+        if change.assignee is not None:
+            _assign(actor, lock_problem(actor, problem), change.assignee)
+        if change.ticket is not None:
+            _link_ticket(actor, lock_problem(actor, problem), change.ticket)
+        _change_state(actor, problem, change, fix)
+
+
+def _change_state(actor: Actor, problem: Problem, change: Change, fix: Fix | None) -> None:
+    if change.state == "resolved":
+        resolve_problem(actor, problem, fix, change.release)
+    elif change.state == "ignored":
+        _ignore(actor, lock_problem(actor, problem), change.until, change.until_it_grows)
+    elif change.state:
+        _decide(actor, "problem.reopened", Triage(problem=lock_problem(actor, problem), state=State.OPEN))
 
 
 @transaction.atomic
@@ -160,3 +168,22 @@ def _rename(actor: Actor, locked: Problem, title: str) -> None:
     locked.save(update_fields=["title", "title_source"])
     problem_titles.decline(locked)
     record(actor, "problem.renamed", locked)
+
+
+def _assign(actor: Actor, locked: Problem, name: str) -> None:
+    member = listing.member_named(actor.team, name.strip(), actor.user) if name.strip() else None
+    if member and not (member.user.is_active and Right.WRITE in member_rights(member)):
+        raise Invalid(f"{member.user} is a viewer or is disabled, and so could not resolve it.")
+    if member != locked.assignee:
+        locked.assignee = member
+        locked.save(update_fields=["assignee"])
+        whom = {"to": member.user.email} if member else {}
+        record(actor, "problem.assigned" if member else "problem.unassigned", locked, **whom)
+
+
+def _link_ticket(actor: Actor, locked: Problem, url: str) -> None:
+    if (url or None) != locked.ticket:
+        links.require_storable(locked.project, url)
+        locked.ticket = url or None
+        locked.save(update_fields=["ticket"])
+        record(actor, "problem.ticket_linked" if url else "problem.ticket_unlinked", locked)

@@ -14,10 +14,11 @@ from apps.core.errors import Conflict, Invalid
 from apps.incidents import policies, privacy
 from apps.incidents.drafts import Strict
 from apps.jobs import kinds
+from apps.problems import links
 from apps.runs.shapes import ScoreRule
 from apps.teams import projects
 from apps.teams.access import Actor
-from apps.teams.models import Project, Team, Visibility
+from apps.teams.models import Project, Team, Tracker, Visibility
 from apps.teams.rights import Right
 from apps.usecases.tokens import revoke_token
 
@@ -40,6 +41,9 @@ class ProjectChange(Strict):
     file_above: float | None = Field(
         None, gt=0, le=1, description="File an unknown run that is this likely to have failed. Null files none."
     )
+    titles_only: bool | None = Field(None, description="Alerts and digests hold titles and links alone.")
+    tracker: Tracker | None = Field(None, description="Where “Create a ticket” leads. Null is nowhere.")
+    tracker_url: links.Link | None = Field(None, description="The repository's address, or that of Jira's form.")
 
 
 @transaction.atomic
@@ -67,7 +71,24 @@ def change_project(actor: Actor, project: Project, asked: ProjectChange) -> Proj
         actor.record("project.retention", project.slug, days=asked.retention_days)
     project.save(update_fields=["default_visibility", "retention_days"])
     _change_run_settings(actor, project, asked)
+    _change_what_leaves(actor, project, asked)
     return project
+
+
+def _change_what_leaves(actor: Actor, project: Project, asked: ProjectChange) -> None:
+    if asked.titles_only is not None and asked.titles_only != project.titles_only:
+        project.titles_only = asked.titles_only
+        actor.record("project.alerts", project.slug, titles_only=asked.titles_only)
+    now = {"tracker": project.tracker, "tracker_url": project.tracker_url}
+    wanted = now | asked.model_dump(include=now.keys() & asked.model_fields_set)
+    if "tracker" in asked.model_fields_set and not asked.tracker:
+        wanted = dict.fromkeys(now)
+    if wanted != now:
+        project.tracker, project.tracker_url = wanted.values()
+        links.require_tracker(project.tracker, project.tracker_url)
+        links.require_storable(project, project.tracker_url or "")
+        actor.record("project.tracker", project.slug, tracker=project.tracker)
+    project.save(update_fields=["titles_only", *now])
 
 
 def _change_run_settings(actor: Actor, project: Project, asked: ProjectChange) -> None:
@@ -119,7 +140,7 @@ def _rename(actor: Actor, project: Project, slug: str) -> None:
     _claim_name(project.team, slug)
     project.refresh_from_db(fields=["former_names"])
     project.slug = slug
-    project.former_names.append(projects.name_digest(project.team.slug, old))
+    project.former_names.append(projects.name_digest(project.team, old))
     project.save(update_fields=["slug", "former_names"])
     log = project.team.audit_events
     log.filter(Q(action__startswith="project.") | Q(action__startswith="policy."), target=old).update(target=slug)
@@ -137,5 +158,5 @@ def _claim_name(team: Team, slug: str) -> None:
             projects.ProjectDeleted(holder) if holder.deleted_at else Conflict(f"There is a project {holder} already.")
         )
     if holder:
-        holder.former_names.remove(projects.name_digest(team.slug, slug))
+        holder.former_names.remove(projects.name_digest(team, slug))
         holder.save(update_fields=["former_names"])

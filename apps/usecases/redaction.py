@@ -1,6 +1,7 @@
 """Changing a project's redaction policy, and hiding text that slipped through."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -23,7 +24,7 @@ from apps.teams import projects
 from apps.teams.access import Actor
 from apps.teams.models import Project
 from apps.teams.rights import Right
-from apps.usecases import reredaction, rubrics, shipping
+from apps.usecases import channels, reredaction, rubrics, shipping
 from apps.usecases.locking import lock_to_change
 from apps.usecases.projects import hide_in_name
 from apps.usecases.runs import lock_run
@@ -98,7 +99,10 @@ def _hide_in_project(actor: Actor, project: Project, asked: Hide) -> Project | N
 
 def _hide_in_problems(project: Project, text: str) -> None:
     """In all of them, since a title can name what only other runs did."""
-    problem_wording.rewrite_titles(project, lambda titles: privacy.hide_texts(titles, [text]))
+    hide = partial(privacy.hide_texts, terms=[text])
+    problem_wording.rewrite_texts(project, hide)
+    problem_wording.drop_links(project, hide)
+    channels.rewrite_texts(project, hide, lambda names: [tags.hidden(name, text) for name in names])
     shipping.rewrite_releases(project, lambda names: [tags.hidden(name, text) for name in names])
 
 

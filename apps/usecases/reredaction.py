@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from pydantic import BaseModel
@@ -27,7 +28,7 @@ from apps.runs import tags, texts
 from apps.runs.models import DUE, RunText
 from apps.teams.access import Actor
 from apps.teams.models import Project, Team
-from apps.usecases import branches, cases, checks, fixes, rubrics, shipping
+from apps.usecases import branches, cases, channels, checks, fixes, rubrics, shipping
 from apps.usecases.diagnoses import propagate
 from apps.usecases.incidents import store_run
 from apps.usecases.locking import lock_incident
@@ -150,7 +151,10 @@ def redact_outside_incidents(project_id: int) -> None:
         kinds.REDACT_RUNS_AGAIN.debounce(team.pk, project.pk, 0)
     if policies.policy_of(project).deny:
         kinds.REDACT_GUEST_LAYERS.enqueue(team.pk, guest_incidents(team))
-    problem_wording.rewrite_titles(project, wording.redactor_of(project))
+    problem_wording.rewrite_texts(project, wording.redactor_of(project))
+    hide = partial(privacy.hide_texts, terms=policies.policy_of(project).deny)
+    problem_wording.drop_links(project, hide)
+    channels.rewrite_texts(project, hide, problem_wording.as_tags(project, "environment"))
     shipping.rewrite_releases(project, problem_wording.as_tags(project))
 
 

@@ -12,7 +12,7 @@ from apps.incidents.models import Diagnosis, Incident
 from apps.jobs import kinds
 from apps.runs.models import Run
 from apps.teams.access import Actor
-from apps.teams.models import Project, Token
+from apps.teams.models import Project, Team, Token
 from apps.teams.rights import Right
 from apps.usecases import run_retention
 from apps.usecases.diagnoses import erase_diagnosis
@@ -49,14 +49,36 @@ def empty_project(project_id: int) -> None:
 
 
 def delete_team(actor: Actor) -> None:
-    """At once, since its jobs go with it. For the same reason, all locators are trained again."""
+    """At once, for a hub that may have no workers running."""
     actor.require(Right.MANAGE_TEAM)
-    team = actor.team
-    with transaction.atomic():
-        for rows in (team.memberships, Token.objects.filter(project__team=team), team.uploads):
-            rows.all().delete()
-    while _erase_batch(team.incidents.all()) or _erase_run_batch(Run.objects.filter(project__team=team)):
+    shut_out(actor.team)
+    while _erase_team_batch(actor.team):
         pass
+    _erase_team(actor.team)
+
+
+def empty_team(team_id: int) -> None:
+    if team := Team.objects.filter(pk=team_id).first():
+        if _erase_team_batch(team):
+            kinds.EMPTY_TEAM.enqueue(team.pk, [team.pk])
+        else:
+            _erase_team(team)
+
+
+@transaction.atomic
+def shut_out(team: Team) -> None:
+    team.projects.filter(deleted_at=None).update(deleted_at=timezone.now())
+    tokens = Token.objects.filter(project__team=team)
+    for rows in (team.memberships, team.invitations, team.group_mappings, team.channels, tokens, team.uploads):
+        rows.all().delete()
+
+
+def _erase_team_batch(team: Team) -> bool:
+    return bool(_erase_batch(team.incidents.all())) or _erase_run_batch(Run.objects.filter(project__team=team))
+
+
+def _erase_team(team: Team) -> None:
+    """Its jobs go with it, so all locators are trained again."""
     for incident in guest_incidents(team):
         with transaction.atomic():
             lock_incident(incident)

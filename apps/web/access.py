@@ -9,13 +9,13 @@ from django.contrib import messages
 from django.contrib.auth.views import redirect_to_login
 from django.db.models import Exists, F, OuterRef, QuerySet, Subquery
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import get_object_or_404, redirect, render
 from django.template.response import TemplateResponse
 from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from apps.core.errors import Invalid, Refusal
+from apps.core.errors import Forbidden, Invalid, Refusal
 from apps.incidents.models import Incident
 from apps.redaction.errors import RedactionFailed
 from apps.runs.models import Run, Tally
@@ -49,21 +49,55 @@ def member_page(view: View) -> View:
     @functools.wraps(view)
     def guarded(request: HttpRequest, **path: Any) -> HttpResponse:
         if not request.user.is_authenticated:
-            if is_scripted(request):
-                return _refused(request, "You are signed out. Sign in from another tab, then try again here.", 401)
-            return redirect_to_login(request.get_full_path())
+            return _signed_out(request)
         if not (mine := memberships(request)):
+            if request.user.is_administrator and request.method == "GET" and not is_scripted(request):
+                return redirect("admin")
             return _refused(request, "You are not in a team. Ask a team's owner for an invitation link.", 403)
         acting, response = _answer(view, request, path, mine)
-        if isinstance(response, TemplateResponse):
-            others = [membership.team for membership in mine if membership != acting]
-            teams = {"actor": Actor.of_member(acting), "team": acting.team, "other_teams": others}
-            response.context_data = {**teams, **(response.context_data or {})}
-        if isinstance(response, HttpResponseRedirect) and is_scripted(request):
-            return HttpResponse(status=204, headers={"Location": response.url})  # the script goes there itself
-        return response
+        return _finished(request, response, acting, mine)
 
     return guarded
+
+
+def administrator_page(view: View) -> View:
+    """The view gets the user after the request. It acts for no team of theirs, and they need have none."""
+
+    @never_cache
+    @functools.wraps(view)
+    def guarded(request: HttpRequest, **path: Any) -> HttpResponse:
+        if not isinstance(request.user, User):
+            return _signed_out(request)
+        try:
+            if not request.user.is_administrator:
+                raise Forbidden("Only the hub's administrator can open this.")
+            response = view(request, request.user, **path)
+        except Http404:
+            response = _refused(request, "It has been renamed or deleted.", 404)
+        except Refusal as refusal:
+            response = _refused(request, refusal.detail, refusal.status, refusal.headers)
+        mine = memberships(request)
+        return _finished(request, response, next(iter(mine), None), mine)
+
+    return guarded
+
+
+def _signed_out(request: HttpRequest) -> HttpResponse:
+    if is_scripted(request):
+        return _refused(request, "You are signed out. Sign in from another tab, then try again here.", 401)
+    return redirect_to_login(request.get_full_path())
+
+
+def _finished(
+    request: HttpRequest, response: HttpResponse, acting: Membership | None, mine: list[Membership]
+) -> HttpResponse:
+    if isinstance(response, TemplateResponse) and acting:
+        others = [membership.team for membership in mine if membership != acting]
+        teams = {"actor": Actor.of_member(acting), "team": acting.team, "other_teams": others}
+        response.context_data = {**teams, **(response.context_data or {})}
+    if isinstance(response, HttpResponseRedirect) and is_scripted(request):
+        return HttpResponse(status=204, headers={"Location": response.url})  # the script goes there itself
+    return response
 
 
 def member_form(view: View) -> View:
@@ -117,7 +151,9 @@ def _answer(
 ) -> tuple[Membership, HttpResponse]:
     """A page's forms and scripts name its team, since another tab may have switched teams while it was open."""
     if named := request.headers.get("X-Team") or request.POST.get("acting_for"):
-        candidates = [membership for membership in mine if membership.team.slug == named]
+        candidates = [
+            membership for membership in mine if named in (membership.team.slug, *membership.team.former_slugs)
+        ]
         if not candidates:
             return mine[0], _refused(request, "You are no longer in the team that this page was opened for.", 403)
         if request.method == "POST" and candidates[0] != mine[0]:

@@ -6,8 +6,11 @@ from apps.teams import projects
 from apps.teams.models import Membership, Role, User
 
 
-class AccountForm(forms.Form):
+class AddressForm(forms.Form):
     email = forms.EmailField(max_length=254, widget=forms.EmailInput({"autocomplete": "email", "autofocus": True}))
+
+
+class PasswordForm(forms.Form):
     password = forms.CharField(
         strip=False,
         validators=[validate_password],
@@ -15,6 +18,8 @@ class AccountForm(forms.Form):
         widget=forms.PasswordInput({"autocomplete": "new-password"}),
     )
 
+
+class AccountForm(PasswordForm, AddressForm):
     def clean_email(self) -> str:
         email: str = self.cleaned_data["email"].lower()
         if User.objects.filter(email=email).exists():

@@ -15,6 +15,7 @@ from apps.web.views import (
     layers,
     lessons,
     overview,
+    passwords,
     recovery,
     review,
     run,
@@ -26,8 +27,9 @@ from apps.web.views import (
     taxonomy,
     uploading,
 )
-from apps.web.views.problems import listing, merging, problem, regrouping, triage
-from apps.web.views.settings import audit, checks, members, projects, tokens
+from apps.web.views.admin import people, teams
+from apps.web.views.problems import listing, merging, problem, regrouping, teamwork, triage
+from apps.web.views.settings import audit, channels, checks, members, projects, tokens
 
 urlpatterns = [
     path("", search.search, name="search"),
@@ -87,6 +89,11 @@ urlpatterns = [
     path("problems/<slug:id>/merges/<slug:merge>/undo", merging.unmerge, name="undo_merge"),
     path("problems/<slug:id>/split", merging.split, name="split_problem"),
     path("problems/<slug:id>/split/undo", merging.rejoin, name="undo_split"),
+    path("problems/<slug:id>/assignee", teamwork.assign, name="assign_problem"),
+    path("problems/<slug:id>/ticket", teamwork.ticket, name="problem_ticket"),
+    path("problems/<slug:id>/brief", teamwork.for_coding_agent, name="problem_brief"),
+    path("problems/<slug:id>/comments", teamwork.add_comment, name="add_comment"),
+    path("comments/<slug:id>", teamwork.change_comment, name="change_comment"),
     path("taxonomy", taxonomy.tree, name="taxonomy"),
     path("taxonomy/map", failure_map.page, name="map"),
     path("taxonomy/doubts", taxonomy.doubts, name="doubts"),
@@ -112,6 +119,15 @@ urlpatterns = [
     path("settings/projects/<slug:slug>/checks", checks.page, name="checks"),
     path("settings/tokens", tokens.listing, name="tokens"),
     path("settings/audit", audit.listing, name="audit"),
+    path("settings/channels", channels.listing, name="channels"),
+    path("settings/channels/<slug:id>", channels.channel, name="channel"),
+    path("settings/channels/<slug:id>/deliveries", channels.deliveries, name="deliveries"),
+    path("settings/mail", channels.own_mail, name="my_mail"),
+    path("admin", teams.listing, name="admin"),
+    path("admin/teams/<slug:slug>", teams.team, name="admin_team"),
+    path("admin/people", people.listing, name="admin_people"),
+    path("forgot-password", passwords.forgot, name="forgot_password"),
+    path("reset/<int:user>/<slug:token>", passwords.reset, name="reset_password"),
     path("join/<slug:code>", joining.join, name="join"),
     path("teams/<slug:slug>/switch", joining.switch_team, name="switch_team"),
     path("cases", cases.case_list, name="cases"),
@@ -134,7 +150,7 @@ urlpatterns = [
     path("branches/<slug:id>/progress", branches.progress, name="branch_progress"),
     path("branches/<slug:id>/bundle", branches.bundle, name="branch_bundle"),
     path("branches/<slug:id>/delete", branches.delete, name="delete_branch"),
-    # Only these of allauth's pages: the others sign people up or send mail, and the hub does neither.
+    # Only these of allauth's pages: the others sign people up, or send mail past the outbox.
     path("sign-in", allauth.login, name="account_login"),
     path("sign-out", allauth.logout, name="account_logout"),
     path("password", signing_in.change_password, name="account_change_password"),

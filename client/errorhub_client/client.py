@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, Unpack, cast
 from urllib.parse import quote
 
+from errorhub_client.alerts import AlertRoutes
 from errorhub_client.cases import CaseRoutes
 from errorhub_client.connection import as_id, given
 from errorhub_client.errors import HubError, Refused
@@ -56,6 +57,7 @@ ROUTES = {"diagnosis": "diagnoses", "fix": "fixes", "note": "notes"}
 
 
 class Client(
+    AlertRoutes,
     CaseRoutes,
     EvaluationRoutes,
     LessonRoutes,
@@ -147,8 +149,9 @@ class Client(
         """What it said before each edit, newest first."""
         return self._pages(f"{ROUTES[kind]}/{as_id(id)}/revisions")
 
-    def bundle(self, incident: str) -> JsonObject:
-        return cast(JsonObject, self.request("GET", f"incidents/{as_id(incident)}/bundle"))
+    def bundle(self, incident: str, *, records: bool = False) -> JsonObject:
+        """With `records`, also your team's notes, outcomes, problem and regression cases."""
+        return cast(JsonObject, self.request("GET", f"incidents/{as_id(incident)}/bundle", records=records or None))
 
     def diagnoses(self, incident: str) -> Iterator[Diagnosis]:
         return self._pages(f"incidents/{as_id(incident)}/diagnoses")
@@ -247,10 +250,10 @@ class Client(
     def run(self, run: str) -> Run:
         return cast(Run, self.request("GET", f"runs/{as_id(run)}"))
 
-    def run_bundle(self, run: str) -> RunBundle | None:
+    def run_bundle(self, run: str, *, records: bool = False) -> RunBundle | None:
         """The redacted steps, with the outcome and the tags, as any hub takes them back. None once they have gone."""
         try:
-            return cast(RunBundle, self.request("GET", f"runs/{as_id(run)}/bundle"))
+            return cast(RunBundle, self.request("GET", f"runs/{as_id(run)}/bundle", records=records or None))
         except Refused as refusal:
             if refusal.status != 410:
                 raise

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from errorhub_client.shapes import JsonObject
 
-PARTS = ("manifest", "trajectory", "report", "diagnoses", "fixes")
+PARTS = ("manifest", "trajectory", "report", "diagnoses", "fixes", "hub_records")
 
 
 def write(bundle: JsonObject, incident: str, into: Path) -> Path:

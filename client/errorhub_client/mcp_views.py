@@ -59,6 +59,7 @@ def step_in_brief(step: Step) -> JsonObject:
 def problem_in_brief(problem: Problem, hub_url: str) -> JsonObject:
     facts = _only(problem, "title", "kind", "state", "occurrences", "users", "first_seen", "last_seen")
     releases = _only(problem, "first_release", "last_release", "resolved_in")
+    facts |= {name: value for name, value in _only(problem, "assignee", "ticket").items() if value}
     note = {"note": VAGUE_NOTE} if problem["kind"] in VAGUE else {}
     return {"problem": problem["id"], "url": f"{hub_url}/problems/{problem['id']}"} | facts | releases | note
 
@@ -78,6 +79,7 @@ def problem_in_full(details: ProblemDetails, hub_url: str) -> JsonObject:
             for each in diagnoses
         ],
         "fixes": [*map(_fix, details["fixes"])],
+        "verified_by_other_teams": [*map(_fix, details["shared_fixes"])],
     }
 
 

@@ -17,6 +17,8 @@ class Problem(TypedDict):
     incident: str  # its first
     project: str
     state: State
+    assignee: str | None
+    ticket: str | None
     first_seen: str
     last_seen: str
     occurrences: int
@@ -29,6 +31,19 @@ class Problem(TypedDict):
     resolved_in: str | None
     ignored_until: str | None
     ignored_until_weekly: int | None  # it opens again at so many occurrences in seven days
+
+
+class Comment(TypedDict):
+    id: str
+    author: str
+    text: str
+    mentioned: list[str]
+    created_at: str
+
+
+class Brief(TypedDict):
+    markdown: str  # for a coding agent
+    new_ticket_url: str | None
 
 
 class TagShare(TypedDict):
@@ -88,6 +103,7 @@ class ProblemDetails(TypedDict):
     diagnosis: Diagnosis | None  # the one confirmed for the whole problem
     diagnoses: list[Diagnosis]  # of its incidents, the best first
     fixes: list[Fix]
+    shared_fixes: list[Fix]  # other teams' verified ones, for a like failure
     merges: list[Merge]  # that can be undone, the newest first
     split_from: str | None
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import cast
 
 from errorhub_client.connection import Connection, as_id, given
-from errorhub_client.problem_shapes import Order, Problem, ProblemDetails, Regrouping, StateFilter
+from errorhub_client.problem_shapes import Brief, Comment, Order, Problem, ProblemDetails, Regrouping, StateFilter
 from errorhub_client.shapes import Diagnosis, Json
 from errorhub_client.tags import listed
 
@@ -28,13 +28,15 @@ class ProblemRoutes(Connection):
         since: str | None = None,
         new_since: str | None = None,
         order: Order | None = None,
+        assignee: str | None = None,
     ) -> Iterator[Problem]:
         """Of the whole team and the last seen first, unless you ask otherwise.
 
         `search` is words of the title. `since` is about when it was last seen, and `new_since` when it was first.
+        `assignee` is an address, `me` or `nobody`.
         """
         only = {"project": project, "state": state, "q": search, "kind": kind, "tag": listed(tags)}
-        return self._pages("problems", **only, since=since, new_since=new_since, order=order)
+        return self._pages("problems", **only, since=since, new_since=new_since, order=order, assignee=assignee)
 
     def problem(self, problem: str) -> Problem:
         """The id of one that was merged gives the problem that it is part of."""
@@ -61,6 +63,24 @@ class ProblemRoutes(Connection):
     def rename_problem(self, problem: str, title: str) -> Problem:
         """An empty title gives the hub's back."""
         return cast(Problem, self.request("PATCH", _path(problem), {"title": title}))
+
+    def assign_problems(self, *problems: str, to: str | None = "me") -> list[Problem]:
+        """To a member's address, or to nobody."""
+        return self._change(problems, assignee=to or "")
+
+    def link_ticket(self, problem: str, url: str) -> Problem:
+        """An empty one takes the link away."""
+        return cast(Problem, self.request("PATCH", _path(problem), {"ticket": url}))
+
+    def comments(self, problem: str) -> Iterator[Comment]:
+        """Newest first."""
+        return self._pages(f"{_path(problem)}/comments")
+
+    def add_comment(self, problem: str, text: str) -> Comment:
+        return cast(Comment, self.request("POST", f"{_path(problem)}/comments", {"text": text}))
+
+    def problem_brief(self, problem: str) -> Brief:
+        return cast(Brief, self.request("GET", f"{_path(problem)}/brief"))
 
     def diagnose_problem(self, problem: str, explanation: str) -> Diagnosis:
         """Writes one confirmed diagnosis for the whole problem."""

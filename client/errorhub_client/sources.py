@@ -15,7 +15,7 @@ from errorhub_client.shapes import JsonObject, Located
 STDIN = Path("-")
 # A table in a folder is seldom one of runs, so CSV and Parquet are sent only when they are named.
 RUN_SUFFIXES = {".json", ".jsonl", ".ndjson", ".traj", ".eval", ".zip", ".tar", ".tgz"}
-BUNDLE_PARTS = {f"{part}.json" for part in ("manifest", "trajectory", "report", "diagnoses", "fixes")}
+BUNDLE_PARTS = {f"{part}.json" for part in ("manifest", "trajectory", "report", "diagnoses", "fixes", "hub_records")}
 CLINE_PARTS = {
     f"{part}.json" for part in ("ui_messages", "task_metadata", "context_history", "history_item", "settings")
 }

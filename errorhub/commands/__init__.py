@@ -1,8 +1,8 @@
 import click
 
-from errorhub.commands import access, evaluating, projects, recognizers, redaction, running, upkeep
+from errorhub.commands import access, administration, evaluating, projects, recognizers, redaction, running, upkeep
 
-MODULES = (access, evaluating, projects, recognizers, redaction, running, upkeep)
+MODULES = (access, administration, evaluating, projects, recognizers, redaction, running, upkeep)
 
 
 @click.group(

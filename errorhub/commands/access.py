@@ -1,10 +1,9 @@
 """Commands for teams, members, tokens and budgets."""
 
 import click
-from django.conf import settings
 
+from apps.core.addresses import hub_url
 from apps.core.errors import Invalid
-from apps.core.models import Installation
 from apps.core.validation import validated
 from apps.history import log
 from apps.llm import budgets
@@ -65,11 +64,12 @@ def revoke(token: str) -> None:
 @click.command()
 @click.argument("team")
 @click.option("--role", type=ROLES, default="member", show_default=True)
-def invite(team: str, role: str) -> None:
+@click.option("--email", help="Also mail it there.")
+def invite(team: str, role: str, email: str | None) -> None:
     """Print a one-time link that adds a person to a team."""
     with open_hub():
-        code = members.invite(operator_of(team), Role(role))
-        click.echo(f"{settings.PUBLIC_URL or Installation.objects.get().last_url}/join/{code}")
+        code = members.invite(operator_of(team), Role(role), email)
+        click.echo(f"{hub_url()}/join/{code}")
 
 
 @click.command("members")

@@ -36,14 +36,18 @@ Bounds = Sequence[tuple[str, float]]
 )
 @click.option("--score-at-least", type=(str, float), multiple=True, metavar="NAME N", help="Below N, a run has failed.")
 @click.option("--score-at-most", type=(str, float), multiple=True, metavar="NAME N", help="Above N, a run has failed.")
+@click.option("--titles-only/--no-titles-only", default=None, help="Alerts hold titles and links alone.")
+@click.option("--tracker", type=click.Choice(["github", "gitlab", "jira", "none"]), help="For “Create a ticket”.")
+@click.option("--tracker-url", metavar="URL", help="The repository's address, or that of Jira's form.")
 @click.option("--remove-score", multiple=True, metavar="NAME", help="This score no longer decides anything.")
 def configure_project(
     path: str, score_at_least: Bounds, score_at_most: Bounds, remove_score: Sequence[str], **given: Any
 ) -> None:
     """Show or change a project's settings."""
     change = {
-        name: value if name == "keep_runs" else value or None for name, value in given.items() if value is not None
+        name: value if isinstance(value, bool) else value or None for name, value in given.items() if value is not None
     }
+    change |= {"tracker": None} if given["tracker"] == "none" else {}
     with open_hub():
         project = projects.get(path)
         if score_at_least or score_at_most or remove_score:
@@ -58,6 +62,8 @@ def configure_project(
             else "not kept",
             "filed above": project.file_above or "never",
             "scores that pass": ", ".join(map(_phrase, project.score_rules)) or "no rule",
+            "alerts": "titles only" if project.titles_only else "in full",
+            "tracker": project.tracker or "none",
         }
         print_table(list(shown), [shown.values()])
 

@@ -6,6 +6,7 @@ import click
 from django.conf import settings
 from django.core.management import execute_from_command_line
 
+from apps.core.addresses import hub_url
 from apps.core.models import Installation
 from apps.retrieval.index import spaces
 from apps.retrieval.models import Space
@@ -62,7 +63,7 @@ def worker() -> None:
 def migrate() -> None:
     """Bring the database up to this release and its embedding model. Run it once before `web` and `worker`."""
     with open_hub():
-        if link := _adopt(settings.PUBLIC_URL or Installation.objects.get().last_url):
+        if link := _adopt(hub_url()):
             click.echo(link)
     click.echo("The database is up to date.", err=True)
 

@@ -33,8 +33,8 @@ def restore(path: Path) -> None:
     stored = _run(
         "pg_restore", "--data-only", f"--table={Installation._meta.db_table}", "--file=-", str(path), connects=False
     )
-    if keys.keyed_digest(b"", "installation") not in stored:
-        raise SetupError("This backup was made with another key; give that hub's secret.key with --key.")
+    if keys.check_value(settings.SECRET_KEY) not in stored:
+        raise SetupError("This backup was made with another key; give the secret.key that its hub had then with --key.")
     with running_database():
         if connection.introspection.table_names():
             raise SetupError("The database is not empty; restore into a new data folder or a new database.")

@@ -11,6 +11,7 @@ from django.db.migrations.executor import MigrationExecutor
 from apps.core.errors import SetupError
 from apps.core.models import Installation
 from errorhub import paths
+from errorhub.runtime import rotation
 from errorhub.runtime.postgres import EmbeddedPostgres
 
 # The first release with halfvec.
@@ -28,6 +29,7 @@ def open_hub(migrate: bool = True) -> Iterator[EmbeddedPostgres | None]:
     with running_database() as postgres:
         if migrate:
             _prepare()
+            rotation.finish_interrupted()
             Installation.check_key()
         yield postgres
 

@@ -88,6 +88,7 @@ def supervise(
             children.append(Child("gRPC server", "grpc_server", [str(grpc)]))
         if workers:
             children.append(Child("worker cluster", "workers"))
+            children.append(Child("notifier", "notifier"))
         if workers and settings.LLM_MODEL:
             children.append(Child("LLM worker cluster", "llm_workers"))
         ready = False

@@ -18,9 +18,8 @@ from apps.incidents.groups import Fingerprint, Recurrence
 from apps.incidents.models import Incident, Occurrence
 from apps.problems import counts, grouping
 from apps.problems.changes import Change
-from apps.problems.states import Sighting
 from apps.retrieval.index import spaces
-from apps.runs.models import Run
+from apps.runs.models import Run, TagSet
 from apps.runs.shapes import Remarks
 from apps.teams.access import Actor
 from apps.usecases.grouping import count_occurrence
@@ -84,7 +83,12 @@ def milliseconds(api, runs):
         with transaction.atomic():
             Recurrence.objects.filter(incident=incident).delete()
             start = time.perf_counter()
-            count_occurrence(api.actor, incident, Sighting("1.0", timezone.now()), (trajectory, Remarks()))
+            count_occurrence(
+                api.actor,
+                incident,
+                Run(tags=TagSet(values={"release": "1.0"}), happened_at=timezone.now()),
+                (trajectory, Remarks()),
+            )
             times.append(time.perf_counter() - start)
             transaction.set_rollback(True)
     return 1000 * sum(times) / len(times)

@@ -14,6 +14,14 @@ def join(team, email, role=Role.MEMBER):
     return user
 
 
+def administrator(email="root@example.com"):
+    """In no team."""
+    user = User(email=email, is_administrator=True)
+    user.set_password(PASSWORD)
+    user.save()
+    return user
+
+
 def signed_in(user):
     client = Client()
     client.force_login(user)

@@ -3,6 +3,7 @@
 import re
 
 from django.apps import apps
+from django.test import override_settings
 from django.urls import URLResolver, get_resolver
 
 from apps.core import keys
@@ -63,7 +64,14 @@ def filled_paths(ours):
     ours.post(f"problems/{incident['problem']}/merge", {"problems": [merged]})
     evaluation = ours.post("evaluations", {"method": "rules"})["id"]
     ours.post(f"evaluations/{evaluation}/stop")
+    with override_settings(ALERT_HOSTS=["127.0.0.1"]):
+        channel = ours.post("channels", {"kind": "webhook", "url": "http://127.0.0.1:9/", "name": PRIVATE})["id"]
     ids = {
+        "channels": channel,
+        "deliveries": ours.post(f"channels/{channel}/test")["id"],
+        "comments": ours.post(f"problems/{incident['problem']}/comments", {"text": PRIVATE})["id"],
+        "reset": "1",
+        "1": "x",
         "evaluations": evaluation,
         "searches": ours.post("searches", {"name": PRIVATE, "query": PRIVATE})["id"],
         "merges": ours.get(f"problems/{incident['problem']}/details")["merges"][0]["id"],

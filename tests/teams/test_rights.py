@@ -25,6 +25,9 @@ from tests.support.trials import WORKS
 MANUAL = Path(__file__).parents[2] / "docs" / "access.md"
 READ = None
 AUTHOR = "that of its author, who is none of the callers"
+PERSON = "that of being a person, or a person's token"
+WRITING_PERSON = "that, and write"
+ADMINISTRATOR = "that of the hub's administrator, who is none of the callers"
 WITH_TOKENS = ("api/", "hf/", "otlp/")
 
 WRITE = re.compile(r'\s*(?:INSERT INTO|UPDATE|DELETE FROM) "?(\w+)')
@@ -35,7 +38,7 @@ NOT_OFFERED = "shipments/{}/resolve"
 
 # These act for no team.
 OUTSIDE = """healthz metrics api/schema api/docs api/ ^hf/ ^otlp/ sign-in sign-out password join/{} oidc/{}/login/
-    oidc/{}/login/callback/ teams/{}/switch"""
+    oidc/{}/login/callback/ teams/{}/switch forgot-password reset/{}/{}"""
 
 
 def documented(column):
@@ -69,7 +72,8 @@ def requests(ours, paths):
         recovery recovery/manual recoveries/{}
         taxonomy/map taxonomy/doubts compare uploads/first uploads/{}
         uploads uploads/list settings/members settings/projects settings/projects/{} settings/tokens
-        settings/projects/{}/checks"""
+        problems/{}/ticket problems/{}/brief settings/channels settings/channels/{} settings/channels/{}/deliveries
+        settings/mail settings/projects/{}/checks"""
     api = """uploads uploads/{} incidents incidents/{} incidents/{}/steps incidents/{}/bundle incidents/{}/diagnoses
         incidents/{}/comparison incidents/{}/suspects incidents/{}/fixes incidents/{}/category incidents/{}/notes
         incidents/{}/compare/{} diagnoses/{} fixes/{} fixes/{}/experiments fixes/{}/replications categories
@@ -81,9 +85,12 @@ def requests(ours, paths):
         shipments shipments/{} branches branches/{} branches/{}/bundle branches/{}/comparison
         incidents/{}/recoveries recoveries/{} strategies manual
         runs runs/{} runs/{}/bundle review detect rates rates/comparison
+        problems/{}/comments problems/{}/timeline problems/{}/brief
+        channels channels/{} channels/{}/deliveries deliveries/{}
         checks checks/{} checks/{}/trial tools rubric problems/{}/details regrouping"""
     gateway = "hf/api/datasets/{}/{}/revision/{} hf/api/datasets/{}/{}/tree/{} hf/datasets/{}/{}/resolve/{}/{}"
     reads = [*pages.split(), *(f"api/v1/{route}" for route in api.split()), *gateway.split()]
+    hook = {"kind": "webhook", "url": "http://127.0.0.1:9/"}
     rule = {"kind": "max_calls", "limit": 3}
     case, fix = (paths[f"api/v1/{kind}/{{}}"].rpartition("/")[2] for kind in ("cases", "fixes"))
     new_case = {"incident": extra["id"], "input": "Bolt.", "rule": LENIENT, "force": True}
@@ -159,6 +166,17 @@ def requests(ours, paths):
         ("notes/{}", "DELETE", None, "delete_any_note"),
         ("redaction/policy", "PATCH", {"profile": "secrets"}, "change_redaction"),
         ("project", "PATCH", {"name": "bot"}, "change_project"),
+        ("problems/{}", "PATCH", {"assignee": leaver, "ticket": "https://example.com/1"}, "write"),
+        ("problems/{}/comments", "POST", {"text": "Seen."}, "write"),
+        ("comments/{}", "PATCH", {"text": "Seen."}, AUTHOR),
+        ("comments/{}", "DELETE", None, "delete_any_note"),
+        ("channels", "POST", hook, "manage_alerts"),
+        ("channels/{}", "PATCH", {"on": False}, "manage_alerts"),
+        ("channels/{}", "DELETE", None, "manage_alerts"),
+        ("channels/{}/test", "POST", None, "manage_alerts"),
+        ("deliveries/{}/retry", "POST", None, "manage_alerts"),
+        ("mail", "GET", None, PERSON),
+        ("mail", "PATCH", {"digest": "daily"}, WRITING_PERSON),
         ("tokens/{}", "DELETE", None, "manage_tokens"),
         ("audit", "GET", None, "read_audit_log"),
     ]
@@ -219,6 +237,17 @@ def requests(ours, paths):
         ("settings/projects/{}/checks", rule, "write"),
         ("settings/projects/{}/checks", rule | {"action": "try"}, "write"),
         ("settings/projects/{}/checks", {"action": "rubric", "text": "Be brief."}, "change_project"),
+        ("problems/{}/assignee", {"assignee": leaver}, "write"),
+        ("problems/{}/ticket", {"ticket": "https://example.com/1"}, "write"),
+        ("problems/{}/comments", {"text": "Seen."}, "write"),
+        ("comments/{}", {"text": "Seen."}, AUTHOR),
+        ("comments/{}", {"action": "delete"}, "delete_any_note"),
+        ("settings/channels", hook | {"project": "runs"}, "manage_alerts"),
+        *(("settings/channels/{}", {"action": act}, "manage_alerts") for act in ("test", "off", "delete", "save")),
+        ("settings/mail", {"digest": "daily"}, READ),
+        ("admin", {"name": "initech"}, ADMINISTRATOR),
+        ("admin/teams/{}", {"action": "join"}, ADMINISTRATOR),
+        ("admin/people", {"action": "reset", "email": leaver}, ADMINISTRATOR),
         ("settings/tokens", {"project": "runs"}, "make_own_tokens"),
         ("notes/{}/delete", {}, "delete_any_note"),
         ("settings/projects/{}", {"action": "redaction", "profile": "secrets"}, "change_redaction"),
@@ -242,6 +271,7 @@ def requests(ours, paths):
             (route, "GET", None, "write")
             for route in ("incidents/{}/blame", "problems/merge", "cases/new", "cases/{}/edit")
         ),
+        *((route, "GET", None, ADMINISTRATOR) for route in ("admin", "admin/teams/{}", "admin/people")),
         ("settings/audit", "GET", None, "read_audit_log"),
         ("settings/members/{}/remove", "GET", None, "manage_team"),
         ("otlp/v1/traces", "POST", exports.otlp(exports.otlp_spans(exports.gen_ai())), "write"),
@@ -268,6 +298,8 @@ def callers():
     Membership.objects.filter(user=demoted).update(role=Role.VIEWER)
     for api, rights in tokens.values():
         assert set(api.get("status")["rights"]) == rights
+        if Token.objects.get(digest=keys.secret_digest(api.token)).kind == TokenKind.PERSONAL:
+            rights |= {PERSON, WRITING_PERSON} if "write" in rights else {PERSON}
     return (
         {role: (signed_in(user), documented(role.capitalize())) for role, user in people.items()},
         {name: (api.client, rights) for name, (api, rights) in tokens.items()},
@@ -283,7 +315,8 @@ def send(client, method, path, body, takes_a_token):
 
 
 @pytest.fixture
-def paths(ours, theirs, monkeypatch, request):
+def paths(ours, theirs, monkeypatch, request, settings):
+    settings.ALERT_HOSTS, settings.EMAIL_HOST = ["127.0.0.1"], "127.0.0.1"  # nothing sends here
     monkeypatch.setattr("apps.gateways.hf.views.COMMIT_WAIT_SECONDS", 0)  # no worker runs here
     fix = theirs.post(f"incidents/{theirs.upload(run('Theirs.'), '?visibility=hub')}/fixes", {"summary": "Wait."})
     paths = filled_paths(ours)

@@ -1,8 +1,10 @@
 from types import SimpleNamespace
 
 from django.forms import DateTimeField
+from drf_spectacular.utils import OpenApiParameter
 from pydantic import Field
 from rest_framework import serializers
+from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.api.base import Endpoint, NewestFirst, operation
@@ -21,7 +23,7 @@ from apps.incidents import storage
 from apps.incidents.drafts import Strict, VisibilityChange
 from apps.incidents.groups import Recurrence
 from apps.incidents.models import Incident
-from apps.ingest import export
+from apps.ingest import export, export_records
 from apps.ingest.bundle import Bundle
 from apps.problems import details
 from apps.taxonomy import members
@@ -118,8 +120,20 @@ class Steps(Endpoint):
         return self.page(incident.steps.filter(position__in=wanted.positions(storage.read_trajectory(incident).events)))
 
 
+RECORDS = OpenApiParameter(
+    "records", bool, description="Also your team's notes, outcomes, problem and cases, as `hub_records`."
+)
+
+
+def wants_records(request: Request) -> bool:
+    return request.query_params.get("records", "").lower() in ("true", "1")
+
+
 class IncidentBundle(Endpoint):
-    @operation(Bundle)
+    @operation(Bundle, parameters=[RECORDS])
     def get(self, id: str) -> object:
         """The redacted bundle. `report` is the confirmed diagnosis, else the newest."""
-        return Response(export.bundle(self.incident(id), self.actor.team))
+        bundle = export.bundle(incident := self.incident(id), self.actor.team)
+        if wants_records(self.request) and incident.team_id == self.actor.team.pk:
+            bundle["hub_records"] = export_records.of_incident(incident)
+        return Response(bundle)

@@ -77,11 +77,11 @@ class Problems(ProblemEndpoint):
         """Your team's problems. By default, the last seen come first."""
         asked = self.query(ProblemFilter)
         self.paginator.ordering = asked.ordering  # type: ignore[union-attr]
-        return listing.summaries(self.page(asked.problems(self.actor.team)))
+        return listing.summaries(self.page(asked.problems(self.actor.team, self.actor.user)))
 
     @operation(SeveralSerializer, request=BulkChange, operation_id="problems_change")
     def patch(self) -> object:
-        """Resolve, ignore or reopen several problems: all of them, or none."""
+        """Resolve, ignore, reopen or assign several problems: all of them, or none."""
         asked = self.body(BulkChange)
         uids = list(dict.fromkeys(asked.problems))
         change_problems(self.actor, [*map(self.problem, uids)], asked, self.fix(asked.fix) if asked.fix else None)
@@ -96,7 +96,7 @@ class OneProblem(ProblemEndpoint):
 
     @operation(ProblemSerializer, request=Change)
     def patch(self, id: str) -> object:
-        """Resolve, ignore, reopen or rename a problem. If it happens again after it was resolved, it is `regressed`."""
+        """Resolve, ignore, reopen, rename or assign it, or link its ticket. If it comes back, it is `regressed`."""
         problem, asked = self.problem(id), self.body(Change)
         change_problems(self.actor, [problem], asked, self.fix(asked.fix) if asked.fix else None)
         return self.summaries(id)[0]

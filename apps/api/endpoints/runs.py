@@ -7,11 +7,12 @@ from rest_framework import serializers
 from rest_framework.response import Response
 
 from apps.api.base import Endpoint, NewestFirst, WholeListSerializer, operation
+from apps.api.endpoints.incidents import RECORDS, wants_records
 from apps.api.endpoints.redaction import HiddenSerializer, found
 from apps.api.serializers import ReasonSerializer
 from apps.core.addresses import absolute_url
 from apps.core.errors import Gone
-from apps.ingest import export
+from apps.ingest import export, export_records
 from apps.ingest.bundle import Bundle
 from apps.runs import review
 from apps.runs.models import Run
@@ -115,11 +116,13 @@ class OneRun(RunEndpoint):
 
 
 class RunBundle(RunEndpoint):
-    @operation(Bundle)
+    @operation(Bundle, parameters=[RECORDS])
     def get(self, id: str) -> object:
         """The redacted steps, with the outcome and the tags, as any hub takes them back. 410 once they have gone."""
-        if bundle := export.run_bundle(self.run(id)):
-            return Response(bundle)
+        if bundle := export.run_bundle(run := self.run(id)):
+            return Response(
+                bundle | ({"hub_records": export_records.of_run(run)} if wants_records(self.request) else {})
+            )
         raise Gone("This run's steps are not kept; only its counts are.")
 
 

@@ -67,6 +67,9 @@ class ProjectSerializer(serializers.Serializer[Any]):
     run_budget_mb = serializers.IntegerField()
     score_rules = serializers.ListField(child=serializers.DictField())
     file_above = serializers.FloatField(allow_null=True)
+    titles_only = serializers.BooleanField()
+    tracker = serializers.CharField(allow_null=True)
+    tracker_url = serializers.CharField(allow_null=True)
 
 
 class OwnProject(Endpoint):

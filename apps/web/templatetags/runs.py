@@ -4,6 +4,7 @@ from django.urls import reverse
 from django.utils.html import format_html_join
 from django.utils.safestring import SafeString
 
+from apps.core.text import share
 from apps.runs.outcomes import Source
 from apps.runs.tags import USER
 from apps.web import run_filters
@@ -23,14 +24,7 @@ SPEAKERS = {
 }
 
 
-@register.filter
-def share(value: float) -> str:
-    """With the digits that it takes not to round a rare thing to never, or a common one to always."""
-    rarer = min(value, 1 - value)
-    if 0 < round(rarer, 9) < 0.0001:
-        return "<0.01%" if value < 0.5 else ">99.99%"
-    digits = 2 if rarer < 0.01 else 1
-    return f"{100 * value:.{digits}f}".rstrip("0").rstrip(".") + "%"
+register.filter(share)
 
 
 @register.filter

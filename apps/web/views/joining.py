@@ -28,7 +28,7 @@ def join(request: HttpRequest, code: str) -> HttpResponse:
     user = request.user if isinstance(request.user, User) else None
     form: AccountForm | TeamForm | None = None
     if invitation.team is None:
-        ownerless = Team.objects.exclude(memberships__role=Role.OWNER).order_by("pk")
+        ownerless = Team.objects.filter(deleted_at=None).exclude(memberships__role=Role.OWNER).order_by("pk")
         form = (TeamForm if user else AdministratorForm)(data, initial={"team": ownerless.first()})
         form.member = user
     elif user is None:

@@ -6,8 +6,10 @@ from allauth.account import views as allauth
 from allauth.socialaccount.providers.openid_connect import views as oidc
 from django.contrib.auth.decorators import login_required
 from django.http import HttpRequest, HttpResponse
+from django.utils.crypto import constant_time_compare
 
 from apps.web.access import View, refused_page
+from apps.web.accounts import connecting_key
 
 logger = logging.getLogger(__name__)
 
@@ -21,7 +23,11 @@ def change_password(request: HttpRequest) -> HttpResponse:
 
 
 def to_provider(request: HttpRequest, provider_id: str) -> HttpResponse:
-    if any(sent.get("process", "login") != "login" for sent in (request.GET, request.POST)):
+    # Connecting binds an identity to the account, so it takes the link from the person's own menu.
+    key = request.GET.get("key", "")
+    may_connect = request.user.is_authenticated and constant_time_compare(key, connecting_key(request))
+    allowed = ("login", "connect") if may_connect else ("login",)
+    if any(sent.get("process", "login") not in allowed for sent in (request.GET, request.POST)):
         return refused_page(request, "Single sign-on only signs people in.", 400)
     return _with_provider(oidc.login, request, provider_id)
 

@@ -17,7 +17,7 @@ from errorhub_client.cli import output
 from errorhub_client.cli.options import project_option
 from errorhub_client.cli.output import counted
 from errorhub_client.client import Client
-from errorhub_client.errors import HubError
+from errorhub_client.errors import HubError, Refused
 from errorhub_client.shapes import Run, RunBundle
 
 
@@ -28,10 +28,14 @@ from errorhub_client.shapes import Run, RunBundle
 @click.option("--runs", "with_runs", is_flag=True, help="Every run that still has steps, with its outcome and tags.")
 @output.json_option
 def export(target: Path, project: str | None, since: str | None, with_runs: bool, as_json: bool) -> None:
-    """Download a whole project into a folder, a .jsonl file or - (standard output). `ehub push` takes it back."""
+    """Download a whole project into a folder, a .jsonl file or - (standard output). `ehub push` takes it back.
+
+    It holds your team's private notes and comments, its outcomes, its problems' states and its regression cases.
+    """
     with Client() as hub, output.progress() as progress:
         project = project or hub.status()["project"]
-        if with_runs and project.partition("/")[0].lower() != hub.status()["project"].partition("/")[0]:
+        is_own = project.partition("/")[0].lower() == hub.status()["project"].partition("/")[0]
+        if with_runs and not is_own:
             raise HubError("Runs never leave their team, so --runs needs one of your own team's projects.")
         ids = [incident["id"] for incident in hub.incidents(project=project, since=since)][::-1]
         runs = _runs(hub, project, since) if with_runs else []
@@ -45,7 +49,10 @@ def export(target: Path, project: str | None, since: str | None, with_runs: bool
         filed = {run["incident"] for run in with_steps}
         alone = [incident for incident in ids if incident not in filed]
         written: list[str] = []
-        incidents = ((incident, hub.bundle(incident)) for incident in progress.track(alone, description="Exporting"))
+        incidents = (
+            (incident, hub.bundle(incident, records=True))
+            for incident in progress.track(alone, description="Exporting")
+        )
         bundles = _bundles(hub, progress.track(with_steps, description="Exporting runs") if with_runs else [], written)
         if target == sources.STDIN or target.suffix == ".jsonl":
             with _whole_or_not_at_all(target) as lines:
@@ -56,6 +63,12 @@ def export(target: Path, project: str | None, since: str | None, with_runs: bool
             for run, run_bundle in bundles:
                 with _whole_or_not_at_all(target / Path(f"run_{run}.json").name) as file:
                     json.dump(run_bundle, file, indent=2)
+        stranded = _stranded_cases(hub, project) if is_own else 0
+    if stranded:
+        output.note(
+            f"It leaves out {counted(stranded, 'regression case')} that cannot run, or whose problem has gone.",
+            "yellow",
+        )
     if as_json and target != sources.STDIN:
         output.show_json({"project": project, "incidents": ids} | ({"runs": written} if with_runs else {}))
     else:
@@ -63,6 +76,14 @@ def export(target: Path, project: str | None, since: str | None, with_runs: bool
         output.note(f"Exported {counted(len(ids), 'incident')}{also} of {project}.")
     if left_out := len(runs) - len(written):
         output.note(f"It leaves out {counted(left_out, 'run')} with no steps kept, so its rates will differ.", "yellow")
+
+
+def _stranded_cases(hub: Client, project: str) -> int:
+    """A case travels with an incident."""
+    try:
+        return sum(bool(c["cannot_run"]) or not (c["incident"] or c["problem"]) for c in hub.cases(project=project))
+    except Refused:  # an older hub has no cases
+        return 0
 
 
 def _runs(hub: Client, project: str, since: str | None) -> list[Run]:
@@ -79,7 +100,7 @@ def _runs(hub: Client, project: str, since: str | None) -> list[Run]:
 
 def _bundles(hub: Client, runs: Iterable[Run], written: list[str]) -> Iterator[tuple[str, RunBundle]]:
     for run in runs:
-        if bundle := hub.run_bundle(run["id"]):  # its steps may have gone meanwhile
+        if bundle := hub.run_bundle(run["id"], records=True):  # its steps may have gone meanwhile
             written.append(run["id"])
             yield run["id"], bundle
 

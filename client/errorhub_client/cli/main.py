@@ -6,6 +6,7 @@ import click
 
 from errorhub_client.cli import (
     access,
+    alerts,
     branches,
     cases,
     categories,
@@ -30,6 +31,7 @@ from errorhub_client.cli import (
     searches,
     settings,
     shipping,
+    teamwork,
     testing,
     transfer,
     verifying,
@@ -82,6 +84,7 @@ for command in (
     ),
     *(lessons.lesson, lessons.pitfalls),
     *(problems.problems, categories.categories),
+    *(alerts.channels, alerts.mail),
     *(runs.runs, runs.outcome, rates.rates, detecting.detect, detecting.review),
     *(evaluating.evaluate, evaluating.evaluations),
     *(checks.checks, checks.rubric),
@@ -92,3 +95,5 @@ for command in (
     *(privacy.hide, privacy.redaction, settings.project, privacy.tokens, privacy.audit),
 ):
     ehub.add_command(command)
+for command in (teamwork.assign, teamwork.comment, teamwork.ticket, teamwork.brief):
+    problems.problems.add_command(command)

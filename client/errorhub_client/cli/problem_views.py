@@ -40,7 +40,8 @@ def problems(found: Sequence[Problem], *, with_project: bool) -> Table:
 
 
 def one_line(problem: Problem) -> Text:
-    return Text("  ").join([text(problem["id"]), _state(problem), text(problem["title"], length=LINE_LENGTH)])
+    theirs = [text(value, "dim") for value in (problem["assignee"], problem["ticket"]) if value]
+    return Text("  ").join([text(problem["id"]), _state(problem), text(problem["title"], length=LINE_LENGTH), *theirs])
 
 
 def details(found: ProblemDetails, steps: Sequence[Step], hub_url: str) -> list[RenderableType]:
@@ -52,6 +53,7 @@ def details(found: ProblemDetails, steps: Sequence[Step], hub_url: str) -> list[
         "Releases": [rates.table_of("release", found["by_release"][:MAX_RELEASES])] if found["by_release"] else [],
         "Diagnosis": _diagnoses(found),
         "Fixes": [views.fixes(found["fixes"])] if found["fixes"] else [],
+        "Verified by other teams": [views.fixes(found["shared_fixes"])] if found["shared_fixes"] else [],
         "Grouping": _grouping(found),
         "Next": _commands(found),
     }
@@ -92,6 +94,7 @@ def _facts(problem: Problem, with_project: bool) -> Text:
         problem["project"] if with_project else None,
         first and (f"release {first}" if first == last else f"releases {first} to {last}"),
         counted(problem["users"], "user") if problem["users"] else None,
+        problem["assignee"] and f"with {problem['assignee']}",
         f"last seen {problem['last_seen'][:10]}",
     ]
     return _state(problem) + text("".join(f" · {fact}" for fact in facts if fact), "dim")
@@ -102,6 +105,7 @@ def _heading(found: ProblemDetails, hub_url: str) -> Lines:
     yield text(problem["title"], "bold")
     yield _facts(problem, with_project=True)
     yield text(f"{hub_url}/problems/{problem['id']}")
+    yield from [text(f"Ticket: {problem['ticket']}")] if problem["ticket"] else []
     yield ""
     seen = f"Seen {counted(problem['occurrences'], 'time')} since {problem['first_seen'][:10]}"
     if rate["rate"] is not None and rate["interval"]:

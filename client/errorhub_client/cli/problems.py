@@ -37,6 +37,7 @@ class Commands(click.Group):
     help="Unresolved is open or regressed.",
 )
 @click.option("-q", "--search", metavar="WORDS", help="Only with these words in the title.")
+@click.option("--assignee", metavar="EMAIL", help="A member's address, me or nobody.")
 @click.option("--kind", help="Of the fault, such as error, loop or wrong_argument.")
 @tag_option("Only with a run that has this tag, such as release=1.4.")
 @click.option("--since", metavar="DATE", help="Only those last seen at or after this date or time.")
@@ -97,7 +98,7 @@ def resolve(ids: Sequence[str], release: str | None, fix: str | None, as_json: b
     if release is not None and not release.strip():  # as from a variable that is not set
         raise click.UsageError("The release is empty.")
     with Client() as hub:
-        _show_changed(hub.resolve_problems(*ids, release=release, fix=fix), as_json)
+        show_changed(hub.resolve_problems(*ids, release=release, fix=fix), as_json)
 
 
 @problems.command()
@@ -108,7 +109,7 @@ def resolve(ids: Sequence[str], release: str | None, fix: str | None, as_json: b
 def ignore(ids: Sequence[str], until: str | None, until_it_grows: bool, as_json: bool) -> None:
     """Ignore problems, by default for good."""
     with Client() as hub:
-        _show_changed(hub.ignore_problems(*ids, until=until, until_it_grows=until_it_grows), as_json)
+        show_changed(hub.ignore_problems(*ids, until=until, until_it_grows=until_it_grows), as_json)
 
 
 @problems.command()
@@ -117,7 +118,7 @@ def ignore(ids: Sequence[str], until: str | None, until_it_grows: bool, as_json:
 def reopen(ids: Sequence[str], as_json: bool) -> None:
     """Open resolved or ignored problems again."""
     with Client() as hub:
-        _show_changed(hub.reopen_problems(*ids), as_json)
+        show_changed(hub.reopen_problems(*ids), as_json)
 
 
 @problems.command()
@@ -127,7 +128,7 @@ def reopen(ids: Sequence[str], as_json: bool) -> None:
 def rename(problem: str, title: str, as_json: bool) -> None:
     """Give a problem a title. An empty one gives the hub's back."""
     with Client() as hub:
-        _show_changed(hub.rename_problem(problem, title), as_json)
+        show_changed(hub.rename_problem(problem, title), as_json)
 
 
 @problems.command()
@@ -163,7 +164,7 @@ def merge(problem: str, others: Sequence[str], as_json: bool) -> None:
     if {*map(as_id, others)} == {as_id(problem)}:
         raise click.UsageError("A problem cannot be merged with itself.")
     with Client() as hub:
-        _show_changed(hub.merge_problems(problem, *others), as_json)
+        show_changed(hub.merge_problems(problem, *others), as_json)
 
 
 @problems.command()
@@ -173,7 +174,7 @@ def merge(problem: str, others: Sequence[str], as_json: bool) -> None:
 def split(problem: str, incidents: Sequence[str], as_json: bool) -> None:
     """Move some of a problem's incidents to a new one, and print that."""
     with Client() as hub:
-        _show_changed(hub.split_problem(problem, *incidents), as_json)
+        show_changed(hub.split_problem(problem, *incidents), as_json)
 
 
 @problems.command()
@@ -187,14 +188,14 @@ def undo(problem: str, merge_id: str | None, decision: bool, as_json: bool) -> N
         raise click.UsageError("Give either --merge or --decision.")
     with Client() as hub:
         if decision:
-            _show_changed([hub.undo_decision(problem)], as_json)
+            show_changed([hub.undo_decision(problem)], as_json)
             return
         details = hub.problem_details(problem)
         problem = details["problem"]["id"]
         if merge_id := merge_id or next((each["id"] for each in details["merges"]), None):
-            _show_changed(hub.undo_merge(problem, merge_id), as_json)
+            show_changed(hub.undo_merge(problem, merge_id), as_json)
         elif details["split_from"]:
-            _show_changed([hub.undo_split(problem)], as_json)
+            show_changed([hub.undo_split(problem)], as_json)
         else:
             raise HubError(
                 "There is nothing to undo: this problem took in no other, and was not split off from one. "
@@ -239,7 +240,7 @@ def _biggest(hub: Client) -> str:
     raise click.exceptions.Exit(output.NOTHING_FOUND)
 
 
-def _show_changed(changed: Problem | list[Problem], as_json: bool) -> None:
+def show_changed(changed: Problem | list[Problem], as_json: bool) -> None:
     if as_json:
         output.show_json(changed)
     else:

@@ -28,6 +28,9 @@ Bounds = Sequence[tuple[str, float]]
 )
 @click.option("--score-at-least", type=(str, float), multiple=True, metavar="NAME N", help="Below N, a run has failed.")
 @click.option("--score-at-most", type=(str, float), multiple=True, metavar="NAME N", help="Above N, a run has failed.")
+@click.option("--titles-only/--no-titles-only", default=None, help="Alerts hold titles and links alone.")
+@click.option("--tracker", type=click.Choice(["github", "gitlab", "jira", "none"]), help="For “Create a ticket”.")
+@click.option("--tracker-url", metavar="URL", help="The repository's address, or that of Jira's form.")
 @click.option("--remove-score", multiple=True, metavar="NAME", help="This score no longer decides anything.")
 @output.json_option
 def project(
@@ -35,8 +38,9 @@ def project(
 ) -> None:
     """Show or change the settings of the token's project."""
     change = {
-        name: value if name == "keep_runs" else value or None for name, value in given.items() if value is not None
+        name: value if isinstance(value, bool) else value or None for name, value in given.items() if value is not None
     }
+    change |= {"tracker": None} if given["tracker"] == "none" else {}
     with Client() as hub:
         settings = hub.request("GET", "project")
         if score_at_least or score_at_most or remove_score:
@@ -51,6 +55,10 @@ def project(
     output.show(f"New incidents of {settings['team']}/{settings['name']} are seen by {readers}, and kept for {kept}.")
     if "keep_runs" in settings:  # an older hub has no runs
         output.show(*map(output.text, _of_runs(settings)))
+    if settings.get("titles_only"):
+        output.show("Alerts hold titles and links alone.")
+    if settings.get("tracker"):
+        output.show(output.text(f"Tickets are created at {settings['tracker_url']}"))
 
 
 def _rules(now: Sequence[JsonObject], at_least: Bounds, at_most: Bounds, removed: Sequence[str]) -> list[JsonObject]:

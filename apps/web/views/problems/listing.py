@@ -30,7 +30,7 @@ STATES = ("unresolved", "regressed", "ignored", "resolved", "open", "all")
 ORDERS = {"frequent": "Most runs", "recent": "Last seen", "new": "Newest"}
 ORDERED_BY = {"frequent": "occurrences", "recent": "last_seen", "new": "first_seen"}
 
-NARROWING = ("q", "project", "period", "problem", *tags.STANDARD)
+NARROWING = ("q", "project", "period", "problem", "assignee", *tags.STANDARD)
 
 
 @member_page
@@ -56,14 +56,17 @@ def _found(actor: Actor, project: Project | None, sent: QueryDict) -> dict[str, 
         | {
             "project": project and str(project),
             "q": posts.text(sent, "q")[:SEARCH_LENGTH],
+            "assignee": posts.text(sent, "assignee"),
             "since": run_filters.start_of(period) if period else None,
             "order": ORDERED_BY[order],
         }
     )
     only = {"uid__in": uids} if (uids := selected_ids(sent)) else {}
-    counts = dict(asked.problems(team).filter(**only).order_by().values_list("state").annotate(Count("pk")))
+    counts = dict(asked.problems(team, actor.user).filter(**only).order_by().values_list("state").annotate(Count("pk")))
     counts |= {"all": sum(counts.values()), "unresolved": counts.get("open", 0) + counts.get("regressed", 0)}
-    rows = asked.model_copy(update={"state": None if state == "all" else state}).problems(team).filter(**only)
+    rows = (
+        asked.model_copy(update={"state": None if state == "all" else state}).problems(team, actor.user).filter(**only)
+    )
     page = Paginator(rows, PER_PAGE).get_page(sent.get("page"))
     tag_sets = project.tag_sets.all() if project else TagSet.objects.filter(project__team=team)
     choices = [choice for choice in run_filters.tag_choices(tag_sets, wanted) if choice.name in tags.STANDARD]
@@ -79,6 +82,10 @@ def _found(actor: Actor, project: Project | None, sent: QueryDict) -> dict[str, 
         "period": period,
         "periods": run_filters.PERIODS,
         "q": asked.q,
+        "assignee": asked.assignee,
+        "members": team.memberships.exclude(user=actor.user)
+        .exclude(problems=None)
+        .values_list("user__email", flat=True),
         "project": project,
         "projects": projects.live(team),
         "tag_choices": choices,

@@ -4,6 +4,7 @@ from typing import Any
 
 from django.contrib import messages
 from django.core.paginator import Paginator
+from django.db.models import Q
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect
 from django.template.response import TemplateResponse
@@ -13,10 +14,12 @@ from apps.fixes.models import Fix
 from apps.fixes.overview import HEAVY
 from apps.history import log
 from apps.incidents.models import Diagnosis
+from apps.lessons import shared_fixes
 from apps.problems import states
 from apps.problems.details import Details
 from apps.runs.releases import Releases
 from apps.teams.access import Actor
+from apps.teams.models import Role
 from apps.teams.rights import Right
 from apps.usecases.problem_diagnoses import clear_problem_diagnosis, confirm_for_problem, diagnose_problem
 from apps.web import charts, posts, rate_charts, run_filters
@@ -38,6 +41,8 @@ def problem(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     unshown = [f"incident__{name}" for name in HEAVY if not name.startswith("project__")]
     members = found.recurrences.select_related("incident", "fingerprint").defer(*unshown)
     resolution, visible_fixes = details.summary.resolution, Fix.objects.visible_to(actor.team)
+    may_work = Q(user__is_active=True) & ~Q(role=Role.VIEWER) | Q(pk=found.assignee_id)
+    assignable = list(actor.team.memberships.filter(may_work).select_related("user").order_by("user__email"))
     context = {
         "problem": details.summary,
         "project": found.project,
@@ -47,6 +52,11 @@ def problem(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
         "releases": _later_releases(details),
         "page": Paginator(members.order_by("-pk"), PER_PAGE).get_page(request.GET.get("page")),
         "has_several_faults": found.fingerprints.values("digest").distinct().count() > 1,
+        "shared_fixes": shared_fixes.for_problem(found),
+        "assignable": assignable,
+        "mention_example": next((str(m.user) for m in assignable if m.user != actor.user), actor.name).partition("@")[
+            0
+        ],
         "timeline": log.timeline(found, EVENTS_SHOWN),
     }
     return TemplateResponse(request, "web/problems/problem.html", context | _rates(details))

@@ -15,6 +15,7 @@ from apps.fixes.models import Fix
 from apps.incidents.groups import Problem
 from apps.problems import states
 from apps.problems.changes import TITLE_LENGTH, Change
+from apps.problems.listing import ME
 from apps.runs import tags
 from apps.teams.access import Actor
 from apps.teams.rights import Right
@@ -44,7 +45,10 @@ def change_selected(request: HttpRequest, actor: Actor) -> HttpResponse:
     problems, back = selected(actor, request.POST), posts.back(request, reverse("problems"))
     if posts.text(request.POST, "action") == "merge":
         return redirect(reverse("merge_problems", query={"problem": [problem.uid for problem in problems]}))
-    if posts.text(request.POST, "action") == "undo":
+    if posts.text(request.POST, "action") == "take":
+        change_problems(actor, problems, Change(assignee=ME))
+        messages.success(request, f"{_subject(problems)} yours.")
+    elif posts.text(request.POST, "action") == "undo":
         seen = [int(pk) for pk in posts.texts(request.POST, "decision") if pk.isdecimal() and len(pk) < 20]
         undo_decisions(actor, problems, seen)
         messages.success(request, f"{_subject(problems)} as before.")

@@ -8,6 +8,7 @@ from django.urls import reverse
 from django.utils import timezone
 from pydantic import BaseModel
 
+from apps.alerts.models import Channel
 from apps.core.addresses import absolute_url
 from apps.core.errors import Invalid
 from apps.teams import tokens
@@ -35,8 +36,8 @@ def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
         if asked.action != "invite":
             messages.success(request, _change(request, actor, asked))
             return redirect("members")
-        code = members.invite(actor, asked.role or Role.MEMBER)
-        context["link"] = absolute_url(request, reverse("join", args=[code]))
+        code = members.invite(actor, asked.role or Role.MEMBER, asked.email)
+        context = {"link": absolute_url(request, reverse("join", args=[code])), "mailed_to": asked.email}
     context |= {
         "memberships": actor.team.memberships.select_related("user").order_by("user__email"),
         "invitations": actor.team.invitations.filter(expires_at__gt=timezone.now()).order_by("pk"),
@@ -54,6 +55,7 @@ def removal(request: HttpRequest, actor: Actor, id: int) -> HttpResponse:
         "member": member,
         "ending": tokens.personal(actor.team, member).order_by("pk"),
         "outliving": tokens.outliving(actor.team, member),
+        "channels": Channel.objects.of_projects(actor.team).filter(author=member.email),
         "now": timezone.now(),
     }
     return TemplateResponse(request, "web/settings/removal.html", context)

@@ -10,7 +10,7 @@ from apps.core.validation import validated
 from apps.incidents import policies
 from apps.redaction.policy import Profile
 from apps.teams.access import Actor
-from apps.teams.models import Project
+from apps.teams.models import Project, Tracker
 from apps.teams.projects import SLUG, ProjectDeleted, find
 from apps.teams.rights import Right
 from apps.usecases import projects, redaction
@@ -46,6 +46,7 @@ def project(request: HttpRequest, actor: Actor, slug: str) -> HttpResponse:
         "profile": policy.profile,
         "profiles": list(Profile),
         "allow": "\n".join(policy.allow),
+        "trackers": Tracker.choices,
         "denied": len(policy.deny),
     } | run_settings.shown(found)
     return TemplateResponse(request, "web/settings/project.html", context)
