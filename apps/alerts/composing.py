@@ -4,7 +4,7 @@ from collections import Counter
 
 from django.urls import reverse
 
-from apps.alerts import digests, notices
+from apps.alerts import digests, notices, pacing
 from apps.alerts.messages import Message, Notice
 from apps.alerts.models import Channel, Delivery
 from apps.alerts.triggers import ASSIGNED, COMMENTED, Trigger
@@ -54,8 +54,9 @@ def _summary(delivery: Delivery, channel: Channel) -> Message | None:
     alerts = list(delivery.alerts.select_related("event__problem"))
     alerts.sort(key=lambda alert: ([*NOUNS].index(alert.type), -getattr(alert.event.problem, "occurrences", 0)))
     items: list[Notice] = []
+    in_full = len(alerts) <= pacing.MAX_SINGLES
     while alerts and len(items) < LISTED:
-        items += filter(None, [notices.of_alert(alerts.pop(0), in_full=False)])
+        items += filter(None, [notices.of_alert(alerts.pop(0), in_full=in_full)])
     if not items:
         return None
     types = Counter([*(item.data["type"] for item in items), *(alert.type for alert in alerts)])

@@ -17,7 +17,7 @@ from apps.history.models import Event
 from apps.incidents.groups import Problem
 from apps.ingest.models import Piece, Upload
 from apps.lessons import shared_fixes
-from apps.problems import details
+from apps.problems import details, mentions
 from apps.problems.details import Details
 from apps.problems.models import Comment
 from apps.regression.models import Case, TestRun
@@ -42,7 +42,7 @@ HEADINGS: dict[str, str] = {
 
 
 def of_alert(alert: Alert, *, in_full: bool = True) -> Notice | None:
-    """None once what it was about has gone. A summary gives no more than how often each problem happens."""
+    """None once what it was about has gone. A long summary gives no more than how often each problem happens."""
     event = alert.event
     if event.project and event.project.deleted_at:
         return None
@@ -116,7 +116,7 @@ def _of_problem(event: Event, in_full: bool) -> Notice | None:
 
 
 def _of_spike(event: Event, in_full: bool) -> Notice | None:
-    facts, data = _comparison(event, "This hour and the last", "The week before")
+    facts, data = _comparison(event, "This hour and the last", "Before that")
     return (notice := _of_problem(event, in_full)) and _with(replace(notice, facts=facts | notice.facts), {}, data)
 
 
@@ -131,7 +131,8 @@ def _of_comment(event: Event, in_full: bool) -> Notice | None:
     comment = Comment.objects.filter(uid=event.details["comment"]).first()
     if not (comment and (notice := _of_problem(event, False))):
         return None
-    return replace(notice, link=f"{notice.link}#comments", facts={"Comment": comment.as_written})
+    text = mentions.put_back(comment.text, [email.partition("@")[0] for email in comment.mentioned])
+    return replace(notice, link=f"{notice.link}#comments", facts={"Comment": text})
 
 
 def _of_release(event: Event, in_full: bool) -> Notice | None:

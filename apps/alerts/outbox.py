@@ -33,7 +33,7 @@ class Letter(NamedTuple):
     text: str
 
 
-def queue_alerts(channel: Channel, alerts: Sequence[Alert]) -> None:
+def queue_alerts(channel: Channel, alerts: Sequence[Alert], *, is_of_import: bool) -> None:
     """The caller holds the channel's lock."""
     now, deliveries = timezone.now(), channel.deliveries
     gathering = deliveries.filter(kind=Delivery.Kind.SUMMARY, status=Delivery.Status.QUEUED, attempts=0)
@@ -41,7 +41,7 @@ def queue_alerts(channel: Channel, alerts: Sequence[Alert]) -> None:
         summary.alerts.add(*alerts)
     elif deliveries.filter(created_at__gt=now - FLOOD_WINDOW).exclude(kind=Delivery.Kind.TEST).count() >= FLOOD:
         deliveries.create(kind=Delivery.Kind.SUMMARY, due_at=now + FLOOD_WINDOW).alerts.add(*alerts)
-    elif len(alerts) > pacing.MAX_SINGLES:
+    elif len(alerts) > (1 if is_of_import else pacing.MAX_SINGLES):
         deliveries.create(kind=Delivery.Kind.SUMMARY).alerts.add(*alerts)
     else:
         for alert in alerts:

@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from django.db.models import Count, Q
+from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
 from apps.ingest.models import Piece, Upload
@@ -38,6 +38,14 @@ def is_ready(team: int, project: int | None, count: int, oldest: datetime, newes
     return now - oldest > USUAL_WAIT or (now - newest > QUIET and _is_idle(team, project))
 
 
+def follows_import(project: int | None, moment: datetime) -> bool:
+    return _any_is_large(Upload.objects.filter(project=project or 0, created_at__range=(moment - IMPORT_WAIT, moment)))
+
+
+def _any_is_large(uploads: QuerySet[Upload]) -> bool:
+    return uploads.alias(runs=Count("pieces")).filter(runs__gte=IMPORT_RUNS).exists()
+
+
 def _waiting(team: int, project: int | None) -> Q:
     return Q(team=team, state=Piece.State.QUEUED, upload__project=project)
 
@@ -45,7 +53,7 @@ def _waiting(team: int, project: int | None) -> Q:
 def _is_importing(team: int, project: int | None, since: datetime) -> bool:
     """Only uploads from before the event count, or a sender of large batches would hold it back for good."""
     unfinished = Piece.objects.filter(_waiting(team, project), upload__created_at__lte=since).values("upload")
-    return Upload.objects.filter(pk__in=unfinished).alias(runs=Count("pieces")).filter(runs__gte=IMPORT_RUNS).exists()
+    return _any_is_large(Upload.objects.filter(pk__in=unfinished))
 
 
 def _is_idle(team: int, project: int | None) -> bool:

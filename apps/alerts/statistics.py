@@ -5,7 +5,7 @@ import scipy
 from apps.fixes.statistics import Count
 
 # Each test is repeated every minute, so one look must be far stricter than the usual 5%.
-LEVEL = 0.0001
+LEVEL = 0.001
 
 # Real rates drift from hour to hour, and with much traffic any drift is significant. So a margin is tested.
 SPIKE_RATIO, RELEASE_RATIO = 2.0, 1.1

@@ -57,26 +57,21 @@ class Watch:
         return [Sign(about, details | scope) for about, details in looks[Trigger(trigger)]()]
 
     def _spikes(self) -> Iterator[Sign]:
-        """This hour and the last, against the week before them. A problem that has just come is not spiking too."""
-        start = self.this_hour - HOUR
-        if (since := self.project.traffic_since) is None:
+        """This hour and the last, against the week before them."""
+        if self.project.traffic_since is None:
             return
-        since = max(since, start - WEEK)
-        runs = sum(count for hour, count in self._hours.items() if hour >= start)
-        usual_runs = sum(count for hour, count in self._hours.items() if since <= hour < start)
-        hits = self._hits(start, None)
-        candidates = self.project.problems.filter(
+        start = self.this_hour - HOUR
+        runs, hits = sum(count for hour, count in self._hours.items() if hour >= start), self._hits(start, None)
+        told = self._events(Trigger.SPIKING).filter(created_at__gt=timezone.now() - DAY).exclude(problem=None)
+        candidates = self.project.problems.exclude(pk__in=told.values("problem")).filter(
             pk__in=[pk for pk, count in hits.items() if count >= statistics.LEAST_HITS],
             state__in=[Problem.State.OPEN, Problem.State.REGRESSED],
-            first_seen__lt=start,
         )
-        told = self._events(Trigger.SPIKING).filter(created_at__gt=timezone.now() - DAY)
-        came = Event.objects.filter(project=self.project, action=Trigger.REGRESSED, created_at__gte=start)
-        candidates = candidates.exclude(pk__in=[*(told | came).exclude(problem=None).values_list("problem", flat=True)])
-        usual_hits = self._hits(since, start) if candidates else {}
         for problem in candidates:
-            recent, usual = Count(hits[problem.pk], runs), Count(usual_hits.get(problem.pk, 0), usual_runs)
-            if statistics.is_spike(recent, usual):
+            since = max(self.project.traffic_since, start - WEEK, _first_whole_hour(problem))
+            usual_runs = sum(count for hour, count in self._hours.items() if since <= hour < start)
+            usual = Count(self._hits(since, start, problem.uid).get(problem.pk, 0), usual_runs)
+            if statistics.is_spike(recent := Count(hits[problem.pk], runs), usual):
                 yield Sign(problem, _compared(recent, usual))
 
     def _worse(self) -> Iterator[Sign]:
@@ -116,8 +111,10 @@ class Watch:
         runs = models.Sum(models.F("passed") + models.F("failed") + models.F("unknown"))
         return +Counter(dict(rows.values_list("start").annotate(runs=runs)))
 
-    def _hits(self, since: datetime, before: datetime | None) -> dict[int, int]:
-        runs = self.selection.model_copy(update={"since": since, "before": before}).runs(self.project)
+    def _hits(self, since: datetime, before: datetime | None, problem: str | None = None) -> dict[int, int]:
+        runs = self.selection.model_copy(update={"since": since, "before": before, "problem": problem}).runs(
+            self.project
+        )
         failed = runs.filter(outcome="failed", occurrence_id__isnull=False)
         return dict(failed.values_list(OF_A_RUN).annotate(models.Count("pk")))
 
@@ -129,6 +126,12 @@ class Watch:
 
     def _tag_sets_of(self, rate: Rate) -> list[int]:
         return [*tags.matching(self.project, {"release": str(rate.value)})]
+
+
+def _first_whole_hour(problem: Problem) -> datetime:
+    """Since it came, or came back. Set against the time before, every such problem would also be spiking."""
+    back = problem.events.filter(action=Trigger.REGRESSED).order_by("pk").last()
+    return tallies.floor(back.created_at if back else problem.first_seen, Tally.Grain.HOUR) + HOUR
 
 
 def _compared(new: Count, old: Count) -> JsonObject:

@@ -10,12 +10,13 @@ from apps.core.addresses import hub_url
 from apps.core.text import counted, one_line, readable, share
 from apps.fixes.models import Fix
 from apps.incidents import storage, truncation
+from apps.incidents.shapes import Event
 from apps.lessons import shared_fixes
 from apps.problems.details import Details, Example
 from apps.regression.models import Case
 
-STEPS_BYTES = 5000
-TEXT_LENGTH = 1500
+STEPS_BEFORE = 8
+TEXT_LENGTH, STEP_LENGTH = 1500, 500
 FIXES, CASES = 3, 2
 
 OPENING = """\
@@ -77,11 +78,20 @@ def _evidence(found: Details) -> Iterator[str]:
 
 
 def _steps(example: Example) -> Iterator[str]:
+    """How the run began, and what led to the guilty step or, with none, to its end."""
     events = storage.read_trajectory(example.incident).events
-    guilty = example.finding.position if example.finding else None
-    pointed = "" if guilty is None else f" The hub points at step {guilty}."
-    yield f"A typical run, one step a line. `ehub show {example.incident.uid}` has all of it.{pointed}"
-    yield _fenced(truncation.fit(events, range(len(events)), [] if guilty is None else [guilty], STEPS_BYTES).text)
+    at = example.finding.position if example.finding else len(events) - 1
+    shown = sorted({0, 1, *range(at - STEPS_BEFORE, at + 3)} & {*range(len(events))})
+    pointed = f" The hub points at step {at}." if example.finding else ""
+    yield f"From a typical run of {counted(len(events), 'step')}; `ehub show {example.incident.uid}` has all.{pointed}"
+    yield _fenced(
+        *(_step(position, events[position], TEXT_LENGTH if position == at else STEP_LENGTH) for position in shown)
+    )
+
+
+def _step(position: int, event: Event, length: int) -> str:
+    text = truncation.clipped(" ".join(event.text.split()), length)
+    return f"{position}. {event.agent_name}, {event.event_type}{', failed' if event.error else ''}: {text}"
 
 
 def _fixes(found: Details) -> Iterator[str]:

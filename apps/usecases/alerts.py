@@ -29,13 +29,12 @@ from apps.usecases.channels import default_mailbox
 NEWLY_SHARED, MATCHED_PROBLEMS = timedelta(hours=2), 200
 
 
-def dispatch_due() -> None:
+def ready_projects() -> list[tuple[int, int | None]]:
+    """With their teams. Their events have waited long enough."""
     due = Event.objects.filter(is_due=True)
     due.exclude(action__in=triggers.ACTIONS).update(is_due=False)
     groups = due.values_list("team", "project").annotate(Count("pk"), Min("created_at"), Max("created_at"))
-    for team, project, *batch in groups:
-        if pacing.is_ready(team, project, *batch):
-            dispatch(team, project)
+    return [(team, project) for team, project, *batch in groups if pacing.is_ready(team, project, *batch)]
 
 
 @transaction.atomic
@@ -45,6 +44,7 @@ def dispatch(team: int, project: int | None) -> None:
     due = Event.objects.filter(is_due=True, team=team, project=project, action__in=triggers.ACTIONS)
     batch, channels = list(due.select_related("problem").order_by("pk")), _channels(team)
     news = [*filter(None, map(routing.news_of, batch))] if channels else []
+    is_of_import = len(news) > 1 and pacing.follows_import(project, batch[-1].created_at)
     alerts: dict[Event, Alert] = {}
     for channel in channels:
         if wanted := routing.wanted_by(channel, news):
@@ -54,7 +54,7 @@ def dispatch(team: int, project: int | None) -> None:
                     alerts[each.event] = Alert.objects.create(event=each.event, **fields)
             if not channel.pk:
                 channel.save()
-            outbox.queue_alerts(channel, [alerts[each.event] for each in wanted])
+            outbox.queue_alerts(channel, [alerts[each.event] for each in wanted], is_of_import=is_of_import)
     Event.objects.filter(pk__in=[event.pk for event in batch]).update(is_due=False)
 
 

@@ -34,12 +34,17 @@ def main() -> None:
             _try(lambda: unwatched.extend(alerts.watched_projects()))
         if unwatched:  # one at a time, so that messages need not wait for all
             _try(partial(alerts.watch_rates, unwatched.pop()))
-        for step in (alerts.dispatch_due, courier.record_finished, courier.start_due):
+        for step in (_dispatch_ready, courier.record_finished, courier.start_due):
             _try(step)
         if courier.under_way and not unwatched:
             futures.wait(courier.under_way, TICK_SECONDS, futures.FIRST_COMPLETED)
         elif not unwatched:
             time.sleep(TICK_SECONDS)
+
+
+def _dispatch_ready() -> None:
+    for team, project in alerts.ready_projects():
+        _try(partial(alerts.dispatch, team, project))
 
 
 def _try(step: Callable[[], None]) -> None:

@@ -28,6 +28,11 @@ from tests.support.routes import everything
 NAMES = [f"{first}{second}" for first in ("Ledger", "Parser", "Socket", "Quota") for second in ("Open", "Read", "Lock")]
 
 
+def dispatch_ready():
+    for ready in alerts.ready_projects():
+        alerts.dispatch(*ready)
+
+
 def log_of(api, channel):
     return api.listed(f"channels/{channel['id']}/deliveries")
 
@@ -136,15 +141,23 @@ def test_an_import_is_held_until_it_is_in_and_gives_one_summary(ours, receiver):
         runner.run_next()
     later(minutes=10)
     Upload.objects.update(created_at=F("created_at") - timedelta(minutes=10))
-    alerts.dispatch_due()
+    dispatch_ready()
     assert not Delivery.objects.exists()
     run_all_jobs()
-    alerts.dispatch_due()
+    dispatch_ready()
     deliver()
     [message] = receiver.messages
     data = message["data"]
     assert (message["type"], data["heading"]) == ("summary", "12 new problems in acme/runs")
     assert (len(data["items"]), data["left_out"], len(set(data["ids"]))) == (10, 2, 12)
+
+
+def test_an_import_with_few_problems_gives_one_message_with_their_causes(ours, receiver):
+    add_hook(ours, receiver)
+    ours.ingest([crash(f"{name}Error: no luck") for name in NAMES[:2] * 10])
+    notify()
+    [message] = receiver.messages
+    assert [bool(item["cause"]) for item in message["data"]["items"]] == [True, True]
 
 
 @pytest.mark.parametrize(
@@ -156,7 +169,7 @@ def test_events_wait_a_moment_for_others(ours, receiver, problems, seconds, is_s
     run_all_jobs()
     Event.objects.update(created_at=timezone.now())
     later(seconds=seconds)
-    alerts.dispatch_due()
+    dispatch_ready()
     assert Delivery.objects.count() == is_sent
 
 
@@ -170,7 +183,7 @@ def test_steady_traffic_holds_an_event_back_for_half_a_minute_at_most(ours, rece
     counts = []
     for _ in range(2):
         later(seconds=15)
-        alerts.dispatch_due()
+        dispatch_ready()
         counts.append(Delivery.objects.count())
     assert counts == [0, 1]
 

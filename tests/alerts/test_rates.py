@@ -32,8 +32,10 @@ def passed(api, runs, hours_ago, **values):
 
 def test_a_spike_is_judged_on_the_rate_and_told_once_a_day(ours, receiver):
     add_hook(ours, receiver, "problem.spiking:production")
-    passed(ours, 2000, 48, environment="production")
-    problem = crashes(ours, "Ledger", 2, days_ago=2, environment="production")
+    passed(ours, 2000, 24, environment="production")
+    problem = crashes(ours, "Ledger", days_ago=3, environment="production")
+    crashes(ours, "Ledger", 2, days_ago=2, environment="production")
+    crashes(ours, "Newcomer", days_ago=0.1, environment="production")
     crashes(ours, "Newcomer", 6, environment="production")
     crashes(ours, "Ledger", 6, environment="staging")
     passed(ours, 50, 0, environment="production")
@@ -48,7 +50,7 @@ def test_a_spike_is_judged_on_the_rate_and_told_once_a_day(ours, receiver):
         6,
         62,
         2,
-        2002,
+        2003,
         "production",
     ]
     assert data["problem"]["id"] == problem
@@ -57,7 +59,7 @@ def test_a_spike_is_judged_on_the_rate_and_told_once_a_day(ours, receiver):
 @pytest.mark.parametrize("why", ["traffic grew as much", "it is ignored"])
 def test_no_spike_when(ours, receiver, why):
     add_hook(ours, receiver, "problem.spiking")
-    passed(ours, 2000, 48)
+    passed(ours, 2000, 24)
     problem = crashes(ours, "Ledger", 2, days_ago=2)
     if why == "it is ignored":
         change(ours, problem, state="ignored")

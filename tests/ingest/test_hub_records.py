@@ -89,7 +89,10 @@ def test_notes_outcomes_and_cases_arrive_once(ours, ana, copy):
     assert (bool(case["stand_ins"]), [imported[name] for name in same]) == (True, [case[name] for name in same])
     [note] = Note.objects.filter(incident__project=copy.project)
     assert (note.text, note.author, note.visibility) == ("The bank was down.", "ana@example.com (imported)", "team")
-    assert (run["outcome_source"], "It found the order." in str(copy.get(f"runs/{run['id']}"))) == ("person", True)
+    assert (run["outcomes"][0]["source"], "It found the order." in str(copy.get(f"runs/{run['id']}"))) == (
+        "person",
+        True,
+    )
 
 
 def test_another_team_gets_none_of_it_and_a_plain_bundle_has_none(ours, theirs):
