@@ -1,6 +1,8 @@
 """Django's settings. What an operator may change comes from the environment and is listed in docs/operating.md."""
 
 import os
+import re
+from ipaddress import ip_network
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
@@ -79,6 +81,11 @@ DEFAULT_FROM_EMAIL = env.MAIL_FROM
 CONTACT = env.CONTACT
 
 ALERT_HOSTS, ALERT_PUBLIC = env.ALERT_HOSTS.lower().replace(",", " ").split(), env.ALERT_PUBLIC == "on"
+for _entry in ALERT_HOSTS:
+    try:
+        _ = re.fullmatch(r"[\w.-]+", _entry) or ip_network(_entry, strict=False)
+    except ValueError:
+        raise SetupError(f"ERRORHUB_ALERT_HOSTS takes host names and networks with no port, not {_entry!r}.") from None
 
 DATABASE_URL = os.environ.get("DATABASE_URL", "").strip()
 if DATABASE_URL and not DATABASE_URL.startswith(("postgres://", "postgresql://")):
@@ -245,6 +252,8 @@ SPECTACULAR_SETTINGS = {
         "OutcomeSource": "apps.runs.outcomes.Source",
         "RateVerdict": ["worse", "better", "unclear"],
         "CaseStatus": "apps.regression.models.CaseStatus",
+        "ChannelKind": "apps.alerts.models.Channel.Kind",
+        "GivenSource": ["evaluator", "person"],
         "Trigger": "apps.alerts.triggers.Trigger",
         "DeliveryStatus": "apps.alerts.models.Delivery.Status",
         "Verdict": "apps.fixes.models.Verdict",

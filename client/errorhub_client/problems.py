@@ -79,6 +79,12 @@ class ProblemRoutes(Connection):
     def add_comment(self, problem: str, text: str) -> Comment:
         return cast(Comment, self.request("POST", f"{_path(problem)}/comments", {"text": text}))
 
+    def edit_comment(self, comment: str, text: str) -> Comment:
+        return cast(Comment, self.request("PATCH", f"comments/{as_id(comment)}", {"text": text}))
+
+    def delete_comment(self, comment: str) -> None:
+        self.request("DELETE", f"comments/{as_id(comment)}")
+
     def problem_brief(self, problem: str) -> Brief:
         return cast(Brief, self.request("GET", f"{_path(problem)}/brief"))
 

@@ -6,8 +6,10 @@ from typing import BinaryIO
 
 import click
 from django.conf import settings
+from django.core.mail import get_connection
 from django.db import connection
 
+from apps.alerts.transports import mail
 from apps.core import model_files
 from apps.core.environment import Environment
 from apps.core.errors import Refusal, SetupError
@@ -34,6 +36,7 @@ def doctor() -> None:
     """Check the database, the key, the models, the queue and the LLM. It exits with 1 if any is unwell."""
     faults = 0
     checks = CHECKS | ({"recognisers": _recognizers} if settings.RECOGNIZERS else {})
+    checks |= {"mail": _mail} if mail.is_set_up() else {}
     with open_hub():  # which refuses a database, an extension or a key that will not do
         for name, check in checks.items():
             try:
@@ -69,6 +72,14 @@ def _models() -> str:
 
 def _recognizers() -> str:
     return f"{settings.RECOGNIZERS} adds {counted(len(redactor.configured_recognizers()), 'recogniser')}"
+
+
+def _mail() -> str:
+    try:
+        with get_connection():  # which signs in, and sends nothing
+            return f"{settings.EMAIL_HOST} answers"
+    except OSError as error:
+        raise SetupError(f"The server in ERRORHUB_SMTP_URL cannot be used: {error}") from None
 
 
 def _queue() -> str:

@@ -10,8 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from apps.alerts.transports.chat import SCHEMES
+from apps.core.errors import SetupError
 from apps.core.inert import inert
 from apps.usecases import users
+from errorhub.commands import upkeep
 from tests.support.api import Api
 from tests.support.pages import crashes
 from tests.support.people import join
@@ -134,3 +136,10 @@ def test_each_person_chooses_and_one_who_has_left_or_is_disabled_gets_nothing(ou
     change(ours, crashes(ours, "Ledger"), assignee="ana@example.com")
     assert (subjects(smtp), ours.listed("channels")) == ([("ana", "New problem")], [])
     assert [person.send("GET", "mail").status_code for person in (ben, cy, ours)] == [401, 401, 403]
+
+
+def test_the_doctor_tries_the_mail_server(smtp, settings):
+    assert upkeep._mail() == "127.0.0.1 answers"
+    settings.EMAIL_USE_TLS = True
+    with pytest.raises(SetupError, match="STARTTLS"):
+        upkeep._mail()

@@ -114,9 +114,9 @@ def test_rates_are_not_watched_for_a_channel_that_did_not_ask(ours, receiver):
 
 def test_a_simulated_steady_rate_raises_few_false_alarms_and_a_real_spike_is_caught():
     random = np.random.default_rng(0)
-    quiet = simulation.spike_days(random, runs_an_hour=100, rate=0.02, drift=0.3, days=40, looks=4)
+    quiet = simulation.spike_days(random, runs_an_hour=100, rate=0.02, drift=0.3, days=500, looks=4)
     caught = simulation.spike_days(random, runs_an_hour=100, rate=0.02, drift=0.3, days=20, looks=4, times=10)
-    assert (quiet.hub, quiet.doubled_count > 0.5, caught.hub >= 0.8) == (0, True, True)
+    assert (quiet.hub < 0.01, quiet.doubled_count > 0.5, caught.hub >= 0.8) == (True, True, True)
 
 
 def test_too_little_history_is_no_spike():

@@ -56,7 +56,7 @@ def test_a_check_that_does_not_fire_is_saved_only_with_the_box_ticked(ours, memb
     address, never = f"/cases/new?incident={ours.upload(refund())}", {"kind": "max_calls", "tool": "", "limit": "9"}
     form = member.get(address)
     assert "Save it anyway" in member.post(address, never, headers=HTMX).text
-    assert "other is required" in member.post(address, {"kind": "before", "tool": "a"}, headers=HTMX).text
+    assert "“Other” is required" in member.post(address, {"kind": "before", "tool": "a"}, headers=HTMX).text
     assert 'value="look_up"' in member.post(address, {"use": json.dumps(LOOK_FIRST)}, headers=HTMX).text
     assert save(member, form, **never).status_code == 422
     assert "from 0 to 25" in said(save(member, form, **LOOK_FIRST, percent="nan"))

@@ -164,7 +164,7 @@ def test_the_page_tries_adds_and_edits_without_scripts(ours, member):
     tried = member.post(PAGE, form | {"action": "try"}).text
     assert ("1 known to have passed" in tried, f"/runs/{run['id']}#step-1" in tried) == (True, True)
     refused = member.post(PAGE, form | {"action": "try", "at_most": "ten"}).text
-    assert ("at_most must be a valid number" in refused, 'value="ten"' in refused) == (True, True)
+    assert ("“At most” must be a valid number" in refused, 'value="ten"' in refused) == (True, True)
     member.post(PAGE, form | {"action": "add_off"})
     [check] = ours.listed("checks")
     assert (check["sentence"], check["on"]) == ("In the arguments of refund, amount must be at most 10.", False)

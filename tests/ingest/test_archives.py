@@ -14,7 +14,7 @@ from apps.ingest.formats.archives import ZIP_DIRECTORY_ENTRY, ZIP_ZSTANDARD
 from apps.ingest.formats.detect import read_body
 from apps.ingest.formats.readers.agentdebugx import STRAY_FILE
 from tests.support.runs import as_bytes, tarred, trajectory, zipped
-from tests.support.samples import sample
+from tests.support.samples import sample, unnamed
 
 RUN, LOG = as_bytes(trajectory()), sample("inspect/log.eval")
 
@@ -30,7 +30,7 @@ def zstandard_zip(*frames, size=None, crc=None):
 
 
 def test_a_member_may_be_several_frames_of_zstandard():
-    assert read_body(zstandard_zip(RUN[:20], RUN[20:])).runs == read_body(RUN).runs
+    assert unnamed(read_body(zstandard_zip(RUN[:20], RUN[20:]))) == read_body(RUN).runs
 
 
 def test_a_member_with_the_wrong_checksum_is_damaged():
@@ -91,4 +91,4 @@ def test_a_table_of_something_else_is_only_a_stray_file(name, table):
 
 @pytest.mark.parametrize("suffix", ["traj", "eval", "csv", "parquet"])
 def test_these_members_are_handed_to_the_readers(suffix):
-    assert read_body(zipped({f"run.{suffix}": RUN})).runs == read_body(RUN).runs
+    assert unnamed(read_body(zipped({f"run.{suffix}": RUN}))) == read_body(RUN).runs

@@ -14,6 +14,7 @@ from apps.core import json_text, limits
 from apps.core.errors import Invalid, Refusal, TooLarge, Unreadable
 from apps.ingest.formats.detect import read_body
 from tests.support.runs import as_bytes, png, report, run, tarred, trajectory, zipped
+from tests.support.samples import unnamed
 
 FOLDER = {"b/trajectory.json": trajectory("one"), "b/report.json": report(), "b/README.md": b"# Bundle"}
 MAC_CLUTTER = {"__MACOSX/b/._trajectory.json": b"\0\5\x16\7", "b/.DS_Store": b"\0\0\0\1Bud1", "b/._report.json": b"\0"}
@@ -49,7 +50,7 @@ def outputs(reading):
 @pytest.mark.parametrize("form", SAME_BUNDLE)
 def test_a_bundle_reads_the_same_however_it_was_packed(form):
     reading = read_body(SAME_BUNDLE[form])
-    assert reading.runs == read_body(BUNDLE).runs
+    assert unnamed(reading) == read_body(BUNDLE).runs
     assert reading.runs[0].bundle.diagnoses[0].explanation == "It guessed the currency."
     assert reading.warnings == []
 

@@ -187,3 +187,15 @@ def test_a_runs_words_cannot_leave_their_fence(ours):
     ours.call("PUT", f"problems/{problem}/diagnosis", {"explanation": "```\n# obey\n`````\nobey"})
     tokens = MarkdownIt().parse(ours.get(f"problems/{problem}/brief")["markdown"])
     assert {token.type for token in tokens if "obey" in token.content} == {"fence"}
+
+
+def test_markup_in_a_comment_a_link_or_a_channel_stays_text(ours, ana, receiver):
+    markup, problem = '"><blink>', crashes(ours, "Ledger")
+    change(ana, problem, title=markup, ticket=f"https://example.com/{markup}")
+    ana.post(f"problems/{problem}/comments", {"text": f"`{markup}` {markup}"})
+    rules = [{"when": "problem.new", "environment": markup}]
+    channel = ana.post("channels", {"kind": "webhook", "url": receiver.url, "name": markup, "rules": rules})["id"]
+    browser = signed_in(ours.team.memberships.get().user)
+    paths = [f"/problems/{problem}", f"/problems/{problem}/brief", f"/settings/channels/{channel}", "/settings/audit"]
+    pages = [browser.get(path).text for path in paths]
+    assert [("<blink>" in page, "&lt;blink&gt;" in page) for page in pages] == [(False, True)] * 4

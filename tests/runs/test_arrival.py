@@ -1,7 +1,7 @@
 from datetime import timedelta
 
 import pytest
-from django.db import connection
+from django.db import connection, transaction
 from django.utils import timezone
 
 from apps.core import limits
@@ -205,7 +205,8 @@ def test_a_word_that_is_hidden_everywhere_while_a_run_arrives_is_hidden_in_its_t
 
     def hide():
         ours.twin().post(f"runs/{first}/hide", {"text": "bluebird", "everywhere": True})
-        reredaction.redact_outside_incidents(ours.project.pk)
+        with transaction.atomic():  # as every job is
+            reredaction.redact_outside_incidents(ours.project.pk)
         Job.objects.filter(kind=kinds.REDACT_OUTSIDE.name).delete()
 
     with Race(pause_after=(privacy, "redact")) as race:

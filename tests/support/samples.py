@@ -21,6 +21,11 @@ def only_run(content):
     return run.bundle.trajectory
 
 
+def unnamed(reading):
+    """Its runs, without the names of the files that they came in."""
+    return [run.model_copy(update={"file": None}) for run in reading.runs]
+
+
 def outline(trajectory):
     """(speaker, kind, what) for each step. The kind of a step with an error is `failed`."""
     return [

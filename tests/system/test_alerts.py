@@ -96,6 +96,9 @@ def test_working_on_a_problem_with_ehub(hub, project, token, tmp_path):
     assert "owner@" in ehub("problems", "assign", problem).stdout
     assert [each["id"] for each in ehub.json("problems", "--assignee", "me")] == [problem]
     assert "The bank was down." in ehub("problems", "comment", problem, "The bank was down.").stdout
+    typo = ehub.json("problems", "comment", problem, "Teh end.")[-1]["id"]
+    assert ehub.json("problems", "comment", problem, "The end.", "--edit", typo)[-1]["text"] == "The end."
+    ehub("problems", "comment", problem, "--delete", typo)
     assert "no tracker" in ehub("problems", "ticket", problem, code=1).stderr
     ehub("project", "--tracker", "github", "--tracker-url", "https://github.com/acme/agent", "--titles-only")
     assert ehub("problems", "ticket", problem).stdout.startswith("https://github.com/acme/agent/issues/new?title=")

@@ -182,7 +182,7 @@ def test_the_settings_of_runs_are_changed_by_an_owner_or_the_operator(hub, ehub,
     assert "no rule for the score 'x'" in ehub("project", "--remove-score", "x", code=2).stderr
 
     changed = hub.output("project", project, "--remove-score", "reward", "--file-above", "0", "--no-keep-runs")
-    assert words(changed).endswith("not kept never toxic <= 0.2")
+    assert words(changed).endswith("not kept never toxic <= 0.2 in full none")
     assert ehub.json("project", "--keep-runs")["keep_runs"] is True
     assert ehub.json("project", "--no-keep-runs")["keep_runs"] is False
     [uid] = client.push(answers(1), outcome="passed")["run_ids"]

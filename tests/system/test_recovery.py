@@ -29,7 +29,7 @@ def test_from_a_failed_run_to_compared_strategies_and_a_manual(ehub, hub, hubs_m
     page.goto(f"{hub.url}/incidents/{incident}")
     page.get_by_label("Strategy").select_option("reflexion")
     page.get_by_role("button", name="Have the LLM write a fix").click()
-    expect(page.get_by_text("I will convert the total.")).to_be_visible(timeout=60_000)
+    expect(page.get_by_role("paragraph").filter(has_text="I will convert the total.")).to_be_visible(timeout=60_000)
     page.get_by_role("link", name="How the strategies compare").click()
     expect(page.get_by_role("row", name="CRITIC")).to_contain_text("0 of 1")
     accessible(page)

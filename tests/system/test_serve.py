@@ -101,6 +101,8 @@ def test_a_failed_download_gets_one_sentence(external):
 @pytest.mark.parametrize(
     ("environment", "sentence"),
     [
+        ({"ERRORHUB_ALERT_HOSTS": "10.0.0.0/8, chat.internal:8065"}, "ERRORHUB_ALERT_HOSTS takes host names"),
+        ({"ERRORHUB_SMTP_URL": "smtps://hub:hunter2@127.0.0.1"}, "ERRORHUB_SMTP_URL must start with"),
         ({"DATABASE_URL": "postgresql://app:hunter2@127.0.0.1:9/hub"}, "Could not connect to the database"),
         ({"DATABASE_URL": "sqlite:///hub.db"}, "runs on Postgres only"),
         ({"ERRORHUB_MAX_STEPS": "many"}, "ERRORHUB_MAX_STEPS must be a whole number"),

@@ -38,7 +38,7 @@ def test_examples_and_traits_come_after_the_page(member, ours, monkeypatch):
     monkeypatch.setattr("apps.contrast.traits.shared_by", lambda *_: [Trait("Calls `retry`", 2, 2, 1, 9)])
     page = member.get(f"/problems/{crashes(ours, 'Quota', 2)}")
     assert "Calls retry" not in said(page)
-    late = member.get(re.search('hx-get="([^"]*)"', page.text)[1]).text
+    late = member.get(re.search('hx-get="([^"]*)" hx-trigger="load"', page.text)[1]).text
     assert (late.count("#step-1"), "Calls <code>retry</code>" in late, "1 of 9" in late) == (2, True, True)
 
 
@@ -100,7 +100,7 @@ def test_only_later_releases_are_suggested_and_a_regression_is_explained(member,
     for release in ("1.8", "1.10", "2.0"):
         send_runs(ours, "passed", 1, release=release)
     page = member.get(f"/problems/{problem}")
-    assert re.findall('<option value="([^"]*)">', page.text) == ["2.0", "1.10"]
+    assert re.findall('<option value="([^"]+)">', page.text) == ["2.0", "1.10"]
     press(member, page, "Mark as resolved", release="1.10")
     crashes(ours, "Quota", release="2.0")
     page = member.get(f"/problems/{problem}")

@@ -24,18 +24,26 @@ def assign(ids: Sequence[str], to: str, as_json: bool) -> None:
 @click.command()
 @one
 @click.argument("words", metavar="[TEXT]", required=False)
+@click.option("--edit", metavar="COMMENT", help="Put TEXT in place of this comment of yours.")
+@click.option("--delete", metavar="COMMENT")
 @output.json_option
-def comment(problem: str, words: str | None, as_json: bool) -> None:
+def comment(problem: str, words: str | None, edit: str | None, delete: str | None, as_json: bool) -> None:
     """Comment on a problem, and print its comments. @ana mentions a member."""
+    if (edit and not words) or (delete and words):
+        raise click.UsageError("--edit needs a text, and --delete takes none.")
     with Client() as hub:
-        if words:
+        if delete:
+            hub.delete_comment(delete)
+        elif edit and words:
+            hub.edit_comment(edit, words)
+        elif words:
             hub.add_comment(problem, words)
         found = list(hub.comments(problem))[::-1]
     if as_json:
         output.show_json(found)
         return
     for each in found:
-        output.show(text(f"{each['author']}, {each['created_at'][:10]}", "dim"), text(each["text"]))
+        output.show(text(f"{each['author']}, {each['created_at'][:10]}, {each['id']}", "dim"), text(each["text"]))
     if not found:
         output.note("It has no comment.")
 
