@@ -44,6 +44,8 @@ def is_allowed(name: str, address: str) -> bool:
 
 def require_allowed(name: str) -> None:
     """For a clear answer when a channel is made. A name that does not resolve yet is checked when it does."""
+    if not (settings.ALERT_PUBLIC or _is_listed(name) or [*_listed_networks()]):  # no answer could be allowed
+        raise Invalid(REFUSAL)
     try:
         found = [str(row[4][0]) for row in socket.getaddrinfo(name, None, type=socket.SOCK_STREAM)]
     except UnicodeError:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from pydantic import BaseModel, Field
 
 from apps.core import limits
+from apps.incidents import policies
 from apps.incidents.drafts import Strict
 from apps.retrieval.models import SavedSearch
 from apps.retrieval.query import syntax
@@ -46,6 +47,7 @@ def rewrite(saved: SavedSearch, change: Change) -> bool:
 
 
 def rewrite_all(team: Team, change: Change) -> None:
+    policies.lock_team_terms(team, shared=True)  # first, as whatever else locks these rows does
     for saved in team.searches.select_for_update().order_by("pk"):
         if rewrite(saved, change):
             saved.save()

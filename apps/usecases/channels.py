@@ -13,6 +13,7 @@ from apps.alerts.transports import mail
 from apps.alerts.triggers import DEFAULT_TOPICS
 from apps.core import limits, locks
 from apps.core.errors import Conflict, Forbidden, TooMany
+from apps.incidents import policies
 from apps.ingest import labels
 from apps.problems import wording
 from apps.teams import projects
@@ -125,6 +126,7 @@ def _lock(actor: Actor, channel: Channel) -> tuple[Channel, Project]:
     assert channel.project
     actor.require(Right.MANAGE_ALERTS, channel.project)
     project = projects.lock(channel.project, shared=True)
+    policies.lock_team_terms(actor.team, shared=True)  # before the row, as the job that redacts its name does
     if current := project.channels.select_for_update().filter(pk=channel.pk).first():
         return current, project
     raise Conflict("The channel was deleted a moment ago.")

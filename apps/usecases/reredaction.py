@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from apps.contrast import baselines
+from apps.core import locks
 from apps.core.errors import Conflict
 from apps.detection import training as detection
 from apps.detection import wording
@@ -139,6 +140,7 @@ def _rewrite_run(text: RunText, change: Change) -> bool:
 
 def redact_outside_incidents(project_id: int) -> None:
     """The rest of what the project's team wrote: its labels, its runs, and its layers on other teams' incidents."""
+    locks.lock("project", project_id, shared=True)  # hiding goes through the same tables, in another order
     project = Project.objects.filter(pk=project_id).first()
     if project is None:
         return

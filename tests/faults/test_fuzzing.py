@@ -7,7 +7,8 @@ from tests.support.runs import report, run
 
 def test_schemathesis_finds_no_server_error(postgres, tmp_path, pytestconfig):
     examples = "40" if pytestconfig.getoption("long") else "8"
-    with Hub(ERRORHUB_MAX_WAIT_SECONDS="1") as hub:
+    # So that no address that it makes up for a channel is looked up or dialled.
+    with Hub(ERRORHUB_MAX_WAIT_SECONDS="1", ERRORHUB_ALERT_PUBLIC="off") as hub:
         token = hub.output("token", "acme/runs")
         client = Client(hub.start().url, token)
         upload = client.push(run("a", "b", report=report(suggestions=["Ask."])))
@@ -28,5 +29,5 @@ def test_schemathesis_finds_no_server_error(postgres, tmp_path, pytestconfig):
         command += ["--checks", "not_a_server_error", "--phases", "fuzzing", "--max-examples", examples, "--seed", "1"]
         command += ["--exclude-method", "DELETE", "--suppress-health-check", "all", "--continue-on-failure"]
         done = subprocess.run(command, cwd=tmp_path, env=hub.environment, capture_output=True, text=True)
-        print(done.stdout[-6000:])
-        assert (done.returncode, "Traceback" in hub.log.read_text()) == (0, False)
+        assert done.returncode == 0, done.stdout.partition("= WARNINGS =")[0][-6000:]
+        assert "Traceback" not in hub.log.read_text()

@@ -1,11 +1,13 @@
 """Two requests change the same rows at once, each on a connection of its own."""
 
 import pytest
+from django.db import transaction
 
 from apps.api.base import Endpoint
 from apps.history import events
 from apps.incidents.models import Diagnosis
-from apps.usecases import locking, members
+from apps.ingest import labels
+from apps.usecases import locking, members, reredaction
 from apps.web import posts
 from tests.support.api import Api
 from tests.support.people import join, signed_in
@@ -104,3 +106,13 @@ def test_an_owner_who_was_just_removed_makes_no_invitation(ours):
         both.start(lambda: page.post("/settings/members", {"action": "invite", "role": "owner"}).status_code)
         members.remove(ours.actor, "olga@example.com")
     assert (both.results, ours.team.invitations.count()) == ([403], 0)
+
+
+def test_hiding_text_while_the_project_is_redacted_again_does_not_deadlock(ours):
+    incident = ours.upload(run("The heron and the bluejay."))
+    ours.post("searches", {"name": "Birds", "query": "heron bluejay"})
+    ours.post(f"incidents/{incident}/hide", {"text": "heron", "everywhere": True})
+    with Race(pause_after=(labels, "redact_again")) as race:
+        race.start(transaction.atomic(lambda: reredaction.redact_outside_incidents(ours.project.pk)))
+        race.then(lambda: ours.twin().post(f"incidents/{incident}/hide", {"text": "bluejay"}))
+    assert not {"heron", "bluejay"} & set(ours.listed("searches")[0]["query"].split())
