@@ -61,8 +61,8 @@ def of_alert(alert: Alert, *, in_full: bool = True) -> Notice | None:
 def of_problem(problem: Problem, *, in_full: bool) -> Notice:
     found = Details(problem)
     summary, rate = found.summary, found.rates.total.rate
-    often = counted(problem.occurrences, "failed run") + (f", {share(rate)} of all runs" if rate else "")
-    facts, data = {"How often": often}, {"occurrences": problem.occurrences, "rate": rate, "state": problem.state}
+    facts = {"How often": found.how_often}
+    data = {"occurrences": problem.occurrences, "rate": rate, "state": problem.state}
     data |= {"id": problem.uid, "first_release": summary.first_release, "last_release": summary.last_release}
     notice = Notice("", hub_url() + problem.get_absolute_url(), problem.title, facts, {"problem": data})
     return _with(notice, *_particulars(found)) if in_full else notice

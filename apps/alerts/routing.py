@@ -63,20 +63,15 @@ def wanted_by(channel: Channel, batch: Sequence[News]) -> list[News]:
 
 
 def _of_runs(event: Event, problem: Problem) -> News | None:
-    if problem.state == State.REGRESSED and event.action != triggers.OPENED:
-        news = News(event, Trigger.REGRESSED, {None, *_environments(problem)})
-    elif problem.state != State.OPEN or event.action == Trigger.REGRESSED:
-        return None
-    elif event.action == triggers.SPREAD:
-        news = News(event, Trigger.NEW)
-    elif _is_new(event, problem):
+    if event.action == triggers.SPREAD and problem.state in (State.OPEN, State.REGRESSED):
+        trigger = Trigger.NEW if problem.state == State.OPEN else Trigger.REGRESSED
+        return News(event, trigger, {environment_of(event)} - {None})
+    if problem.state == State.REGRESSED and event.action == Trigger.REGRESSED:
+        return News(event, Trigger.REGRESSED, {None, *_environments(problem)})
+    if problem.state == State.OPEN and event.action == triggers.OPENED and _is_new(event, problem):
         first = problem.recurrences.order_by("pk").values_list("pk", flat=True).first()
-        news = News(event, Trigger.NEW, {None, *_environments(problem)}, first)
-    else:
-        return None
-    if event.action != triggers.SPREAD:
-        return news
-    return News(event, news.type, {environment_of(event)} - {None})
+        return News(event, Trigger.NEW, {None, *_environments(problem)}, first)
+    return None
 
 
 def _is_new(event: Event, problem: Problem) -> bool:

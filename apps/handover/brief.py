@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 
 from apps.core.addresses import hub_url
-from apps.core.text import counted, one_line, readable, share
+from apps.core.text import counted, one_line, readable
 from apps.fixes.models import Fix
 from apps.incidents import storage, truncation
 from apps.incidents.shapes import Event
@@ -48,12 +48,11 @@ def _fenced(*lines: str) -> str:
 
 
 def _what(found: Details) -> Iterator[str]:
-    problem, summary, rate = found.problem, found.summary, found.rates.total.rate
+    problem, summary = found.problem, found.summary
     releases = [f"Releases: first in {summary.first_release}, last in {summary.last_release}"] * bool(summary.releases)
     tied = [f"Commoner with {tag.name} {tag.value}" for tag in found.tags if tag.is_tied and tag.name != "release"]
     yield _fenced(problem.title, *releases, *tied)
-    often = counted(problem.occurrences, "failed run") + (f", {share(rate)} of all runs" if rate else "")
-    yield f"It is {problem.state}, with {often}: {hub_url()}{problem.get_absolute_url()}"
+    yield f"It is {problem.state}, with {found.how_often}: {hub_url()}{problem.get_absolute_url()}"
 
 
 def _cause(found: Details) -> Iterator[str]:

@@ -11,6 +11,7 @@ from django.db.models import Count, QuerySet
 
 from apps.contrast import baselines, explaining, traits
 from apps.contrast.findings import Finding, Kind, Trait
+from apps.core.text import counted, share
 from apps.fixes.models import Fix
 from apps.incidents import storage
 from apps.incidents.drafts import State
@@ -67,6 +68,11 @@ class Details:
     @cached_property
     def rates(self) -> Rates:
         return Rates(self.problem.project, Selection(problem=self.problem.uid))
+
+    @property
+    def how_often(self) -> str:
+        rate = self.rates.total.rate
+        return counted(self.problem.occurrences, "failed run") + (f", {share(rate)} of all runs" if rate else "")
 
     @property
     def by_day(self) -> list[Rate]:

@@ -85,7 +85,7 @@ def _store_experiments(actor: Actor, fix: Fix, bundled: list[BundledExperiment])
         row = known or _store_experiment(actor, fix, experiment, key)
         if (withdrawal := experiment.withdrawn) and row.withdrawn_at is None and row.team_id == actor.team.pk:
             # One that has counted here is withdrawn as of now, so that a bundle cannot undo what it brought about.
-            fixes.store_withdrawal(actor, row, withdrawal, _no_later_than_now(None if known else withdrawal.at))
+            fixes.store_withdrawal(actor, row, withdrawal, no_later_than_now(None if known else withdrawal.at))
     if bundled:
         fixes.reassess(actor, Fix.objects.get(pk=fix.pk))  # a bundle may hold the same fix twice
 
@@ -93,11 +93,11 @@ def _store_experiments(actor: Actor, fix: Fix, bundled: list[BundledExperiment])
 def _store_experiment(actor: Actor, fix: Fix, bundled: BundledExperiment, key: str) -> Experiment:
     row = fixes.store_experiment(actor, fix, bundled, key, bundled.replicator, Visibility.HUB, bundled.attempt_number)
     if bundled.created_at:
-        row.created_at = _no_later_than_now(bundled.created_at)
+        row.created_at = no_later_than_now(bundled.created_at)
         row.save(update_fields=["created_at"])
     return row
 
 
-def _no_later_than_now(time: datetime | None) -> datetime:
+def no_later_than_now(time: datetime | None) -> datetime:
     """A wrong clock must not put an experiment after those that are yet to come."""
     return min(time, timezone.now()) if time else timezone.now()

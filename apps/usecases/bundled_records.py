@@ -1,7 +1,7 @@
 """Importing an export's notes, outcomes, problem and cases. Each is redacted as if it had been typed here."""
 
 from collections.abc import Callable
-from datetime import datetime, timedelta
+from datetime import timedelta
 from functools import partial
 
 from django.db import transaction
@@ -28,6 +28,7 @@ from apps.runs.shapes import Word
 from apps.teams.access import Actor
 from apps.teams.models import Visibility
 from apps.usecases import comments
+from apps.usecases.bundled_layers import no_later_than_now
 from apps.usecases.cases import create_case
 from apps.usecases.problems import change_problems, recount
 
@@ -70,10 +71,6 @@ def _author(actor: Actor, named: str | None) -> str:
     return f"{email} (imported)" if actor.team.memberships.filter(user__email=email).exists() else actor.name
 
 
-def _past(time: datetime | None) -> datetime:
-    return min(time or timezone.now(), timezone.now())
-
-
 def _store_note(actor: Actor, incident: Incident, note: BundledNote, asked: Visibility) -> None:
     privacy.redact_layers([draft := NoteDraft(text=note.text)], incident, actor)
     own = incident.notes.filter(team=actor.team)
@@ -86,7 +83,7 @@ def _store_note(actor: Actor, incident: Incident, note: BundledNote, asked: Visi
             visibility=visibility,
             text=draft.text,
         )
-        own.filter(pk=made.pk).update(created_at=_past(note.created_at))
+        own.filter(pk=made.pk).update(created_at=no_later_than_now(note.created_at))
 
 
 def _store_case(actor: Actor, incident: Incident, case: JsonObject) -> None:
@@ -136,7 +133,7 @@ def _triage(actor: Actor, problem: Problem, decision: Decision) -> Triage:
     return Triage(
         problem=problem,
         author=_author(actor, decision.author),
-        made_at=_past(decision.made_at),
+        made_at=no_later_than_now(decision.made_at),
         release=release,
         **terms,
     )
@@ -185,5 +182,6 @@ def _describe(actor: Actor, incident: Incident, bundled: BundledProblem) -> None
 
 def _store_comment(actor: Actor, incident: Incident, comment: Written) -> None:
     problem, draft = _imported(incident), NoteDraft(text=comment.text)
-    if problem and not problem.comments.filter(created_at=_past(comment.created_at)).exists():
-        comments.store_comment(actor, problem, draft, _author(actor, comment.author), _past(comment.created_at))
+    written_at = no_later_than_now(comment.created_at)
+    if problem and not problem.comments.filter(created_at=written_at).exists():
+        comments.store_comment(actor, problem, draft, _author(actor, comment.author), written_at)

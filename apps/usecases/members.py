@@ -87,15 +87,19 @@ def change_role(actor: Actor, email: str, role: Role) -> None:
 
 @transaction.atomic
 def remove(actor: Actor, email: str, also_revoke: Collection[str] = ()) -> User:
-    """Their personal tokens are revoked, so that joining again revives none. `also_revoke` names others by id."""
+    """`also_revoke` names, by id, tokens to revoke besides their personal ones."""
     membership = _lock_member(actor, email, None)
-    for token in tokens.personal(actor.team, membership.user) | tokens.unrevoked(actor.team).filter(
-        uid__in=also_revoke
-    ):
+    end_membership(actor, membership, also_revoke)
+    return membership.user
+
+
+def end_membership(actor: Actor, membership: Membership, also_revoke: Collection[str] = ()) -> None:
+    """Their personal tokens are revoked, so that joining again revives none."""
+    named = tokens.unrevoked(actor.team).filter(uid__in=also_revoke)
+    for token in tokens.personal(actor.team, membership.user) | named:
         revoke_token(actor, token)
     membership.delete()
     actor.record("member.removed", membership.user.email)
-    return membership.user
 
 
 def _lock_member(actor: Actor, email: str, new_role: Role | None) -> Membership:

@@ -4,11 +4,10 @@ from collections.abc import Collection
 
 from django.db import transaction
 
-from apps.teams import rights, tokens
+from apps.teams import rights
 from apps.teams.access import Actor
 from apps.teams.models import GroupMapping, Membership, Role, Team, User
-from apps.usecases.members import withdraw_links_of
-from apps.usecases.tokens import revoke_token
+from apps.usecases.members import end_membership, withdraw_links_of
 
 PROVIDER = "single sign-on"
 
@@ -42,8 +41,5 @@ def _change(membership: Membership, role: str | None) -> None:
         membership.role = role
         membership.save(update_fields=["role"])
         actor.record("member.changed", user.email, role=role)
-        return
-    for token in tokens.personal(actor.team, user):
-        revoke_token(actor, token)
-    membership.delete()
-    actor.record("member.removed", user.email)
+    else:
+        end_membership(actor, membership)

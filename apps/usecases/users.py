@@ -68,7 +68,7 @@ def holder_of(user_id: int, token: str) -> User | None:
 
 
 @transaction.atomic
-def reset_password(user_id: int, token: str, password: str) -> User:
+def reset_password(user_id: int, token: str, password: str) -> None:
     """It ends all their sessions."""
     User.objects.select_for_update().filter(pk=user_id).first()
     if (user := holder_of(user_id, token)) is None:
@@ -77,7 +77,6 @@ def reset_password(user_id: int, token: str, password: str) -> User:
     user.save(update_fields=["password"])
     for membership in user.memberships.all():
         Actor.of_member(membership).record("member.password_reset", user.email)
-    return user
 
 
 def _reset_link(user: User) -> str:

@@ -9,13 +9,14 @@ from pathlib import Path
 
 from errorhub_client.client import Client
 from errorhub_client.errors import HubError, Refused
+from errorhub_client.folders import PARTS
 from errorhub_client.replay.tape import steps_only
 from errorhub_client.shapes import JsonObject, Located
 
 STDIN = Path("-")
 # A table in a folder is seldom one of runs, so CSV and Parquet are sent only when they are named.
 RUN_SUFFIXES = {".json", ".jsonl", ".ndjson", ".traj", ".eval", ".zip", ".tar", ".tgz"}
-BUNDLE_PARTS = {f"{part}.json" for part in ("manifest", "trajectory", "report", "diagnoses", "fixes", "hub_records")}
+BUNDLE_PARTS = {f"{part}.json" for part in PARTS}
 CLINE_PARTS = {
     f"{part}.json" for part in ("ui_messages", "task_metadata", "context_history", "history_item", "settings")
 }

@@ -33,8 +33,9 @@ def export(target: Path, project: str | None, since: str | None, with_runs: bool
     It holds your team's private notes and comments, its outcomes, its problems' states and its regression cases.
     """
     with Client() as hub, output.progress() as progress:
-        project = project or hub.status()["project"]
-        is_own = project.partition("/")[0].lower() == hub.status()["project"].partition("/")[0]
+        own = hub.status()["project"]
+        project = project or own
+        is_own = project.partition("/")[0].lower() == own.partition("/")[0]
         if with_runs and not is_own:
             raise HubError("Runs never leave their team, so --runs needs one of your own team's projects.")
         ids = [incident["id"] for incident in hub.incidents(project=project, since=since)][::-1]
