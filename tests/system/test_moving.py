@@ -4,7 +4,7 @@ from agentdebug.hub import unpack_bundle
 
 from errorhub_client import Client
 from tests.support import exports
-from tests.support.hub import Ehub, Hub
+from tests.support.hub import Ehub, Hub, eventually
 from tests.support.runs import report, run, trajectory
 from tests.support.trials import CERTIFICATE, WORKS
 
@@ -50,7 +50,8 @@ def runs_of(hub):
 
 
 def unscored(hub):
-    """The detector trains in the background, and then scores unknown runs again."""
+    """Once the background work is done, which groups failed runs anew and scores unknown ones again."""
+    eventually(lambda: not hub.status()["pending_jobs"])
     return [run | {"probability": None, "reasons": []} for run in hub.runs()]
 
 
