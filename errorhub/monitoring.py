@@ -14,8 +14,9 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from apps.alerts.models import Delivery
+from apps.core import disk, replicas
 from apps.incidents.models import Incident
-from apps.ingest.models import OpenTrace, Piece
+from apps.ingest.models import OpenTrace, Piece, Shedding
 from apps.jobs import health
 from apps.jobs.models import Job, Lane
 from apps.llm.models import Usage
@@ -23,13 +24,15 @@ from apps.teams.models import Team, Traffic
 
 
 def healthz(request: HttpRequest) -> HttpResponse:
+    if (room := disk.room()) and room.is_full:
+        return JsonResponse({"code": "disk_full", "detail": room.trouble}, status=503)
     try:
         is_stuck = any(map(health.is_stuck, Lane))
     except (DatabaseError, InterfaceError):
         return JsonResponse({"code": "database", "detail": "The database does not answer."}, status=503)
     if is_stuck:
         return JsonResponse({"code": "queue", "detail": "Jobs are waiting, and no worker takes them."}, status=503)
-    return JsonResponse({"status": "ok"})
+    return JsonResponse({"status": "ok"} | ({"warning": room.trouble} if room and room.is_low else {}))
 
 
 def metrics(request: HttpRequest) -> HttpResponse:
@@ -58,12 +61,20 @@ class HubCollector(Collector):
         queued = Delivery.objects.filter(status=Delivery.Status.QUEUED)
         yield GaugeMetricFamily("errorhub_deliveries", "Alerts and mail that have yet to be sent.", queued.count())
 
+        if room := disk.room():
+            yield GaugeMetricFamily("errorhub_disk_free_bytes", "Under the embedded Postgres.", room.free)
+        names = ("replica", {name: name.split()[-1] for name in settings.REPLICAS})
+        current = ((name, replicas.is_current(name)) for name in settings.REPLICAS)
+        yield _metric("replica_current", "It answers, and has what was just committed.", names, current)
+
         teams = ("team", dict(Team.objects.values_list("pk", "slug")))
         yield _metric("incidents", "Stored.", teams, Incident.objects.values_list("team").annotate(Count("pk")))
         held = Piece.objects.filter(state="held").values_list("team").annotate(Count("pk"))
         yield _metric("held_runs", "Could not be processed.", teams, held)
         traces = OpenTrace.objects.filter(closed_at=None).values_list("project__team").annotate(Count("pk"))
         yield _metric("open_traces", "Still arriving over OTLP.", teams, traces)
+        shed = Shedding.objects.values_list("team_id", "runs")
+        yield _metric("shed_runs", "Counted without their steps, under overload.", teams, shed, CounterMetricFamily)
         requests = Traffic.objects.values_list("team_id", "total")
         yield _metric("requests", "With a token or a session.", teams, requests, CounterMetricFamily)
         tokens = Usage.objects.values_list("team").annotate(n=Sum(F("prompt_tokens") + F("completion_tokens")))

@@ -26,6 +26,7 @@ if 0 < len(SECRET_KEY) < 32:
 FORMER_KEYS: list[str] = []  # the oldest first; read from the database when it is opened
 
 EMBEDDING_MODEL, NAME_TRANSFORMER, RECOGNIZERS = env.EMBEDDING_MODEL, env.NAME_TRANSFORMER, env.RECOGNIZERS
+EMBEDDING_BACKEND = env.EMBEDDING_BACKEND
 
 LLM_MODEL, LLM_API_BASE, LLM_API_KEY = env.LLM_MODEL, env.LLM_API_BASE, env.LLM_API_KEY
 LLM_CONTEXT_TOKENS = env.LLM_CONTEXT_TOKENS
@@ -37,7 +38,7 @@ LLM_REASONING_EFFORT = env.LLM_REASONING_EFFORT or ""
 LLM_TIMEOUT_SECONDS, LLM_MONTHLY_TOKENS, LLM_WORKERS = env.LLM_TIMEOUT_SECONDS, env.LLM_MONTHLY_TOKENS, env.LLM_WORKERS
 LLM_TITLES = env.LLM_TITLES == "on"
 
-INDUCE_EVERY_DAYS = env.INDUCE_EVERY_DAYS
+INDUCE_EVERY_DAYS, RUN_MONTHS = env.INDUCE_EVERY_DAYS, env.RUN_MONTHS
 WEB_PROCESSES, WEB_THREADS, WORKERS = env.WEB_PROCESSES, env.WEB_THREADS, env.WORKERS
 
 # The address that users type, when it is not this machine's loopback.
@@ -87,14 +88,24 @@ for _entry in ALERT_HOSTS:
     except ValueError:
         raise SetupError(f"ERRORHUB_ALERT_HOSTS takes host names and networks with no port, not {_entry!r}.") from None
 
+
+def _database(url: str, variable: str) -> dict[str, Any]:
+    if not url.startswith(("postgres://", "postgresql://")):
+        raise SetupError(f"{variable} must start with postgresql://, because the hub runs on Postgres only.")
+    try:
+        parsed = dj_database_url.parse(url)
+    except ValueError:
+        raise SetupError(f"{variable} is not a valid URL; percent-encode special characters in its password.") from None
+    return {**parsed, "CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}
+
+
 DATABASE_URL = os.environ.get("DATABASE_URL", "").strip()
-if DATABASE_URL and not DATABASE_URL.startswith(("postgres://", "postgresql://")):
-    raise SetupError("DATABASE_URL must start with postgresql://, because the hub runs on Postgres only.")
-try:
-    _database = dj_database_url.parse(DATABASE_URL or EmbeddedPostgres(DATA_DIR, DOWNLOADS_DIR).url)
-except ValueError:
-    raise SetupError("DATABASE_URL is not a valid URL; percent-encode special characters in its password.") from None
-DATABASES = {"default": {**_database, "CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}}
+DATABASES = {"default": _database(DATABASE_URL or EmbeddedPostgres(DATA_DIR, DOWNLOADS_DIR).url, "DATABASE_URL")}
+for _number, _url in enumerate(env.REPLICA_URLS.split(), 1):
+    _replica = DATABASES[f"replica {_number}"] = _database(_url, "ERRORHUB_REPLICA_URLS")
+    _replica["OPTIONS"] = {"connect_timeout": 2, "tcp_user_timeout": 5000} | _replica.get("OPTIONS", {})
+REPLICAS = list(DATABASES)[1:]
+DATABASE_ROUTERS = ["apps.core.replicas.Router"] if REPLICAS else []
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 # In the database, so that sign-in throttling holds across processes.
@@ -147,6 +158,7 @@ MIDDLEWARE = [
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "apps.core.middleware.access_log",
     "apps.core.middleware.known_host",
+    "apps.core.middleware.whole_form",
     "csp.middleware.CSPMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -305,6 +317,7 @@ LOGGING = {
         "django": {"handlers": [], "level": "ERROR"},
         "django-q": {"handlers": ["stderr"], "level": "WARNING", "propagate": False},
         "gunicorn.error": {"handlers": ["stderr"], "level": "WARNING", "propagate": False},
+        "uvicorn.error": {"handlers": ["stderr"], "level": "ERROR", "propagate": False},
         "gunicorn.access": {"handlers": [], "propagate": False},
     },
 }

@@ -7,6 +7,7 @@ from django.test import Client
 
 from apps.core import model_files
 from apps.llm import provider
+from apps.retrieval.inference import backends
 from errorhub.runtime.postgres import EmbeddedPostgres
 from tests.support.api import Api
 from tests.support.database import end_other_connections
@@ -35,6 +36,7 @@ def pytest_ignore_collect(collection_path, config):
 @pytest.fixture(scope="session", autouse=True)
 def models():
     model_files.fetch(settings.EMBEDDING_MODEL)
+    backends.export(settings.EMBEDDING_MODEL)
     model_files.fetch(settings.NAME_TRANSFORMER)
 
 

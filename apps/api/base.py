@@ -2,6 +2,7 @@
 
 import functools
 import re
+import threading
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar, cast
 
@@ -34,6 +35,8 @@ Row = TypeVar("Row", bound=Model)
 
 PAGING = ("cursor", "limit")
 BAD_CURSOR = "The cursor is not one that this list gave out."
+
+_serializers = threading.local()
 
 
 class NewestFirst(CursorPagination):
@@ -160,9 +163,22 @@ def operation(
                 return value
             if is_whole and isinstance(value, dict):
                 value |= self.part_of(value["results"], page_size)
-            data = serializer and serializer(value, many=many, context={"request": request}).data
+            data = serializer and _written(value, serializer, many, request)
             return self.get_paginated_response(data) if many else Response(data, status)
 
         return extend_schema(parameters=parameters + paging, **schema)(respond)
 
     return decorate
+
+
+def _written(value: object, kind: Any, many: bool, request: Request) -> Any:
+    """Each thread keeps its serializers, since setting up their fields takes longer than writing a reply."""
+    kept: dict[Any, Any] = vars(_serializers)
+    if (kind, many) not in kept:
+        kept[kind, many] = kind(many=many, context={})
+    serializer = kept[kind, many]
+    serializer.context["request"] = request
+    try:
+        return serializer.to_representation(value)
+    finally:
+        serializer.context.clear()

@@ -10,6 +10,7 @@ from django.views.decorators.csrf import csrf_exempt
 from rest_framework.exceptions import APIException, AuthenticationFailed, MethodNotAllowed
 from rest_framework.response import Response
 
+from apps.core import disk
 from apps.core.errors import Refusal
 from apps.redaction.errors import RedactionFailed
 
@@ -26,8 +27,9 @@ def handle(error: Exception, context: dict[str, Any]) -> Response | None:
             logger.error("%s", error)
             return _reply(503, "redaction_failed", "The text could not be redacted, so nothing was stored; try again.")
         case OperationalError() | InterfaceError():
-            logger.warning("The database does not answer.")
-            return _reply(503, "database", "The database does not answer; try again.", {"Retry-After": "2"})
+            refusal = disk.refusal_for(error)
+            logger.warning("%s", refusal)
+            return handle(refusal, context)
         case AuthenticationFailed():
             return _reply(401, "unauthorized", str(error.detail), {"WWW-Authenticate": "Bearer"})
         case MethodNotAllowed():

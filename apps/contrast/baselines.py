@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from apps.contrast import baseline
 from apps.contrast.models import StoredBaseline
-from apps.core import locks
+from apps.core import locks, prepared
 from apps.jobs.kinds import BUILD_BASELINE
 from apps.runs import texts
 from apps.runs.models import UNDECIDED, RunText
@@ -27,9 +27,13 @@ FULL_BASELINE_LASTS = timedelta(hours=6)
 
 
 def of_project(project_id: int) -> baseline.Baseline:
-    current = StoredBaseline.objects.filter(project=project_id, version=baseline.VERSION)
-    built_at = current.values_list("built_at", flat=True).first()
-    return _load(project_id, built_at) if built_at else baseline.EMPTY
+    row = _current.first(project_id)
+    return _load(project_id, row.built_at) if row else baseline.EMPTY
+
+
+@prepared.query
+def _current(project_id: int) -> QuerySet[StoredBaseline]:
+    return StoredBaseline.objects.filter(project=project_id, version=baseline.VERSION).defer("stored")
 
 
 @functools.lru_cache(maxsize=16)
@@ -46,13 +50,13 @@ def queue(team_id: int, project_id: int) -> None:
 
 def queue_if_stale(project: Project) -> None:
     """Outcomes have it built along with the detector. This is for traffic that has none, and for a new version."""
-    row = StoredBaseline.objects.filter(project=project, version=baseline.VERSION).defer("stored").first()
+    row = _current.first(project.pk)
     if row is None:
-        is_stale = _unknown(project).exists() or _passed(project).exists()
+        is_stale = bool(_unknown_after(project, 0) or _any_passed(project))
     else:
         is_young = row.passed < ENOUGH_PASSED
         is_old = row.built_at < timezone.now() - FULL_BASELINE_LASTS
-        is_stale = (is_young or is_old) and _unknown(project).filter(pk__gt=row.newest_run).exists()
+        is_stale = (is_young or is_old) and bool(_unknown_after(project, row.newest_run))
     if is_stale:
         BUILD_BASELINE.debounce(project.team_id, project.pk, DEBOUNCE_SECONDS)
 
@@ -77,7 +81,7 @@ def rebuild(project: Project) -> tuple[datetime | None, int]:
 
 
 def _newest(project: Project) -> QuerySet[RunText, int]:
-    return project.run_texts.order_by("-pk").values_list("pk", flat=True)
+    return RunText.objects.filter(project=project).order_by("-pk").values_list("pk", flat=True)
 
 
 def _passed(project: Project) -> QuerySet[RunText, int]:
@@ -86,6 +90,16 @@ def _passed(project: Project) -> QuerySet[RunText, int]:
 
 def _unknown(project: Project) -> QuerySet[RunText, int]:
     return _newest(project).filter(UNDECIDED, size__gt=0, probability__lt=0.5)
+
+
+@prepared.query
+def _any_passed(project: Project) -> QuerySet[RunText, int]:
+    return _passed(project)[:1]
+
+
+@prepared.query
+def _unknown_after(project: Project, run: int) -> QuerySet[RunText, int]:
+    return _unknown(project).filter(pk__gt=run)[:1]
 
 
 def _examples(run_ids: list[int]) -> Iterator[baseline.Example]:

@@ -44,7 +44,7 @@ def findings(run: Outline, stated: Json, baseline: Baseline) -> Iterator[Finding
     expected = Expected(stated)
     if expected.has_calls:
         yield from islice(_calls(run, expected.calls, baseline), 3)
-    said = _compact(" ".join(reply.text for reply in run.replies))
+    said = _compact(" ".join(reply.text for reply in run.replies)) if expected.facts else ""
     if fact := next((fact for fact in expected.facts if _compact(fact) not in said), None):
         yield faults.left_unsaid(run, 0.4, f"It never stated {quote(fact)}, which was expected.")
     if expected.references:

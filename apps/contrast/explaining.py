@@ -2,8 +2,11 @@
 
 import functools
 
+from django.db.models import QuerySet
+
 from apps.contrast import baseline, baselines, causes
 from apps.contrast.findings import BrokenCheck, Explanation, FailedRun, ReadRun
+from apps.core import prepared
 from apps.detection import checks
 from apps.incidents.models import Incident
 from apps.incidents.shapes import Trajectory
@@ -33,14 +36,24 @@ def alone(trajectory: Trajectory) -> Explanation:
 
 def remarks_of(incident: Incident) -> Remarks:
     """Of its latest failed run."""
-    text = RunText.objects.filter(run__incident=incident, outcome=Outcome.FAILED).only("remarks").order_by("pk").last()
+    text = _latest_failed.first(incident)
     return texts.remarks_of(text) if text else Remarks()
+
+
+@prepared.query
+def _latest_failed(incident: Incident) -> QuerySet[RunText]:
+    return RunText.objects.filter(run__incident=incident, outcome=Outcome.FAILED).only("remarks").order_by("-pk")[:1]
+
+
+@prepared.query
+def _text_of(project: Project, run: int) -> QuerySet[RunText]:
+    return RunText.objects.filter(project=project, pk=run).select_related("run__incident")
 
 
 def reader(project: Project) -> ReadRun:
     @functools.cache
     def read(run_id: int) -> Trajectory | None:
-        text = project.run_texts.filter(pk=run_id).select_related("run__incident").first()
+        text = _text_of.first(project, run_id)
         contents = text and texts.contents_of(text.run, text)
         return contents.trajectory if contents else None
 

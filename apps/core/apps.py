@@ -1,6 +1,9 @@
 from django.apps import AppConfig
+from django.db.backends.signals import connection_created
 from django.urls import register_converter
 from django.urls.converters import StringConverter
+
+from apps.core import pooling
 
 
 class KeyConverter(StringConverter):
@@ -14,3 +17,4 @@ class CoreConfig(AppConfig):
 
     def ready(self) -> None:
         register_converter(KeyConverter, "key")
+        connection_created.connect(pooling.notice)

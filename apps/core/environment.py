@@ -31,7 +31,9 @@ class Environment(Variables):
     DATA_DIR: FullPath | None = None
     DOWNLOADS_DIR: FullPath | None = None
     SECRET_KEY: str = ""
+    REPLICA_URLS: str = ""
     EMBEDDING_MODEL: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+    EMBEDDING_BACKEND: Annotated[Literal["auto", "onnx", "torch"], BeforeValidator(str.lower)] = "auto"
     NAME_TRANSFORMER: str = "dslim/bert-base-NER"
     RECOGNIZERS: FullPath | None = None
     LLM_MODEL: str = ""
@@ -46,7 +48,8 @@ class Environment(Variables):
     LLM_WORKERS: PositiveInt = 1
     LLM_TITLES: Annotated[Literal["on", "off"], BeforeValidator(str.lower)] = "on"
     INDUCE_EVERY_DAYS: PositiveInt = 7
-    WEB_PROCESSES: PositiveInt = 1
+    RUN_MONTHS: PositiveInt | None = None
+    WEB_PROCESSES: PositiveInt = 2
     WEB_THREADS: PositiveInt = 16
     WORKERS: PositiveInt = 2
     JOB_TIMEOUT_SECONDS: PositiveInt = 600

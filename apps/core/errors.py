@@ -22,6 +22,11 @@ class Forbidden(Refusal):
     code = "forbidden"
 
 
+class TimedOut(Refusal):
+    status = 408
+    code = "timeout"
+
+
 class Conflict(Refusal):
     status = 409
     code = "conflict"
@@ -51,6 +56,26 @@ class TooMany(Refusal):
     def __init__(self, detail: str, retry_after_seconds: int) -> None:
         super().__init__(detail)
         self.headers = {"Retry-After": str(retry_after_seconds)}
+
+
+class NoDatabase(Refusal):
+    status = 503
+    code = "database"
+    headers = {"Retry-After": "2"}
+
+    def __init__(self) -> None:
+        super().__init__("The database does not answer; try again.")
+
+
+class DiskFull(Refusal):
+    """503, because exporters and clients try again after that, and drop their runs after 507."""
+
+    status = 503
+    code = "disk_full"
+    headers = {"Retry-After": "60"}
+
+    def __init__(self) -> None:
+        super().__init__("The hub's disk is full, so nothing was stored. Tell its operator, and try again later.")
 
 
 class SetupError(Exception):

@@ -11,6 +11,8 @@ from apps.core.errors import TooLarge, Unreadable
 from apps.core.types import Json
 
 UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+ESCAPED_UNSTORABLE = re.compile(r"\\u(?:0000|[dD][89a-fA-F])")
+CONTAINERS = (dict, list)
 BETWEEN_DOCUMENTS = re.compile(r"[\s\ufeff]*")  # files joined with `cat` keep their byte order marks
 WHOLE_LINE = re.compile(r"\ufeff?(?:\{.*\}|\[.*\])\s*")
 OPENS_CONTAINER = re.compile(r"\s*[\[{]")
@@ -18,8 +20,15 @@ NOT_UNICODE = "A file is not valid Unicode, so it was read as Windows-1252. If i
 
 Warn = Callable[[str], None] | None
 
+
+def _number(written: str) -> float | str:
+    """What Postgres cannot store becomes the text "NaN", "Infinity" or "-Infinity"."""
+    number = float(written)
+    return number if math.isfinite(number) else json.dumps(number)
+
+
 # Not strict: a line break or a tab typed into a string has only one meaning.
-_decoder = json.JSONDecoder(strict=False)
+_decoder = json.JSONDecoder(strict=False, parse_float=_number, parse_constant=_number)
 
 
 def decode(data: bytes, name: str, warn: Warn = None) -> str:
@@ -60,7 +69,8 @@ def embedded(value: Json) -> Json:
     if not isinstance(value, str) or not OPENS_CONTAINER.match(value):
         return value
     try:
-        return _mend(_decoder.decode(value), limits.MAX_NESTING // 2)  # the rest is left for what it is stored in
+        # The rest of the nesting is left for what it is stored in.
+        return _storable(_decoder.decode(value), value, limits.MAX_NESTING // 2)
     except (ValueError, RecursionError):
         return value
 
@@ -88,7 +98,7 @@ def _documents(text: str, name: str, first_line: int = 1) -> Iterator[tuple[int,
         line, counted = line + text.count("\n", counted, offset), offset
         try:
             value, offset = _decoder.raw_decode(text, offset)
-            value = _mend(value, limits.MAX_NESTING)
+            value = _storable(value, text[counted:offset], limits.MAX_NESTING)
         except json.JSONDecodeError as error:
             cause = error.msg.removesuffix(" at").removesuffix(" starting").lower()
             place = f"line {first_line + error.lineno - 1}, column {error.colno}"
@@ -111,7 +121,7 @@ def parse(data: bytes, name: str, warn: Warn = None) -> Json:
 
 def mend_text(text: str) -> str:
     """Postgres refuses NUL and half an emoji. Halves that belong together are joined."""
-    if not UNSTORABLE.search(text):
+    if not _is_unstorable(text):
         return text
     return text.replace("\0", "␀").encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
@@ -121,21 +131,32 @@ def _skip(text: str, offset: int) -> int:
     return gap.end() if gap else offset
 
 
-def _mend(value: Json, levels_left: int) -> Json:
+def _is_unstorable(text: str) -> bool:
+    return "\0" in text or (not text.isascii() and bool(UNSTORABLE.search(text)))
+
+
+def _storable(value: Json, written: str, levels: int) -> Json:
+    """Its text tells whether anything needs mending, in a fraction of the time of a walk."""
+    level = [value] if written.count("{") + written.count("[") > levels and isinstance(value, CONTAINERS) else []
+    for _ in range(levels if level else 0):
+        items = (item for holder in level for item in (holder.values() if type(holder) is dict else holder))
+        level = [item for item in items if type(item) in CONTAINERS]
+    if level:
+        raise RecursionError
+    return _mend(value) if ESCAPED_UNSTORABLE.search(written) or _is_unstorable(written) else value
+
+
+def _mend(value: Json) -> Json:
     if isinstance(value, str):
         return mend_text(value)
-    if isinstance(value, float) and not math.isfinite(value):
-        return json.dumps(value)  # "NaN", "Infinity" or "-Infinity", as text
-    if not isinstance(value, list | dict):
-        return value
-    if not levels_left:
-        raise RecursionError
     if isinstance(value, list):
-        return [_mend(item, levels_left - 1) for item in value]
+        return [*map(_mend, value)]
+    if not isinstance(value, dict):
+        return value
     mended = {}
     for number, (key, item) in enumerate(value.items()):
         new_key = mend_text(key)
         if new_key is not key and (new_key in value or new_key in mended):
             new_key = f"{new_key} ({number})"
-        mended[new_key] = _mend(item, levels_left - 1)
+        mended[new_key] = _mend(item)
     return mended

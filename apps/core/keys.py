@@ -11,13 +11,15 @@ import secrets
 import zlib
 from contextlib import suppress
 
+import zstandard
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from django.conf import settings
 
 from apps.core.errors import SetupError
 
-SEAL_FORMAT = b"\x01"
+# The first byte of what is sealed says how it was compressed.
+ZLIB, ZSTANDARD = b"\x01", b"\x02"
 NONCE_BYTES = 12
 
 
@@ -47,14 +49,15 @@ def keyed_digest(data: bytes, *purpose: str | int) -> str:
 def seal(data: bytes) -> bytes:
     nonce = os.urandom(NONCE_BYTES)
     cipher = AESGCM(_derive(settings.SECRET_KEY, "seal"))
-    return SEAL_FORMAT + nonce + cipher.encrypt(nonce, zlib.compress(data, 1), SEAL_FORMAT)
+    return ZSTANDARD + nonce + cipher.encrypt(nonce, zstandard.compress(data, 1), ZSTANDARD)
 
 
 def unseal(sealed: bytes | memoryview) -> bytes:
     form, nonce, body = sealed[:1], sealed[1 : 1 + NONCE_BYTES], sealed[1 + NONCE_BYTES :]
     for master in (settings.SECRET_KEY, *settings.FORMER_KEYS):  # a process that missed a rotation seals with those
         with suppress(InvalidTag):
-            return zlib.decompress(AESGCM(_derive(master, "seal")).decrypt(nonce, body, form))
+            packed = AESGCM(_derive(master, "seal")).decrypt(nonce, body, form)
+            return zlib.decompress(packed) if form == ZLIB else zstandard.decompress(packed)
     raise SetupError("Sealed data cannot be opened: it is damaged, or the hub's key has changed.")
 
 

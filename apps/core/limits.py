@@ -15,6 +15,15 @@ class Limits(Variables):
     # The same bound after decompression, shared by all the members of an archive.
     MAX_INFLATED_MB: PositiveInt = 128
 
+    # A client has this long for a request's head, and for any pause in its body or in reading the reply.
+    REQUEST_SECONDS: PositiveInt = 30
+
+    # A body that falls behind this by more than that time is refused. It is less than a telephone line carries.
+    MIN_BODY_KB_PER_SECOND: PositiveInt = 4
+
+    # Below this the hub takes no new runs, so that Postgres has room to finish those that wait, and to delete.
+    MIN_FREE_MB: PositiveInt = 512
+
     # A bundle has four files, so this admits a folder of some two thousand. It also bounds the runs in one upload.
     MAX_ARCHIVE_MEMBERS: PositiveInt = 10_000
 

@@ -8,9 +8,8 @@ from pythonjsonlogger import json
 
 from apps.core.errors import SetupError
 
-# Django and gunicorn put the request's path, host or first line after these.
+# Django puts the request's path or host in these.
 QUOTING_LOGGERS = ("django.request", "django.security")
-QUOTING_MESSAGES = ("Invalid request", "Error handling request")
 
 JSON_FIELDS = ("time", "level", "logger", "process", "message", "traceback")
 
@@ -33,7 +32,7 @@ def describe(error: BaseException) -> str:
 class PrivateFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         record = logging.makeLogRecord({**record.__dict__, "exc_text": None})
-        if record.name.startswith(QUOTING_LOGGERS) or str(record.msg).startswith(QUOTING_MESSAGES):
+        if record.name.startswith(QUOTING_LOGGERS):
             record.msg, record.args = "A request failed or was refused.", ()
         return super().format(record)
 

@@ -6,7 +6,11 @@ from typing import TypeAlias
 from django.core.exceptions import DisallowedHost
 from django.http import HttpRequest, HttpResponse, JsonResponse
 
+from apps.core import bodies
+
 Handler: TypeAlias = Callable[[HttpRequest], HttpResponse]
+
+READ_THEIR_OWN = ("/api/", "/otlp/", "/hf/")
 
 logger = logging.getLogger("apps.access")
 
@@ -39,6 +43,18 @@ def known_host(get_response: Handler) -> Handler:
         except DisallowedHost:
             detail = "The hub does not answer under this host name; its operator sets the name in ERRORHUB_URL."
             return JsonResponse({"code": "unknown_host", "detail": detail}, status=400)
+        return get_response(request)
+
+    return middleware
+
+
+def whole_form(get_response: Handler) -> Handler:
+    """A form whose body the web server refused must not pass for an empty one. Other routes ask for their bodies."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        refusal = request.META.get(bodies.REFUSAL)
+        if refusal and not request.path.startswith(READ_THEIR_OWN):
+            return HttpResponse(refusal.detail, "text/plain; charset=utf-8", refusal.status, headers=refusal.headers)
         return get_response(request)
 
     return middleware

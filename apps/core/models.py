@@ -25,3 +25,10 @@ class Installation(models.Model):
             )
         former = installation.sealed_former_keys
         settings.FORMER_KEYS = json.loads(keys.unseal(former)) if former else []
+
+
+class Stamp(models.Model):
+    """When the primary last wrote here. A replica that shows as much has all that was committed before."""
+
+    slot = models.SmallIntegerField(primary_key=True)
+    written_at = models.DateTimeField()

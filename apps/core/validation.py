@@ -3,10 +3,11 @@
 from typing import TypeVar
 from urllib.parse import quote
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, BeforeValidator, ValidationError
 from pydantic_core import ErrorDetails
 
-from apps.core.errors import Invalid
+from apps.core import limits
+from apps.core.errors import Invalid, TooLarge
 from apps.core.types import Json
 
 Shape = TypeVar("Shape", bound=BaseModel)
@@ -55,3 +56,13 @@ def not_empty(text: str) -> str:
     if not text:
         raise ValueError("must not be empty")
     return text
+
+
+def short(text: Json) -> Json:
+    """Past a limit, a text is refused as too large, and before any other rule reads it."""
+    if isinstance(text, str) and len(text) > limits.MAX_TEXT_KB * 1024:
+        raise TooLarge(f"The text is longer than the limit of {limits.MAX_TEXT_KB} KB.")
+    return text
+
+
+ShortText = BeforeValidator(short)

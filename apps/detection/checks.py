@@ -1,5 +1,8 @@
 """Holding a run to its project's checks."""
 
+from django.db.models import QuerySet
+
+from apps.core import prepared
 from apps.core.text import counted
 from apps.detection.checked_run import CheckedRun
 from apps.detection.models import Check
@@ -33,5 +36,6 @@ def may_break(project: Project, unredacted: Trajectory) -> bool:
     return any(rule.breach(run) or (rule.seeks_placeholders and rule.applies_to(run)) for rule in rules)
 
 
-def _active(project: Project) -> list[Check]:
-    return list(project.checks.filter(is_on=True).order_by("pk"))
+@prepared.query
+def _active(project: Project) -> QuerySet[Check]:
+    return Check.objects.filter(project=project, is_on=True).order_by("pk")

@@ -4,11 +4,10 @@ import functools
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
-from django.db import connection
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
-from apps.core import locks
+from apps.core import locks, prepared
 from apps.detection import detector
 from apps.detection.models import Detector
 from apps.incidents.shapes import Trajectory
@@ -28,16 +27,20 @@ EAGER_OUTCOMES = 300
 
 COUNT = f"""
     INSERT INTO {Detector._meta.db_table} AS d (project_id, has_passes, version, outcomes, outcomes_at_training)
-    VALUES (%s, %s, 0, 1, 0) ON CONFLICT (project_id)
+    VALUES ($1, $2, 0, 1, 0) ON CONFLICT (project_id)
     DO UPDATE SET outcomes = d.outcomes + 1, has_passes = d.has_passes OR excluded.has_passes
     RETURNING has_passes, outcomes, outcomes_at_training
 """
 
 
 def model_of(project: Project) -> detector.Model:
-    current = Detector.objects.filter(project=project, version=detector.VERSION)
-    trained_at = current.values_list("trained_at", flat=True).first()
+    trained_at = _trained_at.first(project)
     return _load(project.pk, trained_at) if trained_at else detector.UNTRAINED
+
+
+@prepared.query
+def _trained_at(project: Project) -> QuerySet[Detector, datetime | None]:
+    return Detector.objects.filter(project=project, version=detector.VERSION).values_list("trained_at", flat=True)
 
 
 @functools.lru_cache(maxsize=16)
@@ -47,9 +50,7 @@ def _load(project_id: int, trained_at: datetime) -> detector.Model:
 
 
 def count_outcome(project: Project, outcome: str) -> None:
-    with connection.cursor() as cursor:
-        cursor.execute(COUNT, [project.pk, outcome == Outcome.PASSED])
-        has_passes, outcomes, known = cursor.fetchone()
+    [(has_passes, outcomes, known)] = prepared.execute(COUNT, project.pk, outcome == Outcome.PASSED)
     if has_passes and (outcomes <= EAGER_OUTCOMES or 10 * outcomes >= 11 * known):
         TRAIN_DETECTOR.debounce(project.team_id, project.pk, DEBOUNCE_SECONDS)
 

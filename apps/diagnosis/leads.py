@@ -2,13 +2,15 @@
 
 import functools
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import numpy as np
-from django.db.models import F, Q
+from django.db.models import F, Q, QuerySet
+from django.utils import timezone
 
 from apps.contrast import baselines, explaining
 from apps.contrast.findings import Explanation, Finding
+from apps.core import prepared
 from apps.core.errors import TooLarge
 from apps.core.text import counted
 from apps.core.types import Json
@@ -18,6 +20,7 @@ from apps.diagnosis.models import Locator
 from apps.incidents.drafts import Evidence
 from apps.incidents.models import Incident
 from apps.incidents.shapes import Trajectory
+from apps.jobs.kinds import TRAIN_LOCATOR
 from apps.runs.models import Run
 from apps.runs.shapes import Remarks
 from apps.teams.access import Actor
@@ -25,6 +28,9 @@ from apps.teams.models import Project, Team
 
 DEFAULT_SUSPECTS = 3
 CACHED_MODELS = 64
+
+# However often other teams confirm what they share, a team's model is trained for that no more often than this.
+SHARED_CASES_WAIT = timedelta(minutes=10)
 
 
 @dataclass(frozen=True)
@@ -106,10 +112,18 @@ def draws_on_runs(located: Located, trajectory: Trajectory) -> bool:
 
 
 def locate(team: Team, trajectory: Trajectory, explanation: Explanation, k: int = DEFAULT_SUSPECTS) -> Located:
-    usable = Locator.objects.filter(Q(team=team) | Q(team=None), version=features.VERSION)
-    row = usable.order_by(F("team").asc(nulls_last=True)).only("team", "trained_at").first()
+    row, shared = [*_usable(team), None, None][:2]
+    if row and shared and row.trained_at < min(shared.trained_at, timezone.now() - SHARED_CASES_WAIT):
+        TRAIN_LOCATOR.debounce(team.pk, team.pk, 0)
     model = _model(row.pk, row.trained_at) if row else learning.Model()
     return with_model(model, trajectory, explanation, k, is_private=bool(row and row.team_id and model.cases))
+
+
+@prepared.query
+def _usable(team: Team) -> QuerySet[Locator]:
+    """The team's own first."""
+    usable = Locator.objects.filter(Q(team=team) | Q(team=None), version=features.VERSION)
+    return usable.order_by(F("team").asc(nulls_last=True)).only("team", "trained_at")
 
 
 def with_model(

@@ -15,7 +15,10 @@ class Locator(models.Model):
     cases = models.PositiveIntegerField()
     terms = ArrayField(models.BigIntegerField())
     weights = ArrayField(models.FloatField())
-    trained_at = models.DateTimeField(auto_now=True)
+    incidents = ArrayField(
+        models.BigIntegerField(), null=True
+    )  # that it learned from, unless an earlier release made it
+    trained_at = models.DateTimeField()  # when its cases were read
 
 
 class Request(Identified):

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator
 
 from django.db.models import Q
+from django.utils import timezone
 
 from apps.core import locks
 from apps.diagnosis import features, leads, learning
@@ -37,13 +38,14 @@ def train(subject: int) -> None:
     team = Team.objects.filter(pk=subject).first()
     if team is None and subject != SHARED:
         return
-    cases = _in_order(team)
+    started, cases = timezone.now(), _in_order(team)
     if team and not cases.filter(Q(incident__team=team) | ~Q(pk__in=confirmed().visible_to(None))).exists():
         Locator.objects.filter(team=team).delete()
         return
-    model = learning.train(_cases(team, cases[:MAX_CASES]))
+    model = learning.train(_cases(team, chosen := list(cases[:MAX_CASES])))
     numbers = {"cases": model.cases, "terms": model.terms.tolist(), "weights": model.weights.tolist()}
-    Locator.objects.update_or_create(team=team, defaults={"version": features.VERSION, **numbers})
+    source = {"version": features.VERSION, "trained_at": started, "incidents": [each.incident_id for each in chosen]}
+    Locator.objects.update_or_create(team=team, defaults=source | numbers)
 
 
 class HeldOut:
@@ -78,12 +80,16 @@ def _cases(team: Team | None, diagnoses: Iterable[Diagnosis]) -> Iterator[learni
 
 
 def queue(incident: Incident, *, was_shared: bool = False) -> None:
-    """Queues the training of every model that can see the incident, or could until now."""
+    """Queues the training of its team's model, the shared one, and any that has learned from the incident.
+
+    Other teams' models are now older than the shared one, and `leads.locate` has each trained when it is next used.
+    """
     teams = {incident.team_id}
     if was_shared or incident.is_shared:
         # A team's first model is only a job until it is stored, so the jobs are read first.
         teams |= set(TRAIN_LOCATOR.jobs().exclude(subject=SHARED).values_list("subject", flat=True))
-        teams |= set(Locator.objects.exclude(team=None).values_list("team", flat=True))
+        taught = Locator.objects.filter(Q(incidents__contains=[incident.pk]) | Q(incidents=None))
+        teams |= set(taught.exclude(team=None).values_list("team", flat=True))
         TRAIN_LOCATOR.debounce(incident.team_id, SHARED, DEBOUNCE_SECONDS)
     for team in sorted(teams):
         TRAIN_LOCATOR.debounce(team, team, DEBOUNCE_SECONDS)

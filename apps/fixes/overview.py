@@ -1,10 +1,12 @@
 """An incident with the layers that one team may see."""
 
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import TypeVar
 
-from django.db.models import Func, IntegerField, OuterRef, QuerySet, Subquery, prefetch_related_objects
+from django.db.models import Exists, Func, IntegerField, OuterRef, QuerySet, Subquery, prefetch_related_objects
 
+from apps.core import prepared
 from apps.core.errors import Conflict
 from apps.fixes import experiments
 from apps.fixes.models import Fix
@@ -31,14 +33,20 @@ class Overview:
 
 def overviews(incidents: QuerySet[Incident], team: Team) -> list[Overview]:
     """Three to five queries, however many incidents there are."""
-    occurrences = Occurrence.objects.filter(incident=OuterRef("pk")).values(n=Func("pk", function="count"))
-    rows = incidents.select_related("project__team").defer(*HEAVY).annotate(seen=Subquery(occurrences, IntegerField()))
-    found = {incident.pk: Overview(incident, [], [], incident.seen) for incident in rows}
-    if not found:
-        return []
-    for diagnosis in _layers(Diagnosis.objects.visible_to(team).best_first().defer("report"), found):
+    return _with_layers(_counted(incidents), team)
+
+
+def of_visible(incidents: Collection[int], team: Team) -> dict[int, Overview]:
+    """Of those that the team may see, by their ids."""
+    return {seen.incident.pk: seen for seen in _with_layers(_visible(incidents, team), team)}
+
+
+def _with_layers(incidents: Iterable[Incident], team: Team) -> list[Overview]:
+    found = {incident.pk: Overview(incident, [], [], incident.seen) for incident in incidents}  # type: ignore[attr-defined]
+    for diagnosis in _layers(_diagnoses(found, team), found):
         found[diagnosis.incident_id].diagnoses.append(diagnosis)
-    for fix in _layers(Fix.objects.visible_to(team), found):
+    with_fixes = [pk for pk, seen in found.items() if seen.incident.has_fixes]  # type: ignore[attr-defined]
+    for fix in _layers(_fixes(with_fixes, team), found):
         found[fix.incident_id].fixes.append(fix)
     for seen in found.values():
         experiments.mark_verified(seen.diagnoses, seen.fixes)
@@ -51,8 +59,28 @@ def overview(incident: Incident, team: Team) -> Overview:
     raise Conflict("The incident was deleted a moment ago.")
 
 
-def _layers(visible: QuerySet[Row], found: dict[int, Overview]) -> list[Row]:
-    layers = list(visible.filter(incident__in=found))
+def _counted(incidents: QuerySet[Incident]) -> QuerySet[Incident]:
+    occurrences = Occurrence.objects.filter(incident=OuterRef("pk")).values(n=Func("pk", function="count"))
+    rows = incidents.select_related("project__team").defer(*HEAVY).annotate(seen=Subquery(occurrences, IntegerField()))
+    return rows.annotate(has_fixes=Exists(Fix.objects.filter(incident=OuterRef("pk"))))
+
+
+@prepared.query
+def _visible(incidents: Collection[int], team: Team) -> QuerySet[Incident]:
+    return _counted(Incident.objects.visible_to(team).filter(pk__in=incidents))
+
+
+@prepared.query
+def _diagnoses(incidents: Collection[int], team: Team) -> QuerySet[Diagnosis]:
+    return Diagnosis.objects.visible_to(team).filter(incident__in=incidents).best_first().defer("report")
+
+
+@prepared.query
+def _fixes(incidents: Collection[int], team: Team) -> QuerySet[Fix]:
+    return Fix.objects.visible_to(team).filter(incident__in=incidents)
+
+
+def _layers(layers: list[Row], found: dict[int, Overview]) -> list[Row]:
     for layer in layers:
         layer.incident = found[layer.incident_id].incident
         if layer.team_id == layer.incident.team_id:

@@ -71,6 +71,13 @@ class Problem(Identified):
     class Meta:
         indexes = [
             models.Index(fields=["team", "last_seen"], name="problem_of_team"),
+            models.Index(fields=["team", "first_seen"], name="problem_by_first_seen"),
+            models.Index(
+                fields=["team", "occurrences", "id"],
+                condition=models.Q(state__in=["open", "regressed"]),
+                name="problem_by_size",
+            ),
+            models.Index(fields=["team"], condition=models.Q(state="regressed"), name="problem_regressed"),
             models.Index(
                 fields=["exported_as"], condition=models.Q(exported_as__isnull=False), name="problem_imported"
             ),
@@ -110,7 +117,7 @@ class Recurrence(models.Model):
     DUE = 0
 
     incident = models.OneToOneField("incidents.Incident", models.CASCADE, primary_key=True, related_name="recurrence")
-    problem = models.ForeignKey(Problem, models.CASCADE, related_name="recurrences")
+    problem = models.ForeignKey(Problem, models.CASCADE, related_name="recurrences", db_index=False)
     fingerprint = models.ForeignKey(Fingerprint, models.CASCADE, related_name="recurrences", db_index=False)
     terms = ArrayField(models.IntegerField(), default=list)  # hashed, to tell the parts of a split apart
 
@@ -123,6 +130,7 @@ class Recurrence(models.Model):
 
     class Meta:
         indexes = [
+            models.Index(fields=["problem", "incident"], name="recurrence_of_problem"),
             models.Index(fields=["fingerprint", "incident"], name="recurrence_of_fingerprint"),
             models.Index(fields=["problem"], condition=models.Q(version=0), name="recurrence_due"),
         ]

@@ -1,5 +1,11 @@
 """Between an incident's rows and its plain shapes."""
 
+from typing import Any
+
+from django.db import connection
+from django.db.models import QuerySet
+
+from apps.core import prepared
 from apps.core.text import as_text, one_line
 from apps.incidents.models import Artifact, Incident, Step
 from apps.incidents.shapes import Attachment, Event, Manifest, Trajectory
@@ -28,20 +34,41 @@ def write(incident: Incident, trajectory: Trajectory, manifest: Manifest) -> Non
     if incident.pk:
         incident.steps.all().delete()
         incident.artifacts.all().delete()
-    incident.save()
-    steps = (
-        Step(team_id=incident.team_id, incident=incident, position=position, **event.model_dump())
-        for position, event in enumerate(trajectory.events)
-    )
-    Step.objects.bulk_create(steps, batch_size=BATCH_ROWS)
+        incident.save()
+    else:
+        prepared.insert(incident)
+    _copy_steps(incident, trajectory.events)
     artifacts = (Artifact(incident=incident, **attachment.model_dump()) for attachment in manifest.artifacts)
     Artifact.objects.bulk_create(artifacts, batch_size=BATCH_ROWS)
 
 
+def _copy_steps(incident: Incident, events: list[Event]) -> None:
+    """COPY, which takes a third of the time of an INSERT of as many rows."""
+    fields = [field for field in Step._meta.fields if field.name in Event.model_fields]
+    columns = ", ".join(["team_id", "incident_id", "position", *(field.name for field in fields)])
+    command = f"COPY {Step._meta.db_table} ({columns}) FROM STDIN"
+    with connection.cursor() as cursor, connection.wrap_database_errors, cursor.copy(command) as rows:
+        for position, event in enumerate(events):
+            step = event.model_dump()
+            rows.write_row([incident.team_id, incident.pk, position, *(f.get_prep_value(step[f.name]) for f in fields)])
+
+
 def read_trajectory(incident: Incident) -> Trajectory:
-    events = [Event(**row) for row in incident.steps.values(*Event.model_fields)]
+    events = [Event(**row) for row in _steps(incident)]
+    if "metadata" in incident.get_deferred_fields():
+        incident.metadata = _metadata.first(incident) or {}
     # Not validated again: a run stored under a higher step limit must still open.
     return Trajectory.model_construct(events=events, **{name: getattr(incident, name) for name in RUN_FIELDS})
+
+
+@prepared.query
+def _steps(incident: Incident) -> QuerySet[Step, dict[str, Any]]:
+    return Step.objects.filter(incident=incident).values(*Event.model_fields)  # type: ignore[no-any-return]
+
+
+@prepared.query
+def _metadata(incident: Incident) -> QuerySet[Incident, Any]:
+    return Incident.objects.filter(pk=incident).values_list("metadata", flat=True)
 
 
 def read_manifest(incident: Incident) -> Manifest:

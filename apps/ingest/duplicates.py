@@ -2,7 +2,9 @@
 
 import json
 
-from apps.core import keys, locks
+from django.db.models import QuerySet
+
+from apps.core import keys, locks, prepared
 from apps.core.types import Json
 from apps.incidents.models import Incident
 from apps.incidents.shapes import UNKNOWN_FIELDS, Event, Trajectory
@@ -31,9 +33,14 @@ def lock(run_digest: str) -> None:
     locks.lock("run", run_digest)
 
 
+@prepared.query
+def incidents_with(run_digest: str, project: Project) -> QuerySet[RunDigest, int]:
+    return RunDigest.objects.filter(project=project, digest=run_digest).values_list("incident", flat=True)
+
+
 def find_and_lock(run_digest: str, project: Project) -> Incident | None:
     lock(run_digest)
-    same = RunDigest.objects.filter(project=project, digest=run_digest).values_list("incident", flat=True)
+    same = incidents_with(run_digest, project)
     return next((Incident.objects.select_for_update().filter(pk=pk).first() for pk in same), None)
 
 

@@ -114,3 +114,11 @@ class BundleName(models.Model):
     class Meta:
         ordering = ["pk"]
         constraints = [models.UniqueConstraint(fields=["project", "path"], name="one_incident_per_bundle_path")]
+
+
+class Shedding(models.Model):
+    """How many of a team's runs have been counted without their steps, because its backlog was too long."""
+
+    team = models.OneToOneField(Team, models.CASCADE, primary_key=True, related_name="+")
+    runs = models.BigIntegerField()
+    last_at = models.DateTimeField()

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
-from django.db.models import Exists, F, OuterRef
+from django.db.models import Exists, F, OuterRef, QuerySet
 
-from apps.core import waiting
+from apps.core import prepared, waiting
 from apps.ingest.fates import SAME_INCIDENT, SAME_RUN, Fate
 from apps.ingest.formats.reading import tallied
 from apps.ingest.models import Piece, Upload
@@ -42,9 +42,13 @@ class Progress:
 
 
 def follow(upload: Upload, wait_seconds: float = 0) -> Progress:
-    queued = upload.pieces.filter(state=Piece.State.QUEUED)
-    waiting.wait_until(lambda: not queued.exists(), wait_seconds)
+    waiting.wait_until(lambda: not _any_queued(upload), wait_seconds)
     return of_uploads([upload])[0]
+
+
+@prepared.query
+def _any_queued(upload: Upload) -> QuerySet[Piece, int]:
+    return Piece.objects.filter(upload=upload, state=Piece.State.QUEUED).order_by().values_list("pk", flat=True)[:1]
 
 
 def of_uploads(uploads: Sequence[Upload]) -> list[Progress]:

@@ -68,6 +68,7 @@ ASK_FOR_EVALUATION = JobKind(
     lane=Lane.LLM,
 )
 MATCH_SHARED_FIXES = JobKind("match_shared_fixes", "apps.usecases.alerts.match_shared_fixes", background=True)
+COUNT_OVERVIEW = JobKind("count_overview", "apps.usecases.overviews.count_again", background=True)
 EMBED = JobKind("embed", "apps.retrieval.index.spaces.embed_stored", background=True)
 
 BY_NAME = {kind.name: kind for kind in list(globals().values()) if isinstance(kind, JobKind)}
@@ -84,6 +85,8 @@ HOURLY = [
     "apps.usecases.run_retention.queue_projects",
     "apps.runs.tallies.purge_hours",
     "apps.runs.partitions.add_coming",
+    "apps.runs.partitions.drop_old",
+    "apps.usecases.overviews.queue_large_teams",
     "apps.detection.training.queue_stale",
     "apps.contrast.baselines.queue_stale",
     "apps.usecases.problems.stop_ignoring_due",

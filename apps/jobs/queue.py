@@ -5,12 +5,22 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from django.conf import settings
-from django.db import connection, transaction
+from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 from django_q.tasks import async_task
 
+from apps.core import prepared
 from apps.jobs.models import Job, Lane
+
+ADD = f"""
+    INSERT INTO {Job._meta.db_table} (team_id, kind, background, lane, due_at, created_at, attempts, subject)
+    SELECT $1, $2, $3, $4, $5, $6, 0, unnest($7::bigint[])
+"""
+WAITING = f"""
+    SELECT 1 FROM {Job._meta.db_table} WHERE kind = $1 AND subject = $2 AND team_id = $3 AND attempts = 0
+    LIMIT 1 FOR SHARE SKIP LOCKED
+"""
 
 
 @dataclass(frozen=True)
@@ -23,25 +33,21 @@ class JobKind:
     background: bool = False
     lane: Lane = Lane.MAIN
 
-    @transaction.atomic
+    @transaction.atomic(savepoint=False)
     def enqueue(self, team_id: int, subjects: Sequence[int], delay_seconds: float = 0) -> None:
         """Part of the caller's transaction: the jobs exist exactly when their subjects do."""
-        common = {"team_id": team_id, "kind": self.name, "background": self.background, "lane": self.lane}
-        due_at = timezone.now() + timedelta(seconds=delay_seconds)
-        Job.objects.bulk_create((Job(**common, subject=pk, due_at=due_at) for pk in subjects), batch_size=1000)
+        now = timezone.now()
+        due_at = now + timedelta(seconds=delay_seconds)
+        if subjects:
+            prepared.execute(ADD, team_id, self.name, self.background, self.lane.value, due_at, now, list(subjects))
         if not delay_seconds:  # otherwise the workers' timer finds them
             wake_workers(len(subjects), self.lane)
 
-    @transaction.atomic
+    @transaction.atomic(savepoint=False)
     def debounce(self, team_id: int, subject: int, delay_seconds: float) -> None:
         """Like `enqueue`, unless the same job is still waiting. That cannot start until the caller commits."""
-        waiting = (
-            f"SELECT 1 FROM {Job._meta.db_table} WHERE kind = %s AND subject = %s AND team_id = %s AND attempts = 0"
-        )
-        with connection.cursor() as cursor:
-            cursor.execute(f"{waiting} LIMIT 1 FOR SHARE SKIP LOCKED", [self.name, subject, team_id])
-            if not cursor.fetchone():
-                self.enqueue(team_id, [subject], delay_seconds)
+        if not prepared.execute(WAITING, self.name, subject, team_id):
+            self.enqueue(team_id, [subject], delay_seconds)
 
     def jobs(self) -> QuerySet[Job]:
         return Job.objects.filter(kind=self.name)

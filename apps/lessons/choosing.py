@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
-from django.db.models import Case, QuerySet, When
+from django.db.models import QuerySet
 
 from apps.diagnosis.models import Analysis
 from apps.fixes.models import KNOWN_TO_FAIL, Fix
@@ -18,7 +18,8 @@ from apps.lessons.making import Lesson
 from apps.lessons.teachers import Fault, Kin
 from apps.retrieval import search
 from apps.retrieval.candidates import shortlist
-from apps.retrieval.scoring.ranking import rank
+from apps.retrieval.query.scope import Scope
+from apps.retrieval.scoring.ranking import Scored, rank
 from apps.retrieval.search import Search
 from apps.teams.access import HUB, Actor
 from apps.teams.models import Team
@@ -28,6 +29,7 @@ MIN_SCORE = 0.5
 MAX_GAP = 0.15
 
 NEAREST = 20  # of the search's candidates; the rest are found by their fault
+CROWD = 10  # half of the fewest candidates that any one view gets
 # A lesson is told by the most trusted of the incidents that score within this of its best.
 AS_ALIKE = 0.15
 MERGED_INCIDENTS, MERGED_FIXES = 6, 20
@@ -53,16 +55,12 @@ def choose(actor: Actor, asked: Search, min_score: float | None = None, failure:
 
     `failure` saves explaining a run again.
     """
-    team, scope = actor.team, asked.scope
-    allowed = (Incident.objects.listed_for(team) if scope.only is None else scope.only).exclude(pk=scope.without or 0)
-    teaching = teachers.among(allowed, team)
-    if not teaching.exists():
-        return Choice()
-    groups = _matches(actor, asked.among(teaching), failure)
+    team, least_alone = actor.team, MIN_SCORE if min_score is None else min_score
+    groups: dict[Kin, dict[int, Match]] = {}
+    for pk, fault, match in _matches(actor, asked, failure, least_alone):
+        groups.setdefault(fault.kin, {})[pk] = match
     best = {kin: max(matches.values()).score for kin, matches in groups.items()}
-    marked = marks.of_each(
-        [kin for kin in groups if best[kin] >= (MIN_SCORE if min_score is None else min_score)], team
-    )
+    marked = marks.of_each([kin for kin in groups if best[kin] >= least_alone], team)
     weighed = {kin: marked[kin].weigh(best[kin]) for kin in marked}
     ranked = sorted(weighed, key=lambda kin: (-weighed[kin], -max(groups[kin])))
     # Praise moves a lesson up among those that fit. It does not make one fit.
@@ -71,7 +69,7 @@ def choose(actor: Actor, asked: Search, min_score: float | None = None, failure:
 
     def made(kins: Iterator[Kin]) -> list[Lesson]:
         distinct = making.without_repeats(team, list(kins))
-        lessons = (lesson for kin in distinct for lesson in _lesson(team, kin, groups[kin], teaching))
+        lessons = (lesson for kin in distinct for lesson in _lesson(team, kin, groups[kin], asked.scope))
         return list(islice(lessons, MAX_LESSONS))
 
     return Choice(
@@ -103,35 +101,46 @@ def of_kin(team: Team, kin: Kin, teaching: QuerySet[Incident], first: Sequence[i
     return making.from_incidents(team, list(dict.fromkeys([*first, *trusted[:MERGED_INCIDENTS], *holders])))[:1]
 
 
-def _lesson(team: Team, kin: Kin, matches: dict[int, Match], teaching: QuerySet[Incident]) -> list[Lesson]:
+def _lesson(team: Team, kin: Kin, matches: dict[int, Match], scope: Scope) -> list[Lesson]:
     best = max(matches.values())
-    alike = sorted(
-        (pk for pk in matches if matches[pk].score >= best.score - AS_ALIKE), key=lambda pk: -matches[pk].score
-    )
-    by_likeness = Case(*(When(pk=pk, then=place) for place, pk in enumerate(alike)))
-    leading = Incident.objects.filter(pk__in=alike).order_by(*teachers.most_trusted_first(team), by_likeness)
-    lessons = of_kin(team, kin, teaching, list(leading.values_list("pk", flat=True)[:MERGED_INCIDENTS]))
+    if kin.incident:  # it has no others to draw on
+        lessons = making.from_incidents(team, [kin.incident])
+    else:
+        alike = [pk for pk in matches if matches[pk].score >= best.score - AS_ALIKE]
+        trust = {pk: signs for pk, *signs in teachers.trust_in(alike, team)}
+        alike = sorted(filter(trust.__contains__, alike), key=lambda pk: (trust[pk], matches[pk].score), reverse=True)
+        lessons = of_kin(team, kin, _teaching(scope), alike[:MERGED_INCIDENTS])
     return [replace(lesson, score=round(best.score, 2), reasons=best.reasons) for lesson in lessons]
 
 
-def _matches(actor: Actor, asked: Search, failure: Failure | None) -> dict[Kin, dict[int, Match]]:
+def _teaching(scope: Scope) -> QuerySet[Incident]:
+    allowed = Incident.objects.listed_for(scope.team) if scope.only is None else scope.only
+    return teachers.among(allowed.exclude(pk=scope.without or 0), scope.team)
+
+
+def _matches(actor: Actor, asked: Search, failure: Failure | None, least: float) -> Iterable[tuple[int, Fault, Match]]:
+    if isinstance(asked.asked, str):
+        return _for_text(asked, least - AS_ALIKE)
+    if not (teaching := _teaching(asked.scope)).exists():
+        return []
     if isinstance(asked.asked, Trajectory):
-        found = _for_run(asked, failure or failures.of_query(actor, asked.asked))
-    elif isinstance(asked.asked, Incident):
-        found = _for_run(asked, failure or failures.of_incident(actor.team, asked.asked))
-    else:
-        found = _for_text(asked)
-    groups: dict[Kin, dict[int, Match]] = {}
-    for pk, fault, match in found:
-        groups.setdefault(fault.kin, {})[pk] = match
-    return groups
+        return _for_run(asked.among(teaching), failure or failures.of_query(actor, asked.asked))
+    return _for_run(asked.among(teaching), failure or failures.of_incident(actor.team, asked.asked))
 
 
-def _for_text(asked: Search) -> Iterator[tuple[int, Fault, Match]]:
-    ranking = rank(asked.scope, asked.query, shortlist.find(asked.scope, asked.query))
-    matches = {scored.incident: likeness.of_text(scored.match.signals) for scored in ranking}
-    nearest = sorted(matches, key=lambda pk: -matches[pk].score)[:NEAREST]
-    return ((pk, fault, matches[pk]) for pk, fault in teachers.faults_of(nearest, asked.scope.team).items())
+def _for_text(asked: Search, least: float) -> Iterator[tuple[int, Fault, Match]]:
+    """The search's own candidates will do, unless incidents that teach nothing may have crowded others out of them."""
+    team, matches = asked.scope.team, _as_likely_as(least, asked.nearest)
+    teaching = set(teachers.teaching(matches, team))
+    if len(matches) - len(teaching) >= CROWD:
+        teaching = set(matches := _as_likely_as(least, asked.among(_teaching(asked.scope)).nearest))
+    nearest = sorted(filter(teaching.__contains__, matches), key=lambda pk: -matches[pk].score)[:NEAREST]
+    return ((pk, fault, matches[pk]) for pk, fault in teachers.faults_of(nearest, team).items())
+
+
+def _as_likely_as(least: float, ranking: Iterable[Scored]) -> dict[int, Match]:
+    matches = ((scored.incident, likeness.of_text(scored.match.signals)) for scored in ranking)
+    return {pk: match for pk, match in matches if match.score >= least}
 
 
 def _for_run(asked: Search, failure: Failure | None) -> Iterator[tuple[int, Fault, Match]]:

@@ -9,7 +9,7 @@ from apps.core.text import as_text, one_line
 from apps.detection import outline
 from apps.diagnosis import leads
 from apps.fixes.models import KNOWN_TO_FAIL, WORTH_TRYING, Fix, Verdict
-from apps.fixes.overview import Overview, overviews
+from apps.fixes.overview import Overview, of_visible
 from apps.incidents import storage
 from apps.incidents.drafts import State
 from apps.incidents.groups import Problem
@@ -57,7 +57,7 @@ class Lesson:
 
 def from_incidents(team: Team, incidents: Sequence[int], scores: Mapping[int, float] | None = None) -> list[Lesson]:
     """In their order, as `team` may see them now. No diagnosis or fix of any other incident is read."""
-    found = overviews(Incident.objects.visible_to(team).filter(pk__in=incidents), team)
+    found = of_visible(incidents, team).values()
     teaching = [seen for seen in found if _cause(seen) or _fixes(seen)]
     known = teachers.faults_of([seen.incident.pk for seen in teaching], team)
     groups: dict[Kin, list[Overview]] = {}
@@ -71,8 +71,8 @@ def from_incidents(team: Team, incidents: Sequence[int], scores: Mapping[int, fl
 
 def without_repeats(team: Team, kins: Sequence[Kin]) -> Iterator[Kin]:
     """Incidents of no clear fault do not merge. But one that gives an earlier one's cause or fix adds nothing."""
-    alone = Incident.objects.visible_to(team).filter(pk__in=[kin.incident for kin in kins if kin.incident])
-    says = {seen.incident.pk: _words(seen) for seen in overviews(alone, team)}
+    alone = [kin.incident for kin in kins if kin.incident]
+    says = {pk: _words(seen) for pk, seen in of_visible(alone if len(alone) > 1 else [], team).items()}
     said: set[str] = set()
     for kin in kins:
         words = says.get(kin.incident or 0, set())

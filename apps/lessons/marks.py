@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from django.db.models import QuerySet
 
+from apps.core import prepared
 from apps.incidents.models import Incident
 from apps.lessons import teachers
 from apps.lessons.models import Mark
@@ -38,7 +39,7 @@ class Marks:
 def of_each(kins: Collection[Kin], team: Team) -> dict[Kin, Marks]:
     """When problems have merged, a reader may have several marks in one. The latest holds."""
     found = {kin: Marks() for kin in kins}
-    if rows := list(on(kins, team).order_by("pk")):
+    if kins and _any_by(team) and (rows := list(on(kins, team).order_by("pk"))):
         faults = teachers.faults_of({mark.incident_id for mark in rows}, team)
         for mark in rows:
             found.get(faults[mark.incident_id].kin, Marks()).by_reader[mark.reader] = mark.is_helpful
@@ -47,3 +48,8 @@ def of_each(kins: Collection[Kin], team: Team) -> dict[Kin, Marks]:
 
 def on(kins: Collection[Kin], team: Team) -> QuerySet[Mark]:
     return Mark.objects.filter(team=team, incident__in=teachers.within(Incident.objects.listed_for(team), kins))
+
+
+@prepared.query
+def _any_by(team: Team) -> QuerySet[Mark]:
+    return Mark.objects.filter(team=team)[:1]

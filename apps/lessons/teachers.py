@@ -5,11 +5,13 @@ A problem never leaves its team. So a team's own incident goes by its problem, a
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from django.db.models import Exists, F, OrderBy, OuterRef, Q, QuerySet, Window
 from django.db.models.functions import RowNumber
 
 from apps.contrast.findings import Finding
+from apps.core import prepared
 from apps.fixes.models import Fix, Verdict
 from apps.incidents.drafts import LEADS, State
 from apps.incidents.groups import Fingerprint, Problem, Recurrence
@@ -66,18 +68,22 @@ def among(incidents: QuerySet[Incident], team: Team) -> QuerySet[Incident]:
     return incidents.filter(Q(pk__in=explained.values("incident")) | Q(pk__in=fixed.values("incident")))
 
 
+@prepared.query
+def teaching(incidents: Collection[int], team: Team) -> QuerySet[Incident, int]:
+    return among(Incident.objects.listed_for(team).filter(pk__in=incidents), team).values_list("pk", flat=True)
+
+
 def within(incidents: QuerySet[Incident], kins: Collection[Kin]) -> QuerySet[Incident]:
     return incidents.filter(Q(*(kin.condition for kin in kins), _connector=Q.OR)) if kins else incidents.none()
 
 
 def faults_of(incidents: Collection[int], team: Team) -> dict[int, Fault]:
     found = {pk: Fault(Kin(incident=pk)) for pk in incidents}
-    foreign = Signature.objects.filter(incident__in=incidents).exclude(incident__team=team)
-    for row in foreign.annotate(project=F("incident__project")):
+    own = _own_places(incidents, team)
+    for row in _foreign_signatures(found.keys() - {member.pk for member in own}, team):
         kin = found[row.pk].kin if row.kind in faults.VAGUE else Kin(project=row.project, digest=row.digest)
         found[row.pk] = Fault(kin, row.digest, EVERY_PROJECT, row.kind, row.position, row.probability)
-    own = Recurrence.objects.filter(incident__in=incidents, problem__team=team).defer("terms")
-    for member in own.select_related("problem", "fingerprint"):
+    for member in own:
         problem = member.problem if is_one_fault(member.problem) else None
         found[member.pk] = Fault(
             Kin(problem=problem.pk) if problem else found[member.pk].kin,
@@ -89,6 +95,18 @@ def faults_of(incidents: Collection[int], team: Team) -> dict[int, Fault]:
             problem,
         )
     return found
+
+
+@prepared.query
+def _foreign_signatures(incidents: Collection[int], team: Team) -> QuerySet[Any]:
+    foreign = Signature.objects.filter(incident__in=incidents).exclude(incident__team=team)
+    return foreign.annotate(project=F("incident__project"))
+
+
+@prepared.query
+def _own_places(incidents: Collection[int], team: Team) -> QuerySet[Recurrence]:
+    own = Recurrence.objects.filter(incident__in=incidents, problem__team=team).defer("terms")
+    return own.select_related("problem", "fingerprint")
 
 
 def is_one_fault(problem: Problem) -> bool:
@@ -117,9 +135,16 @@ def shared_with(teachers: QuerySet[Incident], findings: Sequence[Finding], team:
 def most_trusted_first(team: Team) -> list[OrderBy]:
     """The one whose diagnosis stands for its whole problem, those with a confirmed one, those with a verified fix."""
     confirmed = Diagnosis.objects.visible_to(team).filter(incident=OuterRef("pk"), state=State.CONFIRMED)
-    whole = confirmed.filter(pk__in=team.problems.values("diagnosis"))
+    whole = confirmed.filter(pk__in=Problem.objects.filter(team=team).values("diagnosis"))
     verified = Fix.objects.visible_to(team).filter(incident=OuterRef("pk"), verdict=Verdict.VERIFIED)
     return [Exists(rows).desc() for rows in (whole, confirmed, verified)]
+
+
+@prepared.query
+def trust_in(incidents: Collection[int], team: Team) -> QuerySet[Incident, tuple[Any, ...]]:
+    """Each one's id, and then what `most_trusted_first` orders by."""
+    signs = (order.expression for order in most_trusted_first(team))
+    return Incident.objects.filter(pk__in=incidents).values_list("pk", *signs)
 
 
 def _best_of_each(incidents: QuerySet[Incident], group: str, team: Team) -> list[int]:

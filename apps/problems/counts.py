@@ -26,7 +26,7 @@ def add(problem: Problem, seen: Sighting) -> None:
     problem.occurrences += 1
     if problem.state == State.RESOLVED and (triage := states.triage_of(problem)):
         problem.state = State.REGRESSED if states.any_regresses(triage, [seen]) else State.RESOLVED
-    problem.save()
+    problem.save(update_fields=["first_seen", "last_seen", "occurrences", "state"])
 
 
 def subtract(problem: Problem, occurrences: int) -> None:

@@ -3,16 +3,19 @@
 import json
 from dataclasses import dataclass, replace
 
+from django.db.models import QuerySet
+
 from apps.contrast import baseline, baselines, explaining
 from apps.contrast.findings import Finding, Kind
-from apps.core import keys
+from apps.core import keys, prepared
 from apps.incidents import seeds
 from apps.incidents.drafts import State
 from apps.incidents.groups import Placement, Recurrence
-from apps.incidents.models import Incident
+from apps.incidents.models import Diagnosis, Incident
 from apps.incidents.shapes import Trajectory
 from apps.problems import splits
 from apps.runs.shapes import Remarks
+from apps.teams.models import Team
 
 # From here a finding says more than the category of a diagnosis does.
 SURE = 0.3
@@ -42,7 +45,7 @@ def fault_of(incident: Incident, trajectory: Trajectory, remarks: Remarks) -> Fa
     """The first finding, or the one at the step that a person has confirmed."""
     compared_with = weight_of_history(incident.project_id)
     findings = explaining.in_project(incident.project, trajectory, remarks).findings
-    best = incident.diagnoses.visible_to(incident.team).causes().best_first().first()
+    best = _best_cause.first(incident, incident.team)
     guilty = best.position if best and best.state == State.CONFIRMED else None
     finding = next((each for each in findings if each.position == guilty and each.kind != Kind.UNKNOWN), findings[0])
     fault = Fault(
@@ -55,13 +58,21 @@ def fault_of(incident: Incident, trajectory: Trajectory, remarks: Remarks) -> Fa
         splits.terms_of(trajectory),
         compared_with,
     )
-    seeded = Placement.objects.filter(
-        diagnosis=best, team=None, category__key__in=seeds.MODES, is_doubtful=False
-    ).order_by("-fit")
-    if fault.is_sure or not (best and (mode := seeded.values_list("category__key", flat=True).first())):
+    if fault.is_sure or not (best and (mode := _seed_of.first(best))):
         return fault
     digest, title = digest_of((DIAGNOSED, mode), incident.project_id), seeds.MODES[mode].removesuffix(".")
     return replace(fault, digest=digest, kind=DIAGNOSED, title=title, position=best.position)
+
+
+@prepared.query
+def _best_cause(incident: Incident, team: Team) -> QuerySet[Diagnosis]:
+    return Diagnosis.objects.filter(incident=incident).visible_to(team).causes().best_first().defer("report")[:1]
+
+
+@prepared.query
+def _seed_of(diagnosis: Diagnosis) -> QuerySet[Placement, str]:
+    seeded = Placement.objects.filter(diagnosis=diagnosis, team=None, category__key__in=seeds.MODES, is_doubtful=False)
+    return seeded.order_by("-fit").values_list("category__key", flat=True)[:1]
 
 
 def weight_of_history(project_id: int) -> int:

@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 
-from django.db.models import Q
+from django.db.models import QuerySet
 from django.utils import timezone
 
+from apps.core import prepared
 from apps.incidents.groups import Fingerprint, Problem, Recurrence
 from apps.incidents.models import Incident
 from apps.problems import splits
@@ -20,28 +21,41 @@ def group(incident: Incident, fault: Fault) -> Problem:
     fingerprint = home_of(fault) or add_fingerprint(new_problem(incident.project), fault)
     member = Recurrence(incident=incident, problem=fingerprint.problem, fingerprint=fingerprint)
     fault.write_to(member)
-    member.save(force_insert=True)
+    prepared.insert(member)
     return fingerprint.problem
 
 
 def home_of(fault: Fault) -> Fingerprint | None:
     broad = usual_home(fault.digest)
-    narrow = Fingerprint.objects.filter(digest=fault.digest, is_narrow=True)
-    if not narrow.exists():
+    if not (narrow := {row.pk: row for row in _narrow(fault.digest)}):
         return broad
     newest, parts = Recurrence.objects.order_by("-incident"), defaultdict(list)
     for part, terms in newest.filter(fingerprint__in=narrow).values_list("fingerprint", "terms")[:COMPARED_RUNS]:
         parts[part].append(set(terms))
     rest = newest.filter(fingerprint=broad).values_list("terms", flat=True)[:COMPARED_RUNS]
     like = splits.part_for(fault.terms, parts, set[int]().union(*rest))
-    return narrow.get(pk=like) if like else broad
+    return narrow[like] if like else broad
 
 
 def usual_home(digest: str, *, or_outdated: bool = True) -> Fingerprint | None:
     """Of several problems with one fault, that which people have decided on, so that it regresses. Else the oldest."""
-    rows = Fingerprint.objects.filter(digest=digest, is_narrow=False).select_related("problem")
-    rows = rows if or_outdated else rows.exclude(problem__grouping=Problem.Grouping.OUTDATED)
-    return rows.alias(is_reviewed=Q(problem__grouping=Problem.Grouping.REVIEWED)).order_by("-is_reviewed", "pk").first()
+    homes = (row for row in _broad(digest) if or_outdated or row.problem.grouping != Problem.Grouping.OUTDATED)
+    return min(homes, key=lambda row: (row.problem.grouping != Problem.Grouping.REVIEWED, row.pk), default=None)
+
+
+@prepared.query
+def _broad(digest: str) -> QuerySet[Fingerprint]:
+    return Fingerprint.objects.filter(digest=digest, is_narrow=False).select_related("problem")
+
+
+@prepared.query
+def _narrow(digest: str) -> QuerySet[Fingerprint]:
+    return Fingerprint.objects.filter(digest=digest, is_narrow=True)
+
+
+@prepared.query
+def problem_of(incident_id: int) -> QuerySet[Problem]:
+    return Problem.objects.filter(recurrences__incident=incident_id)
 
 
 def new_problem(project: Project, **fields: object) -> Problem:

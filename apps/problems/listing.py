@@ -1,15 +1,15 @@
 """Problems as lists show them."""
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, timedelta
 from typing import Annotated, Any, Literal
 
+from django.contrib.postgres.aggregates import ArrayAgg
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import TruncDate
 from django.utils import timezone
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BaseModel, Field
 
 from apps.contrast.findings import Kind
 from apps.core.errors import Invalid
@@ -74,6 +74,14 @@ class ProblemFilter(Strict):
         return rows.order_by(*self.ordering)
 
 
+class Activity(BaseModel):
+    """Of a problem's runs."""
+
+    by_day: dict[date, int] = {}  # of the last DAYS
+    users: int = 0
+    tag_sets: list[int] = []
+
+
 @dataclass(frozen=True)
 class Summary:
     """It also has every attribute of its problem."""
@@ -122,15 +130,27 @@ def member_named(team: Team, name: str, reader: User | None) -> Membership:
     raise Invalid(f"The assignee must be the address of a member of {team}.")
 
 
-def summaries(problems: Sequence[Problem]) -> list[Summary]:
+def activities(problems: Sequence[Problem]) -> dict[int, Activity]:
+    """It reads every run of theirs."""
+    runs, found = _filed().filter(**{f"{OF_A_RUN}__in": problems}), {each.pk: Activity() for each in problems}
+    dated = runs.annotate(day=TruncDate("happened_at", tzinfo=UTC)).filter(day__gte=_days()[0])
+    for problem, day, count in dated.values_list(OF_A_RUN, "day").annotate(Count("pk")):
+        found[problem].by_day[day] = count
+    for problem, users, tag_sets in runs.values_list(OF_A_RUN).annotate(
+        Count("user", distinct=True), sets=ArrayAgg("tags", distinct=True)
+    ):
+        found[problem].users, found[problem].tag_sets = users, tag_sets
+    return found
+
+
+def summaries(problems: Sequence[Problem], known: Mapping[int, Activity] | None = None) -> list[Summary]:
     """In a fixed number of queries for each project."""
-    runs = _filed().filter(**{f"{OF_A_RUN}__in": problems})
-    days = [timezone.now().astimezone(UTC).date() - timedelta(ago) for ago in reversed(range(DAYS))]
-    by_day, by_release = _by_day(runs, days[0]), defaultdict[int, set[str]](set)
-    released = runs.filter(tags__values__has_key="release")
-    for problem, values in released.values_list(OF_A_RUN, "tags__values").distinct():
-        by_release[problem].add(values["release"])
-    users = dict(runs.values_list(OF_A_RUN).annotate(Count("user", distinct=True)))
+    known, days = known or {}, _days()
+    activity = {**known, **activities([problem for problem in problems if problem.pk not in known])}
+    tagged = TagSet.objects.filter(
+        pk__in={pk for each in activity.values() for pk in each.tag_sets}, values__has_key="release"
+    )
+    releases = {pk: values["release"] for pk, values in tagged.values_list("pk", "values")}
     first = Recurrence.objects.filter(problem=OuterRef("pk")).order_by("pk").values("incident__uid")[:1]
     firsts = dict(Problem.objects.filter(pk__in=[each.pk for each in problems]).values_list("pk", Subquery(first)))
     latest = Triage.objects.filter(problem__in=problems).select_related("fix__incident").order_by("problem", "-pk")
@@ -141,9 +161,11 @@ def summaries(problems: Sequence[Problem]) -> list[Summary]:
             problem,
             firsts.get(problem.pk, ""),
             triages.get(problem.pk),
-            [by_day[problem.pk, day] for day in days],
-            users.get(problem.pk, 0),
-            orders[problem.project_id].in_order(by_release[problem.pk]),
+            [activity[problem.pk].by_day.get(day, 0) for day in days],
+            activity[problem.pk].users,
+            orders[problem.project_id].in_order(
+                {releases[pk] for pk in activity[problem.pk].tag_sets if pk in releases}
+            ),
         )
         for problem in problems
     ]
@@ -153,6 +175,5 @@ def _filed() -> QuerySet[Run]:
     return Run.objects.filter(occurrence_id__isnull=False)
 
 
-def _by_day(runs: QuerySet[Run], since: date) -> Counter[tuple[int, date]]:
-    dated = runs.annotate(day=TruncDate("happened_at", tzinfo=UTC)).filter(day__gte=since)
-    return Counter({(problem, day): n for problem, day, n in dated.values_list(OF_A_RUN, "day").annotate(Count("pk"))})
+def _days() -> list[date]:
+    return [timezone.now().astimezone(UTC).date() - timedelta(ago) for ago in reversed(range(DAYS))]

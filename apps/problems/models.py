@@ -7,6 +7,7 @@ from apps.fixes.models import Fix
 from apps.incidents.groups import Problem
 from apps.problems import mentions
 from apps.teams.access import HUB
+from apps.teams.models import Team
 
 
 class Merge(Identified):
@@ -66,3 +67,11 @@ class Comment(Identified):
     @property
     def as_written(self) -> str:
         return mentions.put_back(self.text, self.mentioned)
+
+
+class Snapshot(models.Model):
+    """The figures of a large team's overview."""
+
+    team = models.OneToOneField(Team, models.CASCADE, primary_key=True, related_name="+")
+    figures = models.JSONField()
+    took = models.DurationField()

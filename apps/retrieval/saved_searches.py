@@ -1,10 +1,11 @@
 """The text of a saved search, as the redactor reads and rewrites it."""
 
 from collections.abc import Callable, Sequence
+from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from apps.core import limits
+from apps.core.validation import ShortText
 from apps.incidents import policies
 from apps.incidents.drafts import Strict
 from apps.retrieval.models import SavedSearch
@@ -23,7 +24,7 @@ Change = Callable[[Sequence[BaseModel]], object]
 
 class SearchDraft(Strict):
     name: str = Field("", max_length=MAX_NAME_LENGTH, description="Without one it is only a link, and is in no list.")
-    query: str = Field("", max_length=limits.MAX_TEXT_KB * 1024)
+    query: Annotated[str, ShortText] = ""
     is_text: bool = Field(False, description="Quotes and colons in `query` mean nothing, as in a pasted error.")
     filters: Filters = Filters()
 

@@ -41,6 +41,11 @@ class Search:
         """Only these, in place of the filters, and however low they score."""
         return replace(self, scope=replace(self.scope, only=incidents, k=USUAL_K, min_score=0), holders=None)
 
+    @cached_property
+    def nearest(self) -> list[Scored]:
+        """The candidates for `k` results, however low they score."""
+        return self._scored(self.scope)
+
     def results(self, collapse: bool = False) -> list[Result]:
         ranking, problems = self._ranking(self.scope, collapse)
         return self.shown(collapsing.first_of_each(ranking, problems), problems)
@@ -57,8 +62,12 @@ class Search:
         if self.holders:  # to hold the phrases is match enough
             ranking = rank(replace(scope, min_score=0), self.query, self.holders.snippets)
             return ranking, collapsing.problems_of(ranking) if collapse else {}
-        ranking = rank(scope, self.query, shortlist.find(scope, self.query))
+        candidates = self.nearest if scope is self.scope else self._scored(scope)
+        ranking = [scored for scored in candidates if scored.rounded >= scope.min_score]
         return collapsing.with_crowded_out(scope, self.query, ranking) if collapse else (ranking, {})
+
+    def _scored(self, scope: Scope) -> list[Scored]:
+        return rank(replace(scope, min_score=0), self.query, shortlist.find(scope, self.query))
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,13 @@ HEX_ID = re.compile(r"(?:0x)?((?:[0-9a-f]-?){32})")
 
 
 def key_of(project_id: int, trace_id: str) -> str:
-    if hexadecimal := HEX_ID.fullmatch(trace_id.lower()):
-        trace_id = hexadecimal[1].replace("-", "")
-    return keys.keyed_digest(trace_id.encode(errors="replace"), "trace", project_id)[:32]
+    return keys.keyed_digest(spelling(trace_id).encode(errors="replace"), "trace", project_id)[:32]
+
+
+def spelling(trace_id: str) -> str:
+    """The same for all ways of writing one id."""
+    hexadecimal = HEX_ID.fullmatch(trace_id.lower())
+    return hexadecimal[1].replace("-", "") if hexadecimal else trace_id
 
 
 def user_of(project_id: int, user: str) -> str:

@@ -5,9 +5,10 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Annotated
 
+from django.db.models import QuerySet
 from pydantic import AfterValidator, BeforeValidator
 
-from apps.core import keys, limits
+from apps.core import keys, limits, prepared
 from apps.core.types import Json
 from apps.incidents import policies
 from apps.incidents.shapes import Trajectory
@@ -87,12 +88,17 @@ def tag_set(project: Project, tags: Mapping[str, str]) -> tuple[TagSet, list[str
     warnings = [TOO_MANY] * (len(values) < len(tags))
     sent = json.dumps([sorted(values.items()), RULES_VERSION]).encode() + policies.stored_bytes(project)
     digest = keys.keyed_digest(sent, "tags", project.pk)[:32]
-    if known := project.tag_sets.filter(digest=digest).first():
+    if known := _by_digest.first(project, digest):
         return known, warnings
     if values != standard and project.tag_sets.count() >= limits.MAX_TAG_SETS:
         return tag_set(project, standard)[0], [TOO_VARIED]
     fields = {"team_id": project.team_id, "values": redacted(project, values)}
     return project.tag_sets.get_or_create(digest=digest, defaults=fields)[0], warnings
+
+
+@prepared.query
+def _by_digest(project: Project, digest: str) -> QuerySet[TagSet]:
+    return TagSet.objects.filter(project=project, digest=digest)
 
 
 def redact_again(project: Project) -> None:

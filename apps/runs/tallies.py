@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 
-from django.db import connection
 from django.db.models import Value
 from django.db.models.functions import Least
 from django.utils import timezone
 
+from apps.core import prepared
 from apps.core.types import Json
 from apps.runs.models import Run, Tally
 from apps.runs.outcomes import Outcome
@@ -18,13 +18,14 @@ HOURS_KEPT = timedelta(days=31)
 
 PLACE = ("project_id", "grain", "start", "tags_id", "team_id")
 AMOUNTS = ("passed", "failed", "unknown", "input_tokens", "output_tokens", "cost")
+TYPES = ("bigint", "text", "timestamptz", *["bigint"] * 7, "float8")
 
 ADD = f"""
-    INSERT INTO {Tally._meta.db_table} AS tally ({", ".join(PLACE + AMOUNTS)}) VALUES {{rows}}
+    INSERT INTO {Tally._meta.db_table} AS tally ({", ".join(PLACE + AMOUNTS)})
+    SELECT * FROM unnest({", ".join(f"${number}::{kind}[]" for number, kind in enumerate(TYPES, 1))})
     ON CONFLICT (project_id, grain, start, tags_id)
     DO UPDATE SET {", ".join(f"{name} = tally.{name} + excluded.{name}" for name in AMOUNTS)}
 """
-ROW = f"({', '.join(['%s'] * len(PLACE + AMOUNTS))})"
 
 
 def move(out: Iterable[Run], into: Iterable[Run]) -> None:
@@ -38,8 +39,8 @@ def move(out: Iterable[Run], into: Iterable[Run]) -> None:
                 row[:] = (total + sign * (amount or 0) for total, amount in zip(row, amounts, strict=True))
     rows: list[tuple[Json, ...]] = sorted((*place, *amounts) for place, amounts in changes.items() if any(amounts))
     if rows:  # sorted, so that locks are taken in one order
-        with connection.cursor() as cursor:
-            cursor.execute(ADD.format(rows=", ".join([ROW] * len(rows))), [value for row in rows for value in row])
+        *columns, costs = map(list, zip(*rows, strict=True))
+        prepared.execute(ADD, *columns, [*map(float, costs)])
 
 
 def note_traffic(run: Run) -> None:

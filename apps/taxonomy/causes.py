@@ -9,6 +9,7 @@ from django.db import connection
 from django.db.models import BinaryField, Func, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Coalesce, Left
 
+from apps.core import prepared
 from apps.incidents.drafts import LEADS
 from apps.incidents.models import Diagnoses, Diagnosis, Incident
 from apps.retrieval.features import concepts
@@ -54,8 +55,13 @@ def read(diagnoses: QuerySet[Diagnosis], limit: int) -> list[Cause]:
 
 def as_written(diagnoses: Collection[int]) -> dict[int, Vectors]:
     """For comparing with the seeds. With "the agent" for every name, all would be near those about several agents."""
-    rows = Embedding.objects.filter(space=spaces.serving(), entry__diagnosis__in=diagnoses)
-    return {pk: _numbers(raw) for pk, raw in rows.values_list("entry__diagnosis", _raw("main"))}
+    return {pk: _numbers(raw) for pk, raw in _main_vectors(spaces.serving().pk, diagnoses)}
+
+
+@prepared.query
+def _main_vectors(space: int, diagnoses: Collection[int]) -> QuerySet[Embedding, tuple[int, bytes]]:
+    rows = Embedding.objects.filter(space=space, entry__diagnosis__in=diagnoses)
+    return rows.values_list("entry__diagnosis", _raw("main"))
 
 
 def symptoms(incidents: Collection[int]) -> dict[int, Vectors]:

@@ -6,7 +6,7 @@ from unicodedata import normalize
 from django.db.models import Q, QuerySet
 from django.utils.text import slugify
 
-from apps.core import keys, locks
+from apps.core import keys, locks, prepared
 from apps.core.errors import Conflict, Invalid
 from apps.teams.models import Project, Team
 
@@ -77,6 +77,11 @@ def get(name: str) -> Project:
 def lock(project: Project, *, shared: bool = False) -> Project:
     """The current row. A change to a project locks it alone, and whatever adds to it shares the lock."""
     locks.lock("project", project.pk, shared=shared)
-    if current := Project.objects.select_related("team").filter(pk=project.pk, deleted_at=None).first():
+    if current := _current.first(project.pk):
         return current
     raise ProjectDeleted(project)
+
+
+@prepared.query
+def _current(pk: int) -> QuerySet[Project]:
+    return Project.objects.select_related("team").filter(pk=pk, deleted_at=None)

@@ -5,9 +5,9 @@ from datetime import timedelta
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from apps.core import keys
+from apps.core import keys, prepared
 from apps.teams.access import Actor
-from apps.teams.models import Team, Token, TokenKind, User
+from apps.teams.models import Membership, Team, Token, TokenKind, User
 from apps.teams.rights import Right
 
 # Lets secret scanners, the hub's own included, recognise a token.
@@ -44,7 +44,17 @@ def outliving(team: Team, user: User) -> list[tuple[Token, bool]]:
 
 
 def by_secret(secret: str) -> Token | None:
-    return Token.objects.select_related("project__team").filter(digest=keys.secret_digest(secret.strip())).first()
+    return _by_digest.first(keys.secret_digest(secret.strip()))
+
+
+@prepared.query
+def _by_digest(digest: str) -> QuerySet[Token]:
+    return Token.objects.select_related("project__team").filter(digest=digest)
+
+
+@prepared.query
+def _active_member(team: Team, user: int) -> QuerySet[Membership]:
+    return Membership.objects.filter(team=team, user=user, user__is_active=True).select_related("user", "team")
 
 
 def authenticate(authorization: str) -> Actor | None:
@@ -55,8 +65,8 @@ def authenticate(authorization: str) -> Actor | None:
         return None
     maker = None
     if token.kind == TokenKind.PERSONAL:
-        makers = token.project.team.memberships.filter(user=token.maker_id, user__is_active=True)
-        if (maker := makers.select_related("user").first()) is None:
+        maker = _active_member.first(token.project.team, token.maker_id or 0)
+        if maker is None:
             return None
     if not (token.last_used_at and now - token.last_used_at < LAST_USE_PRECISION):
         Token.objects.filter(pk=token.pk).update(last_used_at=now)

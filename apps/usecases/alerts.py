@@ -11,7 +11,7 @@ from apps.alerts.models import Alert, Channel, Delivery, Rule
 from apps.alerts.transports import mail
 from apps.alerts.triggers import Trigger
 from apps.alerts.watching import Watch
-from apps.core import locks
+from apps.core import locks, prepared
 from apps.history import events
 from apps.history.models import Event
 from apps.incidents.groups import Problem
@@ -72,10 +72,9 @@ def _channels(team: int) -> list[Channel]:
 def notice_spread(actor: Actor, problem: Problem, seen: Sighting, tag_set: TagSet) -> None:
     """For a run that is about to be saved. To a rule for its environment, a problem from elsewhere is news too."""
     environment = tag_set.values.get("environment")
-    rules = Rule.objects.filter(
-        channel__project=problem.project_id, when__in=triggers.OF_A_RUN, environment=environment
-    )
-    if not (environment and problem.state in (State.OPEN, State.REGRESSED) and rules.exists()):
+    if not (
+        environment and problem.state in (State.OPEN, State.REGRESSED) and _rules_for(problem.project_id, environment)
+    ):
         return
     there = tags.matching(problem.project, {"environment": environment})
     earlier = states.runs_of(problem.recurrences.all()).filter(tags__in=there)
@@ -85,6 +84,11 @@ def notice_spread(actor: Actor, problem: Problem, seen: Sighting, tag_set: TagSe
         earlier = earlier.filter(tags=tag_set, created_at__gt=resolved.made_at)  # a channel hears of it once
     if not earlier.exists():
         events.record(actor, triggers.SPREAD, problem.uid, problem, scope=tag_set.pk)
+
+
+@prepared.query
+def _rules_for(project_id: int, environment: str) -> QuerySet[Rule]:
+    return Rule.objects.filter(channel__project=project_id, when__in=triggers.OF_A_RUN, environment=environment)[:1]
 
 
 def watched_projects() -> list[int]:

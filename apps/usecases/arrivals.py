@@ -2,19 +2,18 @@
 
 from dataclasses import dataclass
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 from pydantic import BaseModel
 
-from apps.core import keys
+from apps.core import keys, prepared
 from apps.incidents import privacy, storage
 from apps.incidents.models import Incident
 from apps.incidents.policies import policy_of
 from apps.incidents.shapes import Event, Manifest, Trajectory
-from apps.ingest import bundle_names, duplicates, export, late_steps
+from apps.ingest import bundle_names, duplicates, export, late_steps, overload
 from apps.ingest.bundle import Bundle, SentRun
 from apps.ingest.fates import SAME_INCIDENT, SAME_RUN, Fate
-from apps.ingest.models import RunDigest
 from apps.redaction.placeholders import count_placeholders
 from apps.runs import identity, tags, tallies, texts, usage
 from apps.runs.models import Run, RunText, WaitingOutcome
@@ -63,6 +62,8 @@ def receive_run(actor: Actor, project: Project, sent: SentRun, visibility: Visib
     if Outcome.FAILED not in (sent.bundle.outcome, run.outcome) and not opened.before:
         tallies.note_traffic(run)
     opened.save()
+    if arrival.is_shed:
+        overload.count(run.team_id)
     if arrival.records and run.incident and run.is_filed:
         arrival.warnings += bundled_records.store(actor, run.incident, arrival.records, sent.bundle, visibility)
     redactions = run.incident.redactions if run.incident else count_placeholders(opened.text.contents)
@@ -81,15 +82,17 @@ class Arrival:
         trajectory = sent.bundle.trajectory
         self.digest = duplicates.digest(trajectory, project)
         key = identity.key_of(project.pk, trajectory.trace_id or f"{self.digest} {trajectory.started_at}")
-        exported = project.runs.filter(uid=uid) if (uid := sent.bundle.exported_run) else project.runs.none()
-        key = exported.values_list("key", flat=True).first() or key  # its trace id may be hidden, or made up
+        exported = project.runs.filter(uid=uid) if (uid := sent.bundle.exported_run) else None
+        if exported is not None:
+            key = exported.values_list("key", flat=True).first() or key  # its trace id may be hidden, or made up
         identity.lock(key)
         duplicates.lock(self.digest)
         twin = None
-        if RunDigest.objects.filter(project=project, digest=self.digest).exists():
+        if duplicates.incidents_with(self.digest, project):
             project = projects.lock(project, shared=True)  # before any incident, as hiding does
             twin = duplicates.find_and_lock(self.digest, project)
-        earlier = exported.first() or _earlier(project, key, self.digest, twin, sent)
+        earlier = None if exported is None else exported.first()
+        earlier = earlier or _earlier(project, key, self.digest, twin, sent)
         if earlier and earlier.incident_id and not (twin and twin.pk == earlier.incident_id):
             project = projects.lock(project, shared=True)
             lock_incident(earlier.incident_id)  # deleting it deletes the run
@@ -111,6 +114,7 @@ class Arrival:
         self.repeated = twin if is_same and sent.bundle.outcome is Outcome.FAILED else None
         self.contents: Contents | None = None  # redacted, unless they are repeated or will not be kept
         self.warnings: list[str] = []
+        self.is_shed = False
 
     def redact(self) -> None:
         """And take the run's tags and measures, which a second copy changes only if it states tags."""
@@ -124,7 +128,7 @@ class Arrival:
         bundle.tags = bundle.expected = self.sent.reason = None  # they are in `free` and `words` now
         bundle.exported_run = None
 
-        if _needs_steps(opened, self.words, bundle.trajectory):
+        if self._needs_steps():
             if self.repeated:
                 _keep_only_what_is_new(bundle)
             _redact([self.sent, free, *(word for word, _ in self.words)], self.repeated or opened.memory, self.actor)
@@ -139,6 +143,19 @@ class Arrival:
             self.words = [(Word(source=word.source, outcome=word.outcome), author) for word, author in self.words]
         if describes:  # the text's project was read under the lock, so its policy is today's
             opened.run.tags, self.warnings = tags.tag_set(opened.text.project, stated | free.tags)
+
+    def _needs_steps(self) -> bool:
+        """A project that keeps no steps of its passed runs is spared redacting them. So is any under overload."""
+        run, trajectory = self.opened.run, self.sent.bundle.trajectory
+        said = {word.outcome for word, _ in self.words} | {run.outcome}
+        if run.incident or Outcome.FAILED in said:
+            return True
+        has_passed, is_kept = Outcome.PASSED in said, run.project.keep_runs
+        if is_kept and (self.opened.before or not overload.sheds(run.team_id, has_passed=has_passed)):
+            return True
+        may_fail = not has_passed and judging.may_fail(run.project, trajectory)
+        self.is_shed = is_kept and not may_fail
+        return may_fail
 
     def join_earlier_steps(self) -> None:
         opened, run = self.opened, self.opened.run
@@ -176,6 +193,7 @@ class Arrival:
         signs = {
             SAME_RUN: opened.before is not None,
             OVERRULED: bundle.outcome is Outcome.FAILED,
+            overload.SHED: self.is_shed,
             NO_LAYERS: bool(bundle.diagnoses or bundle.fixes),
         }
         self.warnings += [warning for warning, is_seen in signs.items() if is_seen]
@@ -191,13 +209,23 @@ def _new(project: Project, key: str, digest: str) -> Run:
 
 def _earlier(project: Project, key: str, digest: str, twin: Incident | None, sent: SentRun) -> Run | None:
     """Ids such as `1` repeat from file to file, so an upload needs the same steps too. A live trace's id is its own."""
-    named = project.runs.filter(key=key).order_by("-pk")
-    if (latest := named.first()) is None or sent.spans_since:
+    if (latest := _latest.first(project, key)) is None or sent.spans_since:
         return latest
+    named = project.runs.filter(key=key).order_by("-pk")
     if same := named.filter(Q(digest=digest) | Q(incident=twin) if twin else Q(digest=digest)).first():
         return same
     exported = texts.own_contents(texts.text_of(latest))
     return latest if exported and duplicates.digest(exported.trajectory, project) == digest else None
+
+
+@prepared.query
+def _latest(project: Project, key: str) -> QuerySet[Run]:
+    return Run.objects.filter(project=project, key=key).order_by("-pk")[:1]
+
+
+@prepared.query
+def _waiting_outcomes(key: str) -> QuerySet[WaitingOutcome]:
+    return WaitingOutcome.objects.filter(key=key)
 
 
 def _same_occurrence(incident: Incident, redacted: Trajectory) -> Run | None:
@@ -226,18 +254,9 @@ def word_of_file(sent: SentRun) -> Word:
 
 
 def _waiting_words(key: str) -> Words:
-    waiting = list(WaitingOutcome.objects.filter(key=key))
-    if waiting:
+    if waiting := _waiting_outcomes(key):
         WaitingOutcome.objects.filter(key=key).delete()
     return [(Word.model_validate_json(keys.unseal(row.sealed)), row.author) for row in waiting]
-
-
-def _needs_steps(opened: OpenRun, words: Words, trajectory: Trajectory) -> bool:
-    """A project that keeps no steps of its passed runs is spared redacting them."""
-    run, said = opened.run, {word.outcome for word, _ in words} | {opened.run.outcome}
-    if run.project.keep_runs or run.incident or Outcome.FAILED in said:
-        return True
-    return Outcome.PASSED not in said and judging.may_fail(run.project, trajectory)
 
 
 def _redact(shapes: list[BaseModel], memory: Incident | RunText, actor: Actor) -> None:

@@ -2,17 +2,18 @@
 
 from datetime import datetime
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
-from apps.core import keys
+from apps.core import keys, prepared
 from apps.fixes.models import Experiment, Fix
 from apps.fixes.sameness import is_same_change
 from apps.incidents.drafts import LEADS, DiagnosisDraft, Method, State
-from apps.incidents.models import Incident
+from apps.incidents.models import Diagnosis, Incident
 from apps.ingest import bundle_names
 from apps.ingest.bundle import Bundle, BundledExperiment, BundledFix, SentRun
 from apps.teams.access import Actor
-from apps.teams.models import Visibility
+from apps.teams.models import Team, Visibility
 from apps.usecases import fixes
 from apps.usecases.diagnoses import review_diagnosis, store_diagnosis
 
@@ -43,10 +44,10 @@ def _store_layers(
     stored = {}
     for bundled in bundle.diagnoses:
         draft = DiagnosisDraft(**{name: getattr(bundled, name) for name in DiagnosisDraft.model_fields})
-        edited = incident.diagnoses.filter(
-            team=actor.team, position=draft.position, method=draft.method, revisions__text=draft.explanation
-        )
-        stored[bundled.id] = diagnosis = edited.first() or store_diagnosis(actor, incident, draft, visibility)
+        edited = _once_worded(incident, actor.team, draft.explanation)
+        same = next((d for d in edited if (d.position, d.method) == (draft.position, draft.method)), None)
+        stored[bundled.id] = diagnosis = same or store_diagnosis(actor, incident, draft, visibility)
+        diagnosis.incident = incident
         if bundled is confirmed and diagnosis.state != State.CONFIRMED:
             if diagnosis.state == State.REJECTED:
                 warnings.append("Your team has rejected a run's diagnosis, so sending it again does not confirm it.")
@@ -65,6 +66,11 @@ def _store_layers(
     for row, fix in sorted(zip(rows, bundle.fixes, strict=True), key=lambda pair: _attempt_number(pair[1])):
         _store_experiments(actor, row, fix.experiments)
     return warnings
+
+
+@prepared.query
+def _once_worded(incident: Incident, team: Team, explanation: str) -> QuerySet[Diagnosis]:
+    return Diagnosis.objects.filter(incident=incident, team=team, revisions__text=explanation).order_by("pk")
 
 
 def _reworded(actor: Actor, incident: Incident, sent: BundledFix) -> Fix | None:

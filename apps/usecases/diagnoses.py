@@ -1,15 +1,17 @@
 """Adding, reviewing, correcting, sharing and deleting diagnoses."""
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
+from apps.core import prepared
 from apps.core.errors import Conflict, Forbidden
 from apps.core.fields import new_uid
 from apps.diagnosis import details, training
 from apps.history import events
 from apps.incidents import privacy
 from apps.incidents.drafts import LEADS, Correction, DiagnosisDraft, Method, State
-from apps.incidents.models import Diagnosis, Incident
+from apps.incidents.models import Diagnosis, Incident, Step
 from apps.retrieval.index import indexing
 from apps.taxonomy import category_names, classifier
 from apps.teams.access import Actor
@@ -109,19 +111,33 @@ def store_diagnosis(
 ) -> Diagnosis:
     """Adds a redacted draft to a locked incident as a proposal, unless the team has said the same before."""
     if draft.agent is None and draft.position is not None:
-        draft.agent = incident.steps.values_list("agent_name", flat=True).get(position=draft.position)
+        draft.agent = _agent_at.first(incident, draft.position)
     said = draft.model_dump(mode="json", exclude={"state"})
     report = said.pop("report")
     new = {"report": report, "visibility": visibility, "author": actor.name, "uid": uid or new_uid()}
-    if (diagnosis := incident.diagnoses.filter(team=actor.team, **said).first()) is None:
-        propagate(diagnosis := incident.diagnoses.create(team=actor.team, **said, **new))
+    if _any_of(incident) and (same := incident.diagnoses.filter(team=actor.team, **said).first()):
+        return same
+    diagnosis = incident.diagnoses.create(team=actor.team, **said, **new)
+    indexing.index_diagnosis(diagnosis)
+    classifier.classify(diagnosis)  # it reads the vectors that indexing made
+    queue_incident(incident)
     return diagnosis
+
+
+@prepared.query
+def _any_of(incident: Incident) -> QuerySet[Diagnosis, int]:
+    return Diagnosis.objects.filter(incident=incident).values_list("pk", flat=True)[:1]
+
+
+@prepared.query
+def _agent_at(incident: Incident, position: int) -> QuerySet[Step, str]:
+    return Step.objects.filter(incident=incident, position=position).values_list("agent_name", flat=True)
 
 
 def propagate(diagnosis: Diagnosis, *, text_changed: bool = False) -> None:
     """All that follows from a change to a diagnosis."""
     indexing.index_diagnosis(diagnosis)
-    classifier.classify(diagnosis)  # it reads the vectors that indexing made
+    classifier.classify(diagnosis)
     category_names.withdraw(Diagnosis.objects.filter(pk=diagnosis.pk), text_is_gone=text_changed)
     if diagnosis.reviewed_at:
         training.queue(diagnosis.incident)

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from django.utils import timezone
 
+from apps.core import prepared
 from apps.diagnosis import training
 from apps.history import events
 from apps.incidents import privacy, storage
@@ -68,9 +69,10 @@ def file(
             actor.record("incident.shared", incident.uid)
     elif incident.withdrawn_at:
         ungrouped = _restore(actor, incident)
-    occurrence = Occurrence.objects.create(
+    occurrence = Occurrence(
         team_id=incident.team_id, incident=incident, trace_id=opened.remarks.trace_id, started_at=started_at
     )
+    prepared.insert(occurrence)
     run.incident, run.occurrence_id, opened.remarks.title = incident, occurrence.pk, None
     texts.set_contents(opened.text, None)
     return Filed(incident, opened, ungrouped)

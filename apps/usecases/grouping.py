@@ -43,7 +43,7 @@ def count_occurrence(actor: Actor, incident: Incident, run: Run, new: tuple[Traj
     if fault:
         grouping.group(incident, fault)
         baselines.queue_if_stale(incident.project)
-    if problem := Problem.objects.filter(recurrences__incident=incident).first():
+    if problem := grouping.problem_of.first(incident.pk):
         is_new, state = not problem.occurrences, problem.state
         counts.add(problem, seen := Sighting(run.tags.values.get("release"), run.happened_at))
         if is_new or problem.state != state:
@@ -75,7 +75,7 @@ def recount_problem(problem_id: int) -> None:
 
 def queue_incident(incident: Incident) -> None:
     """After a change to its steps, its diagnoses or what was expected of it."""
-    if Recurrence.objects.filter(incident=incident).exists():
+    if grouping.problem_of(incident.pk):
         kinds.REGROUP_INCIDENT.debounce(incident.team_id, incident.pk, 0)
 
 
@@ -86,7 +86,7 @@ def follow_correction(wrong: Diagnosis, right: Diagnosis) -> None:
 
 
 def regroup_incident(incident_id: int) -> None:
-    if problem := Problem.objects.filter(recurrences__incident=incident_id).first():
+    if problem := grouping.problem_of.first(incident_id):
         _explain_again(problem, [incident_id])
 
 

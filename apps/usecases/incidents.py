@@ -46,11 +46,14 @@ def delete_incident(actor: Actor, incident: Incident) -> None:
 
 def store_run(incident: Incident, trajectory: Trajectory, manifest: Manifest) -> None:
     """Writes a redacted run into a new or a locked incident."""
+    is_new = incident.pk is None
     storage.write(incident, trajectory, manifest)
     indexing.index_run(incident, trajectory)
-    signatures.update(incident, trajectory)
-    training.queue_if_taught(incident)
-    queue_incident(incident)
+    if incident.is_shared or not is_new:
+        signatures.update(incident, trajectory)
+    if not is_new:
+        training.queue_if_taught(incident)
+        queue_incident(incident)
 
 
 def erase_incidents(locked: list[Incident], *, uncount: bool = False) -> None:

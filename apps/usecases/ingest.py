@@ -4,9 +4,10 @@ import json
 import logging
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
-from apps.core import keys, limits
+from apps.core import keys, limits, prepared
 from apps.history import events
 from apps.ingest.bundle import SentRun
 from apps.ingest.models import Piece
@@ -21,7 +22,7 @@ logger = logging.getLogger(__name__)
 
 
 def ingest_run(piece_id: int) -> None:
-    piece = Piece.objects.select_related("upload__project__team").filter(pk=piece_id, state=Piece.State.QUEUED).first()
+    piece = _queued.first(piece_id)
     if piece is None or piece.sealed is None:
         return
     sent, upload = SentRun.model_validate(json.loads(keys.unseal(piece.sealed))), piece.upload
@@ -37,6 +38,11 @@ def ingest_run(piece_id: int) -> None:
         hold_run(piece_id, "could not be redacted")
         return
     finish(piece, received)
+
+
+@prepared.query
+def _queued(pk: int) -> QuerySet[Piece]:
+    return Piece.objects.select_related("upload__project__team").filter(pk=pk, state=Piece.State.QUEUED)
 
 
 def finish(piece: Piece, received: Received) -> None:

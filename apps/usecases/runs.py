@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from django.utils import timezone
 
+from apps.core import prepared
 from apps.core.errors import Conflict
 from apps.detection import training
 from apps.incidents.models import Incident
@@ -66,18 +67,25 @@ class OpenRun:
     def save(self) -> None:
         """Comes last, since the project's other runs wait for its tallies until the caller commits."""
         run, text, taught = self.run, self.text, self.text.teaches and self.text.outcome
-        run.save()
+        _save(run)
         texts.set_remarks(text, self.remarks)
         text.outcome = run.outcome
         text.teaches = run.source in TEACHERS and bool(run.incident_id or text.size)
         if run.incident_id or run.outcome == Outcome.FAILED or text.size or (run.project.keep_runs and text.remarks):
             text.run = run
-            text.save(force_insert=text._state.adding)
+            _save(text)
         elif not text._state.adding:
             text.delete()
         tallies.move(filter(None, [self.before]), [run])
         if taught != (text.teaches and text.outcome):
             training.count_outcome(run.project, run.outcome)
+
+
+def _save(row: Run | RunText) -> None:
+    if row._state.adding:
+        prepared.insert(row)
+    else:
+        row.save()
 
 
 def lock_run(actor: Actor, run: Run, *, whole_project: bool = False) -> OpenRun:

@@ -1,18 +1,18 @@
 """Spans that arrive a few at a time wait here, sealed, until their trace goes idle and becomes a run."""
 
 import logging
-from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import timedelta
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
-from pydantic import TypeAdapter
 
-from apps.core import keys, limits
-from apps.core.errors import Invalid, Refusal, TooLarge
+from apps.core import keys, limits, prepared
+from apps.core.errors import Invalid, Refusal
 from apps.incidents.shapes import EventType
+from apps.ingest import open_traces, span_batches
 from apps.ingest.bundle import Bundle
 from apps.ingest.formats.readers import otlp
 from apps.ingest.formats.reading import Reading
@@ -20,6 +20,7 @@ from apps.ingest.formats.spans import logs, traces
 from apps.ingest.formats.spans.span import Span
 from apps.ingest.formats.spans.steps import EVALUATOR
 from apps.ingest.models import OpenTrace, Piece, SpanBatch
+from apps.ingest.span_batches import Batch
 from apps.jobs import kinds
 from apps.runs import identity
 from apps.runs.models import WaitingOutcome
@@ -39,51 +40,32 @@ TOO_LARGE = f"A trace is held to {limits.MAX_SPANS:,} spans and log records, and
 
 PURGE_BATCH = 2000
 
-_batch = TypeAdapter(list[Span])
-
 logger = logging.getLogger(__name__)
 
 
-def receive_spans(actor: Actor, project: Project, spans: Iterable[Span]) -> int:
+def receive_spans(actor: Actor, project: Project, batches: Iterable[Batch]) -> int:
     """Returns how many spans were turned away because their trace is full."""
     actor.require(Right.WRITE, project)
-    by_digest: dict[str, list[Span]] = defaultdict(list)
-    for span in spans:
-        by_digest[identity.key_of(project.pk, span.trace_id)].append(span)
-    if len(by_digest) > limits.MAX_ARCHIVE_MEMBERS:
-        raise TooLarge(f"The request holds more traces than the limit of {limits.MAX_ARCHIVE_MEMBERS:,}.")
-    require_room(actor.team, len(by_digest))
+    by_key = {identity.key_of(project.pk, batch.trace_id): batch for batch in batches}
+    require_room(actor.team, len(by_key))
     with transaction.atomic():
         projects.lock(project, shared=True)
-        # In one order, so that two requests cannot wait for each other's locks.
-        return sum(len(batch) for digest, batch in sorted(by_digest.items()) if not _add(actor, project, digest, batch))
-
-
-def _add(actor: Actor, project: Project, digest: str, spans: list[Span]) -> bool:
-    payload = _batch.dump_json(spans, exclude_defaults=True)
-    locked = OpenTrace.objects.select_for_update()
-    trace, is_new = locked.get_or_create(project=project, digest=digest, defaults={"author": actor.name})
-    if is_new or trace.closed_at:
-        trace.closed_at = None
-        trace.has_root = not is_new or project.runs.filter(key=digest).exists()  # these spans are late
-        kinds.CLOSE_TRACE.enqueue(project.team_id, [trace.pk], limits.TRACE_IDLE_SECONDS)
-    trace.span_count += len(spans)
-    trace.size += len(payload)
-    if trace.span_count > limits.MAX_SPANS or trace.size > limits.MAX_INFLATED_MB * limits.MB:
-        return False
-    trace.has_root |= _has_root(spans)
-    trace.save()
-    SpanBatch.objects.create(trace=trace, sealed=keys.seal(payload))
-    return True
+        added = open_traces.add(project, actor.name, by_key)
+        kinds.CLOSE_TRACE.enqueue(project.team_id, added.opened, limits.TRACE_IDLE_SECONDS)
+    return added.turned_away
 
 
 def close_if_idle(trace_id: int) -> None:
-    trace = OpenTrace.objects.select_for_update().filter(pk=trace_id).first()
+    trace = _locked.first(trace_id)
     if trace is None or trace.closed_at or _waits_on(trace):
         return
-    payloads = dict.fromkeys(keys.unseal(batch.sealed) for batch in trace.batches.all())  # an exporter may retry
-    received = [span for payload in payloads for span in _batch.validate_json(payload)]
-    if trace.has_root and not _has_root(received) and not trace.project.runs.filter(key=trace.digest).exists():
+    payloads = dict.fromkeys(map(keys.unseal, _sealed_batches(trace)))  # an exporter may retry
+    received = [span for payload in payloads for span in span_batches.spans_in(payload)]
+    if (
+        trace.has_root
+        and not span_batches.has_root(received)
+        and not trace.project.runs.filter(key=trace.digest).exists()
+    ):
         trace.has_root = False  # it was a server that the agent called, and the agent goes on
         trace.save(update_fields=["has_root"])
         if _waits_on(trace):
@@ -100,6 +82,16 @@ def close_if_idle(trace_id: int) -> None:
             _report(trace, refusal)
     trace.closed_at = timezone.now()
     trace.save(update_fields=["closed_at"])
+
+
+@prepared.query
+def _locked(pk: int) -> QuerySet[OpenTrace]:
+    return OpenTrace.objects.select_for_update(of=["self"]).select_related("project__team").filter(pk=pk)
+
+
+@prepared.query
+def _sealed_batches(trace: OpenTrace) -> QuerySet[SpanBatch, bytes | memoryview]:
+    return SpanBatch.objects.filter(trace=trace).values_list("sealed", flat=True)
 
 
 def _receive(trace: OpenTrace, spans: list[Span]) -> None:
@@ -161,13 +153,8 @@ def _waits_on(trace: OpenTrace) -> bool:
     return left > 0
 
 
-def _has_root(received: list[Span]) -> bool:
-    spans = {span.span_id: span for span in received if not span.is_log}
-    return any(span.parent_id is None or (span.is_entry and span.parent_id not in spans) for span in spans.values())
-
-
 def give_up(trace_id: int) -> None:
-    if trace := OpenTrace.objects.select_for_update().filter(pk=trace_id).first():
+    if trace := _locked.first(trace_id):
         with suppress(projects.ProjectDeleted):
             _report(trace, Invalid("A trace failed in every attempt to read it."))
         trace.delete()

@@ -8,7 +8,7 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
-from apps.core import bodies, keys, limits
+from apps.core import bodies, disk, keys, limits
 from apps.core.errors import Conflict, Invalid, TooLarge, TooMany, Unreadable
 from apps.incidents import policies, privacy
 from apps.ingest import trials
@@ -57,6 +57,8 @@ def accept_upload(
         run.bundle.tags = {**(run.bundle.tags or {}), **(tags or {})} or None
         require_size(project, run)
     sealed = [keys.seal(run.model_dump_json(exclude_defaults=True).encode()) for run in reading.runs]
+    if not was_counted:
+        disk.require_room(sum(map(len, sealed)))
     with transaction.atomic():
         upload = record_upload(actor, projects.lock(project, shared=True), reading, visibility, confirmed, name)
         pieces = [
@@ -137,6 +139,7 @@ def settle_outcome(run: SentRun, project: Project, asked: Outcome | None, otherw
 
 def require_room(team: Team, runs: int) -> None:
     """Uploads that come at the same moment can each pass, so the limit can be overshot by one round of them."""
+    disk.require_room()
     waiting_runs = Job.objects.filter(team=team, lane=Lane.MAIN, background=False).count()
     if waiting_runs and waiting_runs + runs > limits.MAX_BACKLOG_RUNS:
         limit = f"the limit of {limits.MAX_BACKLOG_RUNS:,}"

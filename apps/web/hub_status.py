@@ -1,6 +1,5 @@
 """What the administrator sees of the hub and of each team: counts, and none of a team's text."""
 
-import shutil
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, NamedTuple
@@ -11,9 +10,10 @@ from django.db.models import Count, F, Min, QuerySet, Sum
 from django.utils import timezone
 
 from apps.alerts.models import Delivery
+from apps.core import disk, replicas
 from apps.core.text import counted
 from apps.incidents.models import Incident
-from apps.ingest.models import Piece
+from apps.ingest.models import Piece, Shedding
 from apps.jobs import health
 from apps.jobs.models import Job, Lane
 from apps.llm.models import Budget, Usage
@@ -21,7 +21,6 @@ from apps.runs.models import RunText, Tally
 from apps.teams.models import Membership, Team
 
 RUN_DAYS = 30
-LOW_DISK = 0.1
 LATE_MESSAGES = timedelta(minutes=2)
 
 
@@ -46,7 +45,8 @@ class TeamUsage:
 
 def vitals() -> list[Vital]:
     lanes = {"Queue": Lane.MAIN} | ({"LLM queue": Lane.LLM} if settings.LLM_MODEL else {})
-    return [*(_queue(name, lane) for name, lane in lanes.items()), _held(), _messages(), _disk()]
+    queues = [_queue(name, lane) for name, lane in lanes.items()]
+    return [*queues, *_shed(), _held(), _messages(), _disk(), *map(_replica, settings.REPLICAS)]
 
 
 def usage(teams: QuerySet[Team]) -> list[TeamUsage]:
@@ -102,8 +102,18 @@ def _disk() -> Vital:
     with connection.cursor() as cursor:
         cursor.execute("SELECT pg_database_size(current_database())")
         says = f"The database takes {cursor.fetchone()[0] / 1e9:,.2f} GB"
-    if settings.DATABASE_URL:  # its disk is another machine's
-        return Vital("Disk", says)
-    total, _, free = shutil.disk_usage(settings.DATA_DIR)
-    trouble = "It is nearly full. Free some space, or have teams keep runs for fewer days." * (free < LOW_DISK * total)
-    return Vital("Disk", f"{says}, and {free / 1e9:,.0f} of {total / 1e9:,.0f} GB are free", trouble)
+    room = disk.room()
+    return Vital("Disk", f"{says}, and {room}", room.trouble) if room else Vital("Disk", says)
+
+
+def _shed() -> list[Vital]:
+    lately = Shedding.objects.filter(last_at__gt=timezone.now() - timedelta(1)).order_by("team__slug")
+    if not (teams := ", ".join(lately.values_list("team__slug", flat=True))):
+        return []
+    return [Vital("Overload", f"In the last day, runs of {teams} were counted without their steps", "Add workers.")]
+
+
+def _replica(name: str) -> Vital:
+    if replicas.is_current(name):
+        return Vital(name.capitalize(), "Current")
+    return Vital(name.capitalize(), "Behind, or down", "The primary answers in its place.")

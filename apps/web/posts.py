@@ -4,11 +4,9 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect
 from django.utils.http import url_has_allowed_host_and_scheme
 
-from apps.core import limits
-from apps.core.errors import TooLarge
 from apps.core.json_text import mend_text
 from apps.core.types import Json
-from apps.core.validation import Shape, validated
+from apps.core.validation import Shape, short, validated
 
 NOTHING_CHANGED = "You changed nothing, so nothing was saved."
 
@@ -19,8 +17,7 @@ def text(sent: QueryDict, name: str) -> str:
 
 def verbatim(sent: QueryDict, name: str) -> str:
     value = mend_text(sent.get(name, "")).replace("\r\n", "\n")
-    if len(value) > limits.MAX_TEXT_KB * 1024:
-        raise TooLarge(f"The text is longer than the limit of {limits.MAX_TEXT_KB} KB.")
+    short(value)
     return value
 
 

@@ -1,21 +1,26 @@
 """Commands that run the hub."""
 
 import contextlib
+import threading
+from collections.abc import Iterator
 
 import click
 from django.conf import settings
 from django.core.management import execute_from_command_line
 
 from apps.core.addresses import hub_url
+from apps.core.errors import SetupError
 from apps.core.models import Installation
 from apps.retrieval.index import spaces
 from apps.retrieval.models import Space
 from apps.usecases import members
 from apps.usecases.teams import ensure_team
-from errorhub.commands.output import fetch_model
+from errorhub import paths
+from errorhub.commands.output import fetch_model, prepare_embedding_model
 from errorhub.demo import loading
 from errorhub.runtime import supervisor
 from errorhub.runtime.database import open_hub
+from errorhub.runtime.postgres import EmbeddedPostgres
 
 port_option = click.option(
     "--port", type=click.IntRange(0, 65535), default=8000, show_default=True, envvar="ERRORHUB_PORT"
@@ -54,7 +59,7 @@ def worker() -> None:
     """Start only the workers. Any number can share one database."""
     supervisor.interrupt_on_signals()
     with contextlib.suppress(KeyboardInterrupt), open_hub() as postgres:
-        _fetch_embedding_models()
+        _prepare_embedding_models()
         supervisor.supervise(None, postgres, lambda: click.echo("The workers are running."))
     click.echo("Stopped.", err=True)
 
@@ -70,11 +75,11 @@ def migrate() -> None:
 
 def _serve(host: str, port: int, grpc_port: int | None, whole: bool) -> None:
     supervisor.interrupt_on_signals()
-    with contextlib.suppress(KeyboardInterrupt), supervisor.listen(host, port) as listener, open_hub() as postgres:
+    with contextlib.suppress(KeyboardInterrupt), supervisor.listen(host, port) as listener, _opened() as postgres:
         url = settings.PUBLIC_URL or f"http://{supervisor.local_address(listener)}"
         grpc = None if grpc_port is None else supervisor.free_address(host, grpc_port, "--grpc-port")
         link = _adopt(url) if whole else None
-        _fetch_embedding_models()
+        _prepare_embedding_models()
 
         def announce() -> None:
             if grpc:
@@ -88,19 +93,34 @@ def _serve(host: str, port: int, grpc_port: int | None, whole: bool) -> None:
     click.echo("Stopped.", err=True)
 
 
+@contextlib.contextmanager
+def _opened() -> Iterator[EmbeddedPostgres | None]:
+    """At a first start, the model is fetched and exported while the database is made."""
+
+    def prepare() -> None:
+        with contextlib.suppress(SetupError, OSError):  # it is tried again in the open
+            prepare_embedding_model(settings.EMBEDDING_MODEL)
+
+    paths.prepare_data_dir(with_key=False)
+    (meanwhile := threading.Thread(target=prepare, daemon=True)).start()
+    with open_hub() as postgres:
+        meanwhile.join()
+        yield postgres
+
+
 def _adopt(url: str) -> str | None:
     """Returns what to say while the hub has no administrator."""
-    fetch_model(settings.EMBEDDING_MODEL)
+    prepare_embedding_model(settings.EMBEDDING_MODEL)
     spaces.adopt_configured_model()
     Installation.objects.update(last_url=url)
     code = members.invite_first_administrator()
     return code and f"Create the first administrator at {url}/join/{code}"
 
 
-def _fetch_embedding_models() -> None:
+def _prepare_embedding_models() -> None:
     """While the hub moves from one to another, it needs both."""
     for name in dict.fromkeys([settings.EMBEDDING_MODEL, *Space.objects.values_list("model", flat=True)]):
-        fetch_model(name)
+        prepare_embedding_model(name)
 
 
 @click.command()
@@ -108,7 +128,7 @@ def _fetch_embedding_models() -> None:
 def download(strict: bool) -> None:
     """Fetch Postgres and the models now, so that nothing later needs the network."""
     with open_hub():
-        fetch_model(settings.EMBEDDING_MODEL)
+        prepare_embedding_model(settings.EMBEDDING_MODEL)
         if strict:
             fetch_model(settings.NAME_TRANSFORMER)
 
@@ -118,7 +138,7 @@ def download(strict: bool) -> None:
 def demo(team: str) -> None:
     """Load synthetic incidents and runs into a team, by default one named demo."""
     with open_hub():
-        fetch_model(settings.EMBEDDING_MODEL)
+        prepare_embedding_model(settings.EMBEDDING_MODEL)
         loaded = loading.load(ensure_team(team))
     click.echo(
         f"The team {team} has {loaded} synthetic incidents, and two weeks of runs in its project synthetic-shop. "

@@ -1,6 +1,7 @@
 """Commands that look after a hub: check it, back it up, restore it, delete from it."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -10,7 +11,7 @@ from django.core.mail import get_connection
 from django.db import connection
 
 from apps.alerts.transports import mail
-from apps.core import model_files
+from apps.core import disk, model_files, pooling, replicas
 from apps.core.environment import Environment
 from apps.core.errors import Refusal, SetupError
 from apps.core.text import counted
@@ -21,7 +22,7 @@ from apps.llm import client
 from apps.llm.errors import Failed
 from apps.redaction import redactor
 from apps.redaction.errors import RedactionFailed
-from apps.retrieval.features.embedding import embed
+from apps.retrieval.features.embedding import backend_of, embed
 from apps.teams import projects
 from apps.usecases.projects import delete_project
 from apps.usecases.retention import delete_team
@@ -33,10 +34,17 @@ from errorhub.runtime.database import open_hub
 
 @click.command()
 def doctor() -> None:
-    """Check the database, the key, the models, the queue and the LLM. It exits with 1 if any is unwell."""
+    """Check the disk, the database, the key, the models, the queue and the LLM. It exits with 1 if any is unwell."""
     faults = 0
     checks = CHECKS | ({"recognisers": _recognizers} if settings.RECOGNIZERS else {})
     checks |= {"mail": _mail} if mail.is_set_up() else {}
+    checks |= {name: partial(_replica, name) for name in settings.REPLICAS}
+    paths.prepare_data_dir(with_key=False)
+    if room := disk.room():  # first, since Postgres may not start on a full one
+        faults += room.is_full
+        click.echo(
+            f"{'FAULT' if room.is_full else 'warn ' if room.is_low else 'ok   '} disk: {room}. {room.trouble}".strip()
+        )
     with open_hub():  # which refuses a database, an extension or a key that will not do
         for name, check in checks.items():
             try:
@@ -53,7 +61,14 @@ def _database() -> str:
         cursor.execute(
             "SELECT current_setting('server_version'), extversion FROM pg_extension WHERE extname = 'vector'"
         )
-        return "Postgres {} with pgvector {}, migrated".format(*cursor.fetchone())
+        found = "Postgres {} with pgvector {}, migrated".format(*cursor.fetchone())
+    return f"{found}, behind a pooler" if pooling.is_pooled(connection) else found
+
+
+def _replica(name: str) -> str:
+    if not replicas.is_current(name):
+        raise SetupError("It does not answer, or lacks what was just committed, so the primary answers in its place.")
+    return "it has what was just committed"
 
 
 def _key() -> str:
@@ -67,7 +82,8 @@ def _models() -> str:
         raise SetupError(f"{settings.EMBEDDING_MODEL} is missing; `errorhub download` fetches it.")
     dimensions = embed(settings.EMBEDDING_MODEL, ["check"]).shape[1]
     redactor.warm_up()
-    return f"the redactor and {settings.EMBEDDING_MODEL} ({dimensions} dimensions) load"
+    model = f"{settings.EMBEDDING_MODEL} ({dimensions} dimensions, {backend_of(settings.EMBEDDING_MODEL)})"
+    return f"the redactor and {model} load"
 
 
 def _recognizers() -> str:

@@ -10,7 +10,7 @@ from django.conf import settings
 from django.db import connection
 from psycopg import conninfo
 
-from apps.core import keys
+from apps.core import keys, pooling
 from apps.core.errors import SetupError
 from apps.core.models import Installation
 from errorhub.runtime import postgres_programs
@@ -20,6 +20,7 @@ from errorhub.runtime.postgres import EmbeddedPostgres
 
 def write(path: Path) -> None:
     """It is one snapshot, so the hub may go on working."""
+    pooling.require_direct(connection, "A backup")  # pg_dump's settings would stay behind for the pooler's next client
     with tempfile.NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.", delete=False) as draft:
         try:
             _run("pg_dump", "--format=custom", "--no-owner", "--no-privileges", "--no-comments", f"--file={draft.name}")
@@ -36,6 +37,7 @@ def restore(path: Path) -> None:
     if keys.check_value(settings.SECRET_KEY) not in stored:
         raise SetupError("This backup was made with another key; give the secret.key that its hub had then with --key.")
     with running_database():
+        pooling.require_direct(connection, "A restore")
         if connection.introspection.table_names():
             raise SetupError("The database is not empty; restore into a new data folder or a new database.")
         _run("pg_restore", "--single-transaction", "--no-owner", "--no-privileges", str(path))

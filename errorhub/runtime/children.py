@@ -9,6 +9,7 @@ import logging
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Sequence
@@ -87,3 +88,11 @@ def die_with_supervisor() -> None:
             os.killpg(os.getpid(), signal.SIGKILL)
 
     threading.Thread(target=watch, daemon=True).start()
+
+
+def name_process(title: str) -> None:
+    """As gunicorn and django-q2 name theirs."""
+    if sys.platform == "linux":
+        from setproctitle import setproctitle
+
+        setproctitle(title)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from django.conf import settings
 from django.core.management import call_command
-from django.db import DatabaseError, OperationalError, connection
+from django.db import DatabaseError, OperationalError, connection, connections
 from django.db.migrations.executor import MigrationExecutor
 
 from apps.core.errors import SetupError
@@ -50,14 +50,19 @@ def _prepare() -> None:
     except OperationalError as error:
         cause = str(error).splitlines()[0].rpartition("failed: ")[2].removeprefix("FATAL:").strip().rstrip(".")
         raise SetupError(f"Could not connect to the database in DATABASE_URL: {cause}.") from error
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
-        try:
-            _require_utf8()
-            _require_pgvector()
-            _migrate()
-        finally:
-            cursor.execute("SELECT pg_advisory_unlock(%s)", [MIGRATION_LOCK])
+    with _migration_lock():
+        _require_utf8()
+        _require_pgvector()
+        _migrate()
+
+
+@contextlib.contextmanager
+def _migration_lock() -> Iterator[None]:
+    """Held by a transaction on a connection of its own, since a pooler may give a session's lock to anyone."""
+    with contextlib.closing(connections.create_connection(connection.alias)) as holder:
+        holder.set_autocommit(False)
+        holder.cursor().execute("SELECT pg_advisory_xact_lock(%s)", [MIGRATION_LOCK])
+        yield
 
 
 def _require_utf8() -> None:

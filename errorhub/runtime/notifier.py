@@ -1,7 +1,6 @@
 """The process that turns events into messages and sends them. Any number can share one database."""
 
 import logging
-import sys
 import time
 from collections.abc import Callable
 from concurrent import futures
@@ -11,6 +10,7 @@ from django.db import InterfaceError, OperationalError, connection
 
 from apps.usecases import alerts
 from apps.usecases.deliveries import Courier
+from errorhub.runtime.children import name_process
 from errorhub.runtime.warm_up import wait_for_database
 
 TICK_SECONDS = 1
@@ -20,10 +20,7 @@ logger = logging.getLogger(__name__)
 
 
 def main() -> None:
-    if sys.platform == "linux":  # as gunicorn and django-q2 name theirs
-        from setproctitle import setproctitle
-
-        setproctitle("errorhub notifier")
+    name_process("errorhub notifier")
     wait_for_database()
     courier, watched_at = Courier(), float("-inf")
     unwatched: list[int] = []

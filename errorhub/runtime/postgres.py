@@ -30,6 +30,7 @@ START_SECONDS = 120
 OPTIONS = {
     "listen_addresses": "",
     "shared_buffers": "1GB",  # what searches read at 100,000 incidents; taken only as it is used
+    "default_toast_compression": "lz4",  # the usual one takes five times as long to store a run
     "jit": "off",  # compiling takes longer than the hub's queries do
     "log_min_error_statement": "panic",  # a failed statement would be logged with its values
     "log_error_verbosity": "terse",

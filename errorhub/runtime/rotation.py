@@ -12,7 +12,7 @@ from django.db import connection, models, transaction
 from django.utils import timezone
 from django_q.models import OrmQ
 
-from apps.core import keys
+from apps.core import keys, pooling
 from apps.core.errors import SetupError
 from apps.core.models import Installation
 from errorhub import paths
@@ -70,6 +70,7 @@ def _seal_again(model: Any, column: str) -> None:
 
 
 def _require_stopped() -> None:
+    pooling.require_direct(connection, "Rotating the key")  # where its idle connections would look like the hub's
     others = "datname = current_database() AND usename = current_user AND pid <> pg_backend_pid()"
     with connection.cursor() as cursor:
         cursor.execute(f"SELECT 1 FROM pg_stat_activity WHERE {others} AND backend_type = 'client backend'")

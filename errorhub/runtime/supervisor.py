@@ -37,7 +37,8 @@ class Address(NamedTuple):
 def listen(host: str, port: int, option: str = "--port") -> socket.socket:
     """Done first: a busy port is reported before any download, and early requests wait instead of being refused."""
     try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family, backlog=socket.SOMAXCONN)
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
             raise SetupError(
@@ -83,7 +84,9 @@ def supervise(
     children: list[Child] = []
     try:
         if listener:
-            children.append(Child("web server", "web", [listener.fileno()]))
+            inside, outside = (end.detach() for end in socket.socketpair(type=socket.SOCK_DGRAM))
+            children.append(Child("web server", "web", [listener.fileno(), outside]))
+            children.append(Child("bulk server", "webserver.bulk", [inside]))
         if grpc:
             children.append(Child("gRPC server", "grpc_server", [str(grpc)]))
         if workers:

@@ -1,5 +1,7 @@
 """The main cluster and its schedules."""
 
+import os
+
 from django.db import transaction
 from django_q.models import Schedule
 
@@ -11,8 +13,12 @@ from apps.usecases import upgrades
 from errorhub.runtime import cluster
 from errorhub.runtime.warm_up import load_models, load_shared_models, wait_for_database
 
+# Someone is waiting for a page or a search, and nobody for a job.
+NICENESS = 10
+
 
 def main() -> None:
+    os.nice(NICENESS)
     wait_for_database()
     _catch_up()
     load_shared_models()

@@ -2,10 +2,6 @@
 
 import copy
 import itertools
-import re
-import time
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from statistics import median
 
 import tests.benchmarks.retrieval  # noqa: F401 (sets Django up)
@@ -16,35 +12,17 @@ import numpy as np
 
 from errorhub_client import Client
 from tests.benchmarks import corpora
+from tests.benchmarks.meters import megabytes, search_times, seconds
 from tests.benchmarks.retrieval.common import arguments, print_row
 from tests.support.hub import Hub
 from tests.support.people import PASSWORD
 from tests.support.runs import run
 
-SEARCHERS = 4
 SECONDS = 20
 
 
-def megabytes(hub):
-    """Proportional set size, which counts a shared page once. Linux only."""
-    rollups = (Path(f"/proc/{pid}/smaps_rollup").read_text() for pid in [hub.process.pid, *hub.descendants()])
-    return sum(int(re.search(r"Pss: +(\d+)", rollup)[1]) for rollup in rollups) // 1024
-
-
-def seconds(function, *given):
-    start = time.perf_counter()
-    function(*given)
-    return time.perf_counter() - start
-
-
 def search_for_a_while(name, hub, client, texts):
-    def search(offset):
-        asked = itertools.takewhile(lambda _: time.monotonic() < end, itertools.cycle(texts[offset::SEARCHERS]))
-        return [seconds(client.retrieve, text) for text in asked]
-
-    end = time.monotonic() + SECONDS
-    with ThreadPoolExecutor(SEARCHERS) as pool:
-        times = [took for own in pool.map(search, range(SEARCHERS)) for took in own]
+    times = search_times(client, texts, SECONDS)
     print_row(name, len(times) / SECONDS, round(1000 * np.percentile(times, 95)), megabytes(hub))
 
 
@@ -72,7 +50,7 @@ def main():
     for number, case in itertools.product(range(8), cases):
         flood.append(copy.deepcopy(case.bundle()))
         flood[-1]["trajectory"]["goal"] += f" ({number})"
-    with Hub(ERRORHUB_WORKERS="") as hub:
+    with Hub(ERRORHUB_WEB_PROCESSES="", ERRORHUB_WORKERS="") as hub:
         hub.start()
         reader, importer = (Client(hub.url, hub.output("token", f"{team}/runs")) for team in ("reading", "importing"))
         reader.push([case.bundle() for case in cases])

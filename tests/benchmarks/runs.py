@@ -4,11 +4,9 @@ import copy
 import gzip
 import itertools
 import json
-import os
 import secrets
 import tempfile
 import time
-from pathlib import Path
 from statistics import median
 
 import tests.benchmarks.retrieval  # noqa: F401 (sets Django up)
@@ -18,7 +16,7 @@ import httpx
 
 from errorhub_client import Client
 from tests.benchmarks import corpora
-from tests.benchmarks.load import seconds
+from tests.benchmarks.meters import cpu_seconds, seconds
 from tests.benchmarks.retrieval.common import arguments, print_row
 from tests.support.hub import Hub
 from tests.support.people import PASSWORD
@@ -54,17 +52,6 @@ connection.cursor().execute('''
     WHERE grain = 'day' OR happened_at > now() - interval '31 days' GROUP BY 1, 2, 3, 4, 5;
     ANALYZE''')
 """
-
-
-def cpu_seconds(hub):
-    """Of the hub's processes and its Postgres, with those that have ended."""
-    postmaster = int(next(hub.data_dir.rglob("postmaster.pid")).read_text().split()[0])
-    backends = Path(f"/proc/{postmaster}/task/{postmaster}/children").read_text().split()
-    ticks = 0
-    for pid in {hub.process.pid, postmaster, *hub.descendants(), *map(int, backends)}:
-        if (stat := Path(f"/proc/{pid}/stat")).exists():
-            ticks += sum(map(int, stat.read_text().rpartition(")")[2].split()[11:15]))
-    return ticks / os.sysconf("SC_CLK_TCK")
 
 
 def upload(client, token, runs, outcome):

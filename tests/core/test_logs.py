@@ -26,7 +26,6 @@ def test_a_traceback_shows_types_and_places_but_no_message():
 
 def test_the_servers_do_not_log_what_was_requested():
     assert "hunter2" not in formatted("django.request", "%s: %s", "Internal Server Error", "/hf/hunter2")
-    assert "hunter2" not in formatted("gunicorn.error", "Invalid request from ip=::1: GET /?q=hunter2")
 
 
 def test_a_json_line_has_our_fields_and_none_of_djangos_extras():

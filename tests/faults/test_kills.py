@@ -24,14 +24,14 @@ from tests.support.runs import run
 UPLOADS, LONG_UPLOADS = 100, 1000
 PATIENCE_SECONDS = 420
 
-# Workers open a sealed upload with zlib, so this kills the one that opens the poisoned upload.
+# Workers open a sealed upload with zstandard, so this kills the one that opens the poisoned upload.
 POISON = """
-import os, zlib
-_decompress = zlib.decompress
+import os, zstandard
+_decompress = zstandard.decompress
 def decompress(*arguments):
     data = _decompress(*arguments)
     return os.kill(os.getpid(), 9) if b"deadly" + b" run" in data else data
-zlib.decompress = decompress
+zstandard.decompress = decompress
 """
 
 

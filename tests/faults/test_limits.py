@@ -1,4 +1,4 @@
-"""Input past each default limit, sent to a real hub whose web process may grow by one gigabyte only."""
+"""Input past each default limit, sent to a real hub whose processes for requests may each grow by one gigabyte only."""
 
 import gzip
 import re
@@ -34,9 +34,10 @@ def capped(postgres):
     with Hub() as hub:
         token = hub.output("token", "acme/runs")
         hub.start().upload(token, run())
-        [web] = hub.named("gunicorn: worker")
-        allowed = 1024 * int(re.search(r"VmData:\s+(\d+)", Path(f"/proc/{web}/status").read_text())[1]) + HEADROOM
-        resource.prlimit(web, resource.RLIMIT_DATA, (allowed, allowed))
+        web, bulk = hub.named("gunicorn: worker"), hub.named("errorhub bulk server")
+        for [pid] in (web, bulk):
+            allowed = 1024 * int(re.search(r"VmData:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) + HEADROOM
+            resource.prlimit(pid, resource.RLIMIT_DATA, (allowed, allowed))
         yield hub, token
 
 

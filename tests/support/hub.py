@@ -47,6 +47,7 @@ class Hub:
             **inherited,
             "ERRORHUB_DATA_DIR": str(self.data_dir),
             "ERRORHUB_DOWNLOADS_DIR": str(settings.DOWNLOADS_DIR),
+            "ERRORHUB_WEB_PROCESSES": "1",
             "ERRORHUB_WORKERS": "1",
             "TMPDIR": str(self.tmp),
             "HTTPS_PROXY": DEAD_PROXY,

@@ -75,7 +75,7 @@ def test_usage_budget_and_health(admin, ours):
     run_all_jobs()
     page = said(admin.get("/admin"))
     assert (bool(re.search(r"acme\s*0\s*4\s*1", page)), "0 of 1,234" in page, "Queue: Empty" in page) == (True,) * 3
-    assert re.search(r"database takes 0\.\d+ GB, and [\d,]+ of [\d,]+ GB are free", page)
+    assert re.search(r"database takes 0\.\d+ GB, and [\d,.]+ of [\d,.]+ GB are free", page)
     admin.post("/admin/teams/acme", {"action": "budget", "monthly_tokens": ""})
     assert budgets.standing(ours.team).monthly_tokens == 10_000_000
 

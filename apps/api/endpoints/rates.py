@@ -5,6 +5,7 @@ from pydantic import Field
 from rest_framework import serializers
 
 from apps.api.base import Endpoint, WholeListSerializer, operation
+from apps.core import replicas
 from apps.runs import rates, tags
 from apps.runs.models import Tally
 from apps.runs.selection import Selection
@@ -52,7 +53,7 @@ class RateEndpoint(Endpoint):
         project = self.own_project(asked.project)
         if asked.problem:
             get_object_or_404(project.problems, uid=asked.problem)
-        return rates.Rates(project, asked, hourly=asked.by == Tally.Grain.HOUR)
+        return replicas.read(lambda: rates.Rates(project, asked, hourly=asked.by == Tally.Grain.HOUR))
 
 
 class Rates(RateEndpoint):

@@ -1,4 +1,4 @@
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 from django.shortcuts import get_object_or_404
 from pydantic import Field, model_validator
@@ -7,7 +7,8 @@ from rest_framework import serializers
 from apps.api.base import Endpoint, operation
 from apps.api.endpoints.lessons import LessonSerializer
 from apps.api.serializers import DiagnosisSerializer, FixSerializer, OverviewSerializer
-from apps.core import limits
+from apps.core import replicas
+from apps.core.validation import ShortText
 from apps.incidents.drafts import Strict, Words
 from apps.incidents.shapes import Trajectory
 from apps.lessons import choosing, context
@@ -20,9 +21,9 @@ from apps.retrieval.scoring.fusion import DEFAULT_MIN_SCORE, View
 class Query(Strict):
     """Give one of `text`, `query`, `trajectory`, `incident` and `saved`. A query is never stored or logged."""
 
-    text: Words | None = Field(None, max_length=limits.MAX_TEXT_KB * 1024)
-    query: Words | None = Field(
-        None, max_length=limits.MAX_TEXT_KB * 1024, description='Like `text`, with "quoted phrases" and field:value.'
+    text: Annotated[Words, ShortText] | None = None
+    query: Annotated[Words, ShortText] | None = Field(
+        None, description='Like `text`, with "quoted phrases" and field:value.'
     )
     trajectory: Trajectory | None = None
     incident: str | None = None
@@ -89,6 +90,9 @@ class Retrieve(Endpoint):
     def post(self) -> object:
         """Find past failures like a text, a run or an incident, and the lessons about its fault."""
         query = self.body(Query, max_kb=None)
+        return replicas.read(lambda: self._found(query))
+
+    def _found(self, query: Query) -> dict[str, object]:
         subject, filters = self._subject(query)
         asked = search.begin(self.actor.team, subject, query.k, query.min_score, filters)
         found: dict[str, object] = {"is_partial": asked.holders.is_partial} if asked.holders else {}

@@ -2,17 +2,19 @@
 
 import functools
 import logging
+import threading
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import grpc
 from django.db import InterfaceError, OperationalError, close_old_connections
 from google.rpc.error_details_pb2 import RetryInfo
 from google.rpc.status_pb2 import Status
 
-from apps.core import limits
-from apps.core.errors import Forbidden, Refusal, TooLarge, TooMany
+from apps.core import disk, limits
+from apps.core.errors import DiskFull, Forbidden, Refusal, TooLarge, TooMany
 from apps.core.middleware import log_access
 from apps.gateways.otlp import signals
 from apps.gateways.otlp.signals import Signal
@@ -21,8 +23,13 @@ CODES: dict[int, grpc.StatusCode] = {
     signals.Unauthenticated.status: grpc.StatusCode.UNAUTHENTICATED,
     Forbidden.status: grpc.StatusCode.PERMISSION_DENIED,
     TooLarge.status: grpc.StatusCode.RESOURCE_EXHAUSTED,
+    DiskFull.status: grpc.StatusCode.UNAVAILABLE,
     TooMany.status: grpc.StatusCode.UNAVAILABLE,
 }
+
+# Larger messages are read one at a time, which bounds the memory that reading them takes.
+LARGE_BYTES, PATIENCE_SECONDS = 2 * limits.MB, 5
+_large_seat = threading.Lock()
 
 logger = logging.getLogger(__name__)
 
@@ -44,13 +51,14 @@ def _export(signal: Signal, messages: Iterator[bytes], context: grpc.ServicerCon
     start, authorization = time.monotonic(), dict(context.invocation_metadata()).get("authorization", "")
     reply, status = b"", 200
     try:
-        reply = signals.export(signal, authorization, lambda: next(messages, b""), True).SerializeToString()
+        with ExitStack() as held:
+            reply = signals.export(signal, authorization, lambda: _admitted(messages, held), True).SerializeToString()
     except Refusal as refusal:
         status = refusal.status
         _refuse(context, CODES.get(status, grpc.StatusCode.INVALID_ARGUMENT), refusal)
-    except (OperationalError, InterfaceError):
+    except (OperationalError, InterfaceError) as error:
         status = 503
-        _refuse(context, grpc.StatusCode.UNAVAILABLE, Refusal(signals.NO_DATABASE))
+        _refuse(context, grpc.StatusCode.UNAVAILABLE, Refusal(disk.refusal_for(error).detail))
     except grpc.RpcError:  # the sender has gone, or gRPC has told it that its message is too large
         status = 400
     except Exception:  # gRPC would log and send its message, which can quote the request
@@ -61,6 +69,14 @@ def _export(signal: Signal, messages: Iterator[bytes], context: grpc.ServicerCon
         close_old_connections()
     log_access("gRPC", f"/{signal.service}/Export", status, start)
     return reply
+
+
+def _admitted(messages: Iterator[bytes], held: ExitStack) -> bytes:
+    if len(message := next(messages, b"")) > LARGE_BYTES:
+        if not _large_seat.acquire(timeout=PATIENCE_SECONDS):
+            raise TooMany("The hub is busy with other large requests; try again.", PATIENCE_SECONDS)
+        held.callback(_large_seat.release)
+    return message
 
 
 def _refuse(context: grpc.ServicerContext, code: grpc.StatusCode, refusal: Refusal) -> None:

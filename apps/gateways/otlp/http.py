@@ -7,7 +7,7 @@ from google.protobuf import json_format
 from google.protobuf.message import Message
 from google.rpc.status_pb2 import Status
 
-from apps.core import bodies, compression
+from apps.core import bodies, compression, disk
 from apps.core.errors import Invalid, Refusal
 from apps.gateways.otlp import signals
 from apps.gateways.otlp.signals import Signal
@@ -28,8 +28,8 @@ def export(request: HttpRequest, signal: Signal) -> HttpResponse:
     except Refusal as refusal:
         status = 400 if isinstance(refusal, Invalid) else refusal.status
         return _reply(request, Status(message=refusal.detail), status, refusal.headers)
-    except (OperationalError, InterfaceError):  # exporters retry a 503, and drop their spans after a 500
-        return _reply(request, Status(message=signals.NO_DATABASE), 503)
+    except (OperationalError, InterfaceError) as error:  # exporters retry a 503, and drop their spans after a 500
+        return _reply(request, Status(message=disk.refusal_for(error).detail), 503)
 
 
 @csrf_exempt

@@ -12,14 +12,14 @@ from opentelemetry.proto.collector.trace.v1 import trace_service_pb2
 from apps.core import bodies, json_text
 from apps.core.errors import Invalid, Refusal, Unreadable
 from apps.core.types import Json
+from apps.ingest import span_batches
 from apps.ingest.formats.readers import otlp
 from apps.ingest.formats.reading import Reading
 from apps.ingest.formats.spans.span import Span
+from apps.ingest.span_batches import Batch
 from apps.teams import throttle, tokens
 from apps.teams.rights import Right
 from apps.usecases.traces import TOO_LARGE, receive_spans
-
-NO_DATABASE = "The database does not answer."
 
 
 class Unauthenticated(Refusal):
@@ -62,21 +62,23 @@ def export(signal: Signal, authorization: str, body: Callable[[], bytes], is_pro
     throttle.count_request(actor.team)
     actor.require(Right.WRITE)
     reading = Reading()
-    spans = list(signal.spans(_document(signal, body(), is_protobuf), bodies.BODY, reading))
-    turned_away = receive_spans(actor, actor.only_project, spans)
+    turned_away = receive_spans(actor, actor.only_project, _batches(signal, body(), is_protobuf, reading))
     if rejected := len(reading.refusals) + turned_away:
         cause = TOO_LARGE if turned_away else reading.refusals[0].detail
         return signal.response(partial_success={signal.rejected: rejected, "error_message": cause})
     return signal.response()
 
 
-def _document(signal: Signal, data: bytes, is_protobuf: bool) -> Json:
+def _batches(signal: Signal, data: bytes, is_protobuf: bool, reading: Reading) -> list[Batch]:
     if is_protobuf:
         try:
-            data = json.dumps(json_format.MessageToDict(signal.request.FromString(data))).encode()
+            request = signal.request.FromString(data)
+            if isinstance(request, trace_service_pb2.ExportTraceServiceRequest):
+                return span_batches.of_protobuf(request, bodies.BODY, reading)
+            data = json.dumps(json_format.MessageToDict(request)).encode()
         except (DecodeError, json_format.Error):
             raise Unreadable(f"{bodies.BODY} is not an {signal.request.__name__} in protobuf.") from None
     document = json_text.parse(data, bodies.BODY)
     if not isinstance(document, dict) or (document and not document.keys() & set(signal.resource_keys)):
         raise Invalid(f"{bodies.BODY} has no {signal.resource_keys[0]}. Send other files to /api/v1/uploads.")
-    return document
+    return span_batches.of_spans(signal.spans(document, bodies.BODY, reading))

@@ -29,9 +29,12 @@ def first(source: Json, *names: str) -> Json:
 
 def label(source: Json, *names: str) -> str | None:
     """A name or an id."""
-    given = (first(source, name) for name in names)
-    values = (int(v) if type(v) is float and v.is_integer() else v for v in given)  # data frames write 7 as 7.0
-    return next((str(value).strip() for value in values if type(value) in (str, int)), None)
+    for value in map(source.get, names) if isinstance(source, dict) else ():
+        if type(value) is float and value.is_integer():  # data frames write 7 as 7.0
+            return str(int(value))
+        if type(value) in (str, int) and value != "":
+            return str(value).strip()
+    return None
 
 
 def mapping(value: Json) -> JsonObject:

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from apps.core import json_text, limits
+from apps.core import allowance, json_text, limits
 from apps.core.compression import Budget
 from apps.core.errors import TooLarge, Unreadable
 from apps.core.text import as_text, counted
@@ -59,6 +59,7 @@ def of_parquet(data: bytes, name: str, reading: Reading, budget: Budget) -> Tabl
     damaged = Unreadable(f"{name} is a Parquet file, but is damaged or cut off.")
     if not data.endswith(PARQUET_MARK):
         raise damaged
+    allowance.require(budget.bytes_left)  # its size is known only once it has been read
     budget.spend(limits.MB)  # for the process, so that an archive cannot start thousands
     command = [sys.executable, "-P", parquet.__file__, str(budget.bytes_left)]
     try:

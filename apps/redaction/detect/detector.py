@@ -31,7 +31,7 @@ class Detector:
     """Lives for one redaction, so what it remembers of the text goes with it."""
 
     def __init__(self, profile: Profile, fields: Sequence[Field], team_key: bytes | None = None) -> None:
-        from apps.redaction.detect import presidio  # importing Presidio takes seconds and 400 MB
+        from apps.redaction.detect import presidio  # importing Presidio takes a second
 
         self._analyze = presidio.analyzer(profile)
         self._configured = presidio.configured_recognizers(profile)

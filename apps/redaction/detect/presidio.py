@@ -7,9 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from django.conf import settings
-from presidio_analyzer import AnalyzerEngine, EntityRecognizer, RecognizerRegistry, RecognizerResult
-from presidio_analyzer.context_aware_enhancers import ContextAwareEnhancer
-from presidio_analyzer.nlp_engine import NlpArtifacts, NoOpNlpEngine
+
+from apps.core.imports import as_if_missing
+
+with as_if_missing("torch", "transformers"):  # 400 MB, for recognisers that the hub does not use
+    from presidio_analyzer import AnalyzerEngine, EntityRecognizer, RecognizerRegistry, RecognizerResult
+    from presidio_analyzer.context_aware_enhancers import ContextAwareEnhancer
+    from presidio_analyzer.nlp_engine import NlpArtifacts, NoOpNlpEngine
 
 from apps.core import model_files
 from apps.redaction.detect.batches import Finder

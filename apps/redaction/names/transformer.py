@@ -6,8 +6,6 @@ import threading
 from collections.abc import Iterator
 from pathlib import Path
 
-import torch
-
 from apps.redaction.names.lexicon import Trait, traits
 from apps.redaction.normalize.words import WORD
 from apps.redaction.spans import Entity, Span
@@ -22,8 +20,10 @@ _PERSON_LABEL = re.compile(r"(?:[BIESLU]-)?PER(?:SON)?")
 
 class TransformerNameFinder:
     def __init__(self, folder: Path) -> None:
-        from transformers import AutoModelForTokenClassification, AutoTokenizer  # seconds, and only strict needs them
+        import torch  # these take seconds and 400 MB, and only the strict profile needs them
+        from transformers import AutoModelForTokenClassification, AutoTokenizer
 
+        torch.set_num_threads(1)  # a second would spin on the core that Postgres needs
         logging.getLogger("transformers").setLevel(logging.ERROR)  # or every worker reports the model's unused weights
         self._tokenizer = AutoTokenizer.from_pretrained(folder, local_files_only=True)
         self._model = AutoModelForTokenClassification.from_pretrained(folder, local_files_only=True).eval()
@@ -62,6 +62,8 @@ class TransformerNameFinder:
                         yield line, *word.span()
 
     def _chances(self, windows: list[list[int]]) -> list[list[float]]:
+        import torch
+
         rows = [torch.tensor(window) for window in windows]
         ids = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True)
         mask = torch.nn.utils.rnn.pad_sequence([torch.ones_like(row) for row in rows], batch_first=True)

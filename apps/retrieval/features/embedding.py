@@ -1,4 +1,4 @@
-"""The sentence-transformers model, loaded on first use: importing torch takes seconds, and forking after use hangs."""
+"""Texts as vectors, by a sentence-transformers model that is loaded on first use."""
 
 import functools
 import itertools
@@ -10,8 +10,8 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from apps.core import model_files
 from apps.retrieval.features.embedding_prompts import prompts_of
+from apps.retrieval.inference import backends
 
 Vectors: TypeAlias = NDArray[np.float32]
 
@@ -39,14 +39,7 @@ _background = ThreadPoolExecutor(1, "embedding")
 
 class Encoder:
     def __init__(self, name: str) -> None:
-        import torch
-        from sentence_transformers import SentenceTransformer
-        from transformers.utils.logging import disable_progress_bar
-
-        # A passage is too short to gain from a second thread, which would spin on the core that Postgres needs.
-        torch.set_num_threads(1)
-        disable_progress_bar()  # type: ignore[no-untyped-call]
-        self.model = SentenceTransformer(str(model_files.locate(name)), local_files_only=True)
+        self.backend = backends.load(name)
         self.prompts = prompts_of(name)
         lists = itertools.product(UNINFORMATIVE, dict.fromkeys(self.prompts))
         means = np.stack([self._encode(sentences, prompt).mean(axis=0) for sentences, prompt in lists], axis=1)
@@ -59,9 +52,7 @@ class Encoder:
 
     def _encode(self, texts: Sequence[str], prompt: str = "") -> Vectors:
         chosen = prompt if any(self.prompts) else None  # None leaves the model its default prompt, if it has one
-        return np.asarray(
-            self.model.encode(list(texts), prompt=chosen, normalize_embeddings=True, show_progress_bar=False)
-        )
+        return self.backend.encode(texts, chosen)
 
 
 @functools.lru_cache(maxsize=2)  # the old model and the new, while the index moves from one to the other
@@ -73,6 +64,11 @@ def embed(model: str, texts: Sequence[str], *, are_queries: bool = False) -> Vec
     """One unit vector for each text."""
     with _lock:
         return _encoder(model)(texts, are_queries)
+
+
+def backend_of(model: str) -> str:
+    with _lock:
+        return _encoder(model).backend.name
 
 
 def embed_meanwhile(model: str, texts: Sequence[str]) -> Future[Vectors]:

@@ -1,8 +1,12 @@
 """Keeps the index in step with incidents and diagnoses."""
 
 import zlib
+from typing import Any
 
-from apps.incidents.models import Diagnosis, Incident
+from django.db.models import QuerySet
+
+from apps.core import prepared
+from apps.incidents.models import Diagnosis, Incident, Step
 from apps.incidents.shapes import EventType, Trajectory
 from apps.incidents.visibility import audience_of
 from apps.retrieval.features import concepts, run_views, words
@@ -52,9 +56,7 @@ def cause_entry(diagnosis: Diagnosis) -> Entry:
     named = {words.term(Kind.CONCEPT, name): 0 for name in concepts.named_in(f"{diagnosis.explanation} {mode}")}
     entry = _entry(diagnosis.incident, diagnosis, terms, named)
     entry.concepts = vectors.sparse(vectors.unit(dict.fromkeys(named, 1)))
-    speakers = diagnosis.incident.steps.exclude(event_type__in=[EventType.TOOL_CALL, EventType.TOOL_RESULT])
-    names = {*speakers.order_by().values_list("agent_name", flat=True).distinct()[:MAX_SPEAKERS]}
-    texts = [diagnosis.explanation, run_views.without_agents(diagnosis.explanation, names)]
+    texts = [diagnosis.explanation, run_views.without_agents(diagnosis.explanation, _speakers(diagnosis.incident))]
     entry.passages = list(dict.fromkeys(map(run_views.passage, texts)))
     return entry
 
@@ -84,13 +86,24 @@ def _set_audience(entry: Entry, incident: Incident) -> None:
 
 def _replace(entry: Entry) -> None:
     """An entry's text never changes under its id, which is what lets rarity be cached by ids."""
-    old = Entry.objects.filter(incident=entry.incident, diagnosis=entry.diagnosis)
-    stored = old.values_list("passages", "terms", "audience").first()
+    stored = next((row[1:] for row in _entries(entry.incident) if row[0] == entry.diagnosis_id), None)
     if entry.is_cause and stored == (entry.passages, entry.terms, entry.audience):  # it was only reviewed
         return
     spaces.lock()
     if stored:
+        old = Entry.objects.filter(incident=entry.incident, diagnosis=entry.diagnosis)
         list(old.select_for_update().values_list("pk"))  # wait for a job that is embedding it
         old.delete()
-    entry.save()
+    prepared.insert(entry)
     spaces.embed_entry(entry)
+
+
+@prepared.query
+def _entries(incident: Incident) -> QuerySet[Entry, tuple[Any, ...]]:
+    return Entry.objects.filter(incident=incident).values_list("diagnosis", "passages", "terms", "audience")
+
+
+@prepared.query
+def _speakers(incident: Incident) -> QuerySet[Step, str]:
+    spoken = Step.objects.filter(incident=incident).exclude(event_type__in=[EventType.TOOL_CALL, EventType.TOOL_RESULT])
+    return spoken.order_by().values_list("agent_name", flat=True).distinct()[:MAX_SPEAKERS]

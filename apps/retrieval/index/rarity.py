@@ -9,10 +9,10 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
-from django.db import connection
 from django.db.models import Sum
 from numpy.typing import NDArray
 
+from apps.core import prepared, replicas
 from apps.incidents.visibility import audiences
 from apps.retrieval.features.embedding import Vectors
 from apps.retrieval.index import vectors
@@ -31,9 +31,9 @@ TYPICAL_AFTER = 20
 
 SAMPLES = f"""
     SELECT kind.is_cause, array_agg(sample.id), sum(sample.size), max(sample.lot)
-    FROM unnest(%s::bigint[]) AS reader(audience), unnest(ARRAY[false, true]) AS kind(is_cause), LATERAL (
+    FROM unnest($1::bigint[]) AS reader(audience), unnest(ARRAY[false, true]) AS kind(is_cause), LATERAL (
         SELECT id, size, lot FROM {Entry._meta.db_table}
-        WHERE audience = reader.audience AND is_cause = kind.is_cause ORDER BY lot LIMIT %s
+        WHERE audience = reader.audience AND is_cause = kind.is_cause ORDER BY lot LIMIT {SAMPLE_SIZE}
     ) AS sample
     GROUP BY reader.audience, kind.is_cause
 """
@@ -96,15 +96,13 @@ class Rarities:
 def seen_by(team: Team, space: Space) -> Rarities:
     runs, causes = Rarity([]), Rarity([])
     total: Vectors | float = 0.0
-    with connection.cursor() as cursor:
-        cursor.execute(SAMPLES, [audiences(team), SAMPLE_SIZE])
-        for is_cause, ids, words, highest_lot in cursor.fetchall():
-            population = len(ids) if len(ids) < SAMPLE_SIZE else len(ids) / highest_lot
-            (causes if is_cause else runs).samples.append(
-                Sample(*_count_terms(frozenset(ids)), len(ids), words, population)
-            )
-            if is_cause:
-                total = total + _sum_vectors(frozenset(ids), space.pk)
+    for is_cause, ids, words, highest_lot in prepared.execute(SAMPLES, audiences(team), using=replicas.alias()):
+        population = len(ids) if len(ids) < SAMPLE_SIZE else len(ids) / highest_lot
+        (causes if is_cause else runs).samples.append(
+            Sample(*_count_terms(frozenset(ids)), len(ids), words, population)
+        )
+        if is_cause:
+            total = total + _sum_vectors(frozenset(ids), space.pk)
     return Rarities(runs, causes, np.asarray(total / (causes.size + TYPICAL_AFTER), np.float32))
 
 

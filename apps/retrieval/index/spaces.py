@@ -1,15 +1,17 @@
 """Which embedding model the index uses, and how it moves to another while search keeps answering."""
 
+import functools
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 from django.conf import settings
 from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 from pgvector import HalfVector
 
-from apps.core import locks, model_files
+from apps.core import locks, model_files, prepared
 from apps.jobs.kinds import EMBED
 from apps.retrieval.features.embedding import Vectors, embed
 from apps.retrieval.features.embedding_prompts import fingerprint
@@ -27,7 +29,12 @@ class Progress:
 
 
 def serving() -> Space:
-    return Space.objects.filter(serving=True).first() or _first_space()
+    return next((space for space in _all() if space.serving), None) or _first_space()
+
+
+@prepared.query
+def _all() -> QuerySet[Space]:
+    return Space.objects.all()
 
 
 @transaction.atomic
@@ -77,12 +84,21 @@ def lock(*, shared: bool = True) -> None:
     locks.lock("spaces", shared=shared)
 
 
-def embed_entry(entry: Entry) -> None:
-    """Gives the entry its vectors in each space that lacks them. The caller has locked the spaces."""
-    for space in Space.objects.all() or [_first_space()]:
-        if not entry.embeddings.filter(space=space).exists():
-            for row in rows_for(entry, space, embed(space.model, entry.passages)):
-                row.save()
+def embed_entry(entry: Entry, but_in: Collection[int] = ()) -> None:
+    """Gives the entry its vectors in each space but these. The caller has locked the spaces."""
+    for space in _all() or [_first_space()]:
+        if space.pk not in but_in:
+            embedded = [
+                _vector(space.model, space.fingerprint, entry.incident.team_id, text) for text in entry.passages
+            ]
+            for row in rows_for(entry, space, embedded):
+                prepared.insert(row)
+
+
+@functools.lru_cache(maxsize=2000)  # some 4 MB
+def _vector(model: str, fingerprint: str, team_id: int, redacted: str) -> Vectors:
+    """An agent's tasks and endings repeat. Each team has its own, so none can tell from the time what another sent."""
+    return np.asarray(embed(model, [redacted])[0])
 
 
 def rows_for(entry: Entry, space: Space, embedded: Vectors | Sequence[Vectors]) -> tuple[Embedding, BaseSketch]:
@@ -100,7 +116,7 @@ def rows_for(entry: Entry, space: Space, embedded: Vectors | Sequence[Vectors]) 
 def embed_stored(entry_id: int) -> None:
     lock()
     if entry := Entry.objects.select_for_update().filter(pk=entry_id).first():  # its audience must not change meanwhile
-        embed_entry(entry)
+        embed_entry(entry, but_in=set(entry.embeddings.values_list("space", flat=True)))
 
 
 def _is_usable(space: Space) -> bool:

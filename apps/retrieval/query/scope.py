@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from django.db import connection, transaction
 from django.db.models import QuerySet
 
+from apps.core import replicas
 from apps.incidents.models import Incident
 from apps.retrieval.models import Space
 from apps.teams.models import Team
@@ -40,7 +40,9 @@ class Scope:
             names = [f"only_{number}" for number in range(len(parameters))]
             only = f"incident_id IN ({subquery % tuple(f'%({name})s' for name in names)})"
             values = values | dict(zip(names, parameters, strict=True))
-        with transaction.atomic(), connection.cursor() as cursor:
-            cursor.execute("; ".join(f"SET LOCAL {setting}" for setting in planner_settings))
-            cursor.execute(sql.replace("{only}", only), values)
+        with replicas.connection().cursor() as cursor:  # statements that are sent together are one transaction
+            settings = [f"SET LOCAL {setting}" for setting in planner_settings]
+            cursor.execute("; ".join([*settings, sql.replace("{only}", only)]), values)
+            for _ in settings:
+                cursor.nextset()
             return list(cursor.fetchall())

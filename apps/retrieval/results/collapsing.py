@@ -3,9 +3,9 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
-from django.db import connection
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
+from apps.core import prepared
 from apps.fixes.models import WORTH_TRYING, Fix, Verdict
 from apps.fixes.overview import Row
 from apps.incidents.drafts import State
@@ -16,12 +16,7 @@ from apps.retrieval.query.parsing import Query
 from apps.retrieval.query.scope import Scope
 from apps.retrieval.results.presenting import Result
 from apps.retrieval.scoring.ranking import Scored, rank
-
-# Written out, because every search runs it, and the ORM takes longer to build it than Postgres takes to answer.
-RECURRING = f"""
-    SELECT incident_id, problem_id FROM {Recurrence._meta.db_table} JOIN {Problem._meta.db_table} ON id = problem_id
-    WHERE incident_id = ANY(%s::bigint[]) AND occurrences > 1 AND is_sure
-"""
+from apps.teams.models import Team
 
 
 def with_crowded_out(scope: Scope, query: Query, ranking: list[Scored]) -> tuple[list[Scored], dict[int, int]]:
@@ -49,9 +44,13 @@ def group_of(incident: int, problems: Mapping[int, int]) -> int:
 
 def problems_of(ranking: Sequence[Scored]) -> dict[int, int]:
     """Of those incidents whose problem has occurred more than once, and whose fault is clear."""
-    with connection.cursor() as cursor:
-        cursor.execute(RECURRING, [[scored.incident for scored in ranking]])
-        return dict(cursor.fetchall())
+    return dict(_recurring([scored.incident for scored in ranking]))
+
+
+@prepared.query
+def _recurring(incidents: Collection[int]) -> QuerySet[Recurrence, tuple[int, int]]:
+    members = Recurrence.objects.filter(incident__in=incidents, problem__occurrences__gt=1, is_sure=True)
+    return members.values_list("incident", "problem")
 
 
 def with_what_others_teach(scope: Scope, results: list[Result], problems: Mapping[int, int]) -> list[Result]:
@@ -59,14 +58,8 @@ def with_what_others_teach(scope: Scope, results: list[Result], problems: Mappin
     wanted = {problems[result.incident.pk] for result in results if result.incident.pk in problems}
     if not wanted:
         return results
-    members = Q(incident__recurrence__problem__in=wanted, incident__recurrence__is_sure=True)
-    members &= ~Q(incident=scope.without or 0)
-    causes = Diagnosis.objects.visible_to(scope.team).causes().filter(members).defer("report")
-    # The one that was confirmed for the whole problem leads, but only its own team knows of that.
-    whole = Problem.objects.filter(pk__in=wanted, team=scope.team, diagnosis=OuterRef("pk"))
-    causes = causes.alias(is_of_one=~(Q(Exists(whole)) & Q(state=State.CONFIRMED)))
-    diagnoses = _first_in_each(causes.best_first("is_of_one"))
-    fixes = _first_in_each(Fix.objects.visible_to(scope.team).filter(members).worth_trying())
+    diagnoses = _by_problem(_best_diagnoses(scope.team, wanted, scope.without or 0))
+    fixes = _by_problem(_best_fixes(scope.team, wanted, scope.without or 0))
 
     def completed(result: Result) -> Result:
         problem, own = problems.get(result.incident.pk, 0), result.diagnosis
@@ -84,10 +77,33 @@ def _worth(fix: Fix) -> int:
     return -WORTH_TRYING.index(Verdict(fix.verdict)) if fix.verdict in WORTH_TRYING else -len(WORTH_TRYING)
 
 
-def _first_in_each(ordered: QuerySet[Row]) -> dict[int, Row]:
+@prepared.query
+def _best_diagnoses(team: Team, problems: Collection[int], without: int) -> QuerySet[Diagnosis]:
+    causes = Diagnosis.objects.visible_to(team).causes().filter(_in_any_of(problems, without)).defer("report")
+    # The one that was confirmed for the whole problem leads, but only its own team knows of that.
+    whole = Problem.objects.filter(pk__in=problems, team=team, diagnosis=OuterRef("pk"))
+    causes = causes.alias(is_of_one=~(Q(Exists(whole)) & Q(state=State.CONFIRMED)))
+    return _first_in_each(causes.best_first("is_of_one"))
+
+
+@prepared.query
+def _best_fixes(team: Team, problems: Collection[int], without: int) -> QuerySet[Fix]:
+    return _first_in_each(Fix.objects.visible_to(team).filter(_in_any_of(problems, without)).worth_trying())
+
+
+def _in_any_of(problems: Collection[int], without: int) -> Q:
+    return Q(incident__recurrence__problem__in=problems, incident__recurrence__is_sure=True) & ~Q(incident=without)
+
+
+def _first_in_each(ordered: QuerySet[Row]) -> QuerySet[Row]:
+    """Each with its `problem`."""
     rows = ordered.annotate(problem=F("incident__recurrence__problem")).select_related("incident", "team")
     rows = rows.defer(*(f"incident__{name}" for name in ("metadata", "manifest", "known_values")))
-    return {row.problem: row for row in rows.order_by("problem", *ordered.query.order_by).distinct("problem")}
+    return rows.order_by("problem", *ordered.query.order_by).distinct("problem")
+
+
+def _by_problem(rows: list[Row]) -> dict[int, Row]:
+    return {row.problem: row for row in rows}  # type: ignore[attr-defined]
 
 
 def _members(problems: Collection[int]) -> QuerySet[Recurrence, int]:

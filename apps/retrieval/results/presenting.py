@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from apps.fixes.models import Fix, Verdict
-from apps.fixes.overview import Overview, overviews
+from apps.fixes.overview import Overview, of_visible
 from apps.incidents.drafts import State
-from apps.incidents.models import Diagnosis, Incident
+from apps.incidents.models import Diagnosis
 from apps.retrieval.query.parsing import Query
 from apps.retrieval.query.scope import MAX_EXTRA_EQUALS, Scope
 from apps.retrieval.results import snippets
@@ -31,8 +31,7 @@ def present(scope: Scope, query: Query, ranking: list[Scored], known: Mapping[in
     k, team = scope.k, scope.team
     top = ranking[:k] + [s for s in ranking[k : k + MAX_EXTRA_EQUALS] if s.rounded == ranking[k - 1].rounded]
 
-    visible = Incident.objects.visible_to(team).filter(pk__in=[s.incident for s in top])
-    seen = {overview.incident.pk: overview for overview in overviews(visible, team)}
+    seen = of_visible([scored.incident for scored in top], team)
     top = sorted((s for s in top if s.incident in seen), key=lambda s: (-s.rounded, -_trust(seen[s.incident])))[:k]
     subjects = [snippets.Subject(seen[s.incident], next(iter(s.matched_on), View.TASK), s.match.diagnosis) for s in top]
     return [

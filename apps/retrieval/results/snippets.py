@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
+from apps.core import prepared
 from apps.core.text import one_line
 from apps.fixes.overview import Overview
 from apps.incidents.models import Step
@@ -44,8 +45,7 @@ class Subject:
 def for_results(subjects: Sequence[Subject], query: Query) -> list[Snippet]:
     """Two queries at most, however many results there are."""
     from_runs = [subject.seen.incident.pk for subject in subjects if subject.view != View.CAUSE]
-    runs = Entry.objects.filter(incident__in=from_runs, is_cause=False).defer("words", "keys")
-    entries = {entry.incident_id: entry for entry in runs} if from_runs else {}
+    entries = {entry.incident_id: entry for entry in _run_entries(from_runs)}
     places = {
         pk: _position(subject, entries[pk], query)
         for subject in subjects
@@ -57,6 +57,11 @@ def for_results(subjects: Sequence[Subject], query: Query) -> list[Snippet]:
         _snippet(subject, query, entries.get(subject.seen.incident.pk), steps.get(subject.seen.incident.pk))
         for subject in subjects
     ]
+
+
+@prepared.query
+def _run_entries(incidents: Collection[int]) -> QuerySet[Entry]:
+    return Entry.objects.filter(incident__in=incidents, is_cause=False).defer("words", "keys")
 
 
 def _snippet(subject: Subject, query: Query, entry: Entry | None, step: Step | None) -> Snippet:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from django.db import connection
 
+from apps.core import prepared, replicas
 from apps.incidents.visibility import audiences
 from apps.retrieval.features.embedding import Vectors
 from apps.retrieval.index import vectors
@@ -17,11 +17,12 @@ from apps.retrieval.query.scope import Scope
 from apps.retrieval.scoring import fusion
 from apps.retrieval.scoring.fusion import Signals, View
 
-# Written out, because the ORM takes longer to build this query than Postgres takes to run it.
+# The query's vectors are read once, and not again for each row.
 QUERY = f"""
-    SELECT {{columns}} FROM {Entry._meta.db_table} AS entry
-    LEFT JOIN {Embedding._meta.db_table} AS vectors ON vectors.entry_id = entry.id AND vectors.space_id = %(space)s
-    WHERE incident_id = ANY(%(incidents)s::bigint[]) AND audience = ANY(%(audiences)s) AND {{only}}
+    WITH asked AS MATERIALIZED (SELECT {{asked}})
+    SELECT {{columns}} FROM asked, {Entry._meta.db_table} AS entry
+    LEFT JOIN {Embedding._meta.db_table} AS vectors ON vectors.entry_id = entry.id AND vectors.space_id = $1
+    WHERE incident_id = ANY($2::bigint[]) AND audience = ANY($3::bigint[]) AND {{only}}
 """
 
 
@@ -105,11 +106,14 @@ def _rows(
     only: str = "true",
 ) -> list[tuple[Any, ...]]:
     """Each entry's columns, then the product of each column and query. It is zero where there is no such vector."""
-    selected = [*columns, *(f"coalesce(-({column} <#> %({vector})s), 0)" for column, vector in products)]
-    bounds: dict[str, Any] = {"space": scope.space.pk, "incidents": list(incidents), "audiences": audiences(scope.team)}
-    with connection.cursor() as cursor:
-        cursor.execute(QUERY.format(columns=", ".join(selected), only=only), queries | bounds)
-        return list(cursor.fetchall())
+    selected = [*columns, *(f"coalesce(-({column} <#> asked_{vector}), 0)" for column, vector in products)]
+    asked = (
+        f"${number}::text::{'halfvec' if vector.startswith('[') else 'sparsevec'} AS asked_{name}"
+        for number, (name, vector) in enumerate(queries.items(), 4)
+    )
+    sql = QUERY.format(asked=", ".join(asked), columns=", ".join(selected), only=only)
+    bounds = (scope.space.pk, list(incidents), audiences(scope.team))
+    return prepared.execute(sql, *bounds, *queries.values(), using=replicas.alias())
 
 
 def _dense(vector: Vectors) -> str:

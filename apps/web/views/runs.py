@@ -7,6 +7,7 @@ from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.urls import reverse
 
+from apps.core import replicas
 from apps.core.errors import Invalid
 from apps.runs.outcomes import Outcome
 from apps.runs.overview import overviews
@@ -34,7 +35,7 @@ def listing(request: HttpRequest, actor: Actor) -> HttpResponse:
     if project is None or not project.tallies.exists():
         return TemplateResponse(request, "web/runs.html", context | {"is_empty": True})
     try:
-        return TemplateResponse(request, "web/runs.html", context | _found(actor, project, sent))
+        return TemplateResponse(request, "web/runs.html", context | replicas.read(lambda: _found(actor, project, sent)))
     except Invalid as refusal:
         return TemplateResponse(request, "web/runs.html", context | {"error": refusal.detail}, status=refusal.status)
 

@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect
 from django.template.response import TemplateResponse
 
-from apps.core import bodies
+from apps.core import bodies, replicas
 from apps.core.errors import Invalid, Refusal
 from apps.core.json_text import mend_text
 from apps.core.validation import validated
@@ -59,7 +59,7 @@ def _search(request: HttpRequest, actor: Actor, sent: QueryDict) -> HttpResponse
             return redirect(state.address())
         if request.get_full_path() != state.address():  # the paste stays in the body, and its filters join the address
             return redirect(state.address(), preserve_request=True)
-    context = _by_words(actor, state) if state.query else _newest(actor, state)
+    context = replicas.read(lambda: _by_words(actor, state) if state.query else _newest(actor, state))
     context |= {
         "state": state,
         "faults": faults_of(context["results"], actor.team),
@@ -106,8 +106,10 @@ def similar(request: HttpRequest, actor: Actor) -> HttpResponse:
     project = own[0] if len(own) == 1 else next((each for each in own if str(each) == state.filters.project), None)
     located = leads.of_query(actor, project, trajectory)
     problem = details.problem_with(project, located.explanation.findings[0]) if project else None
-    asked = retrieval.begin(actor.team, trajectory, RESULTS, filters=state.filters)
-    context = _found(actor, state, asked, failures.of_run(trajectory, located.explanation.findings, problem))
+    failure = failures.of_run(trajectory, located.explanation.findings, problem)
+    context = replicas.read(
+        lambda: _found(actor, state, retrieval.begin(actor.team, trajectory, RESULTS, filters=state.filters), failure)
+    )
     context |= beside.context(actor.team, trajectory, located.nearest_passed_run)
     context |= {
         "state": state,

@@ -125,12 +125,5 @@ def induction(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     return HttpResponse(status=204) if is_going else HttpResponseClientRefresh()
 
 
-def to_review(actor: Actor) -> list[Summary]:
-    has_proposals = Category.objects.visible_to(actor.team).filter(state=State.PROPOSED).exists()
-    return (
-        [p for p in _proposed(summaries.of_all(actor.team)) if may_review(actor, p.category)] if has_proposals else []
-    )
-
-
 def _proposed(found: Sequence[Summary]) -> list[Summary]:
     return [p for p in found if p.category.state == State.PROPOSED and p.count]

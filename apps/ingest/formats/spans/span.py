@@ -21,6 +21,7 @@ START_KEYS = ("startTimeUnixNano", "start_time_unix_nano", "start_time", "startT
 END_KEYS = ("endTimeUnixNano", "end_time_unix_nano", "end_time", "endTime")
 ATTRIBUTE_KEYS = ("attributes", "span_attributes", "tags")
 ERROR_CODES = ("2", "error", "status_code_error", "statuscode.error")
+NO_IDS = "is not a span with a trace id and a span id."
 NO_MESSAGE = "The span ended with an error status."
 RESOURCE_PREFIXES = ("service.version", "deployment.environment", "langfuse.", "errorhub.tag", trials.MARK)
 SERVER_KINDS = ("2", "span_kind_server")
@@ -71,7 +72,7 @@ def is_span(value: Json) -> bool:
 def span_of(record: Json, place: str, scope: str | None = None, resource: Json = None) -> Span:
     trace_id, span_id = ids_of(record)
     if not (isinstance(record, dict) and trace_id and span_id):
-        raise Invalid(f"{place} is not a span with a trace id and a span id.")
+        raise Invalid(f"{place} {NO_IDS}")
     columns = {key.removeprefix("attributes."): value for key, value in record.items() if key.startswith("attributes.")}
     attributes = attributes_of(first(record, *ATTRIBUTE_KEYS)) | loose.without(columns)
     if kind := label(record, "span_kind"):
@@ -90,7 +91,7 @@ def span_of(record: Json, place: str, scope: str | None = None, resource: Json =
         end=loose.moment(first(record, *END_KEYS)),
         attributes=attributes,
         events=events,
-        error=_error(record, attributes, events),
+        error=error_of(record, attributes, events),
         scope=scope or label(first(record, "scope", "instrumentationScope", "instrumentation_scope"), "name"),
         resource=resource_of(resource or first(record, "resource", "resource_attributes", "ResourceAttributes")),
         is_entry=_is_entry(record),
@@ -158,7 +159,7 @@ def _id(written: str | None) -> str | None:
     return written if written and written.strip("0") else None  # zeros stand for no id
 
 
-def _error(record: JsonObject, attributes: JsonObject, events: list[SpanEvent]) -> str | None:
+def error_of(record: JsonObject, attributes: JsonObject, events: list[SpanEvent]) -> str | None:
     """Only the status says that a span failed. Libraries also record exceptions that they caught."""
     status = record.get("status")
     code = label(status, "code", "status_code") or label(record, "status_code", "status")
