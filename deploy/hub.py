@@ -10,13 +10,18 @@ import fcntl
 import hashlib
 import os
 import platform
+import shutil
 import subprocess
 import sys
+import time
+from contextlib import suppress
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 VENV = ROOT / ".venv"
 CLIENT = ROOT / "client"
+LOG = VENV / "install.log"
+PYTHON = str(VENV / "bin/python")
 PINS = ROOT / "deploy" / "constraints.txt"
 
 OLDEST_PYTHON, NEWEST_PYTHON = (3, 11), (3, 14)
@@ -39,35 +44,65 @@ def check_platform() -> None:
         sys.exit("PyTorch no longer builds for Intel Macs; on Apple silicon, use a Python built for arm64.")
 
 
-def pip_install(*arguments: str, quiet: bool = False) -> bool:
-    command = [str(VENV / "bin/python"), "-m", "pip", "install", "--constraint", PINS.name, *arguments]
-    output = subprocess.DEVNULL if quiet else sys.stderr
-    return subprocess.run(command, cwd=PINS.parent, stdout=output, stderr=output).returncode == 0
+def step(title: str, *attempts: list[str]) -> bool:
+    """Runs each command until one succeeds. It shows one line, and keeps what they print in the log."""
+    started, live = time.monotonic(), sys.stderr.isatty()
+    print(f"{title}...", end="" if live else "\n", file=sys.stderr, flush=True)
+    for command in attempts:
+        with LOG.open("a") as log, subprocess.Popen(command, cwd=PINS.parent, stdout=log, stderr=log) as running:
+            while running.returncode is None:
+                with suppress(subprocess.TimeoutExpired):
+                    running.wait(0.5)
+                if live:
+                    latest = "".join(LOG.read_text(errors="replace").splitlines()[-1:]).strip()
+                    line = f"{title}... {time.monotonic() - started:.0f} s  {latest}"
+                    print(
+                        f"\r\033[K{line[: shutil.get_terminal_size().columns - 1]}", end="", file=sys.stderr, flush=True
+                    )
+        if not running.returncode:
+            break
+    if live:
+        say(f"\r\033[K{title}... {time.monotonic() - started:.0f} s")
+    return not running.returncode
 
 
-def install_cpu_torch() -> None:
-    if pip_install("--no-deps", "--no-index", "torch", quiet=True):  # it is installed, or pip knows a local wheel
-        return
-    if not pip_install("--no-deps", "--retries", "1", "--index-url", CPU_TORCH_INDEX, "torch"):
-        say("PyTorch's CPU build could not be fetched, so the much larger default build will be installed.")
+def pip(*arguments: str) -> list[str]:
+    return [PYTHON, "-m", "pip", "install", "--constraint", PINS.name, *arguments]
 
 
-def install(extras: str) -> None:
+def uv(*arguments: str) -> list[str]:
+    """Several times as fast as pip. It reads none of pip's settings, so it is told of a private index."""
+    setting = subprocess.run([PYTHON, "-m", "pip", "config", "get", "global.index-url"], capture_output=True, text=True)
+    if index := os.environ.get("PIP_INDEX_URL") or setting.stdout.strip():
+        os.environ.setdefault("UV_DEFAULT_INDEX", index)  # it may hold a password, and `ps` shows arguments
+    options = ["--python", PYTHON, "--constraint", PINS.name, "--no-cache", "--system-certs"]
+    return [str(VENV / "bin/uv"), "pip", "install", *options, *arguments]
+
+
+def install(extras: str, compiled: bool) -> None:
     """Does nothing, and needs no network, when the last install was of the same requirements."""
     stamp = VENV / f"installed{extras}"
     requirements = (ROOT / "pyproject.toml", CLIENT / "pyproject.toml", PINS)
     wanted = hashlib.sha256(bytes(ROOT) + b"".join(path.read_bytes() for path in requirements)).hexdigest()
     if any(done.read_text() == wanted for done in VENV.glob("installed*") if done.name.startswith(stamp.name)):
         return
-    if not (VENV / "bin/pip").exists():
-        say(f"Creating {VENV}...")
-        if subprocess.run([sys.executable, "-m", "venv", str(VENV)], stdout=sys.stderr).returncode:
-            sys.exit("Could not create a virtual environment; on Debian or Ubuntu, install the package python3-venv.")
-    say("Installing the hub's Python packages (about 2 GB, once)...")
-    if sys.platform == "linux":
-        install_cpu_torch()
-    if not pip_install("--editable", f"{ROOT}{extras}", "--editable", f"{CLIENT}{extras and '[mcp]'}"):
-        sys.exit("Could not install the Python packages; pip's last lines above say why.")
+    say(f"Installing the hub's Python packages into {VENV} (about 2 GB, once).")
+    if (
+        not (VENV / "bin/pip").exists()
+        and subprocess.run([sys.executable, "-m", "venv", VENV], stdout=sys.stderr).returncode
+    ):
+        sys.exit("Could not create a virtual environment; on Debian or Ubuntu, install the package python3-venv.")
+    LOG.write_text("")
+    has_uv = step("[1/3] The installer", pip("uv"))
+    if sys.platform == "linux" and not shutil.which("nvidia-smi"):
+        torch = pip("--no-deps", "--no-compile", "torch")  # it is installed, or pip knows a local wheel, or else:
+        if not step("[2/3] PyTorch", [*torch, "--no-index"], [*torch, "--retries=1", f"--index-url={CPU_TORCH_INDEX}"]):
+            say("PyTorch's CPU build could not be fetched, so the much larger default build will be installed.")
+    packages = ["--editable", f"{ROOT}{extras}", "--editable", f"{CLIENT}{extras and '[mcp]'}"]
+    quickly = [uv(*packages, *["--compile-bytecode"] * compiled)] if has_uv else []
+    if not step("[3/3] The other packages", *quickly, pip(*packages)):
+        say("\n".join(LOG.read_text(errors="replace").splitlines()[-15:]))
+        sys.exit(f"Could not install the Python packages; the lines above say why, and {LOG} has the rest.")
     stamp.write_text(wanted)
 
 
@@ -83,7 +118,8 @@ def main(arguments: list[str]) -> None:
     testing = arguments[:1] == ["test"]
     with Path(__file__).open() as lock:  # `serve &` and `token` may both be the first command
         fcntl.flock(lock, fcntl.LOCK_EX)
-        install("[dev]" if testing else "")
+        # Python compiles what it imports, unless another account will run it, as after `--version` for a service.
+        install("[dev]" if testing else "", compiled=arguments == ["--version"])
     if testing:
         os.chdir(ROOT)
     program, *rest = ["pytest", *pytest_arguments(arguments[1:])] if testing else ["errorhub", *arguments]

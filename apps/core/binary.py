@@ -45,7 +45,8 @@ class Stubber:
 
     def __call__(self, value: Json) -> Json:
         if isinstance(value, str):
-            return ENCODED.sub(self._stub, value) if len(value) >= MIN_BARE_BASE64 or "base64," in value else value
+            has_long_word = len(value) >= MIN_BARE_BASE64 and max(map(len, value.split()), default=0) >= MIN_BARE_BASE64
+            return ENCODED.sub(self._stub, value) if has_long_word or "base64," in value else value
         if isinstance(value, list):
             return [self(item) for item in value]
         if isinstance(value, dict):

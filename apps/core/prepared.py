@@ -79,7 +79,7 @@ class query(Generic[Arguments, Row]):
         compiler = queryset.query.get_compiler(DEFAULT_DB_ALIAS)
         sql, constants = compiler.as_sql()
         converters = compiler.get_converters([column for column, *_ in compiler.select[: compiler.col_count]])
-        compiler.get_converters = lambda _: converters  # type: ignore[method-assign, assignment]
+        compiler.get_converters = lambda _: converters
         return _Compiled(queryset, compiler, connections[DEFAULT_DB_ALIAS].ops.compose_sql(sql, constants))  # type: ignore[attr-defined]
 
     @staticmethod

@@ -122,14 +122,13 @@ def free_fields(shapes: Sequence[BaseModel]) -> Iterator[tuple[BaseModel, str]]:
     """Every field that can hold a sender's text. It goes by type, so a field added later cannot be forgotten."""
     for shape in shapes:
         for name, field in type(shape).model_fields.items():
-            value = getattr(shape, name)
-            if isinstance(value, BaseModel):
+            if not (value := getattr(shape, name)):
+                continue
+            if type(value) in (str, dict):  # as most are, and asking whether something is a model is slow
+                yield shape, name
+            elif isinstance(value, BaseModel):
                 yield from free_fields([value])
-            elif isinstance(value, list) and value and isinstance(value[0], BaseModel):
+            elif isinstance(value, list) and isinstance(value[0], BaseModel):
                 yield from free_fields(value)
-            elif (
-                value
-                and not isinstance(value, Enum)
-                and (isinstance(value, str | list | dict) or field.annotation is Any)
-            ):
+            elif not isinstance(value, Enum) and (isinstance(value, str | list | dict) or field.annotation is Any):
                 yield shape, name

@@ -56,7 +56,7 @@ def _copy_steps(incident: Incident, events: list[Event]) -> None:
 def read_trajectory(incident: Incident) -> Trajectory:
     events = [Event(**row) for row in _steps(incident)]
     if "metadata" in incident.get_deferred_fields():
-        incident.metadata = _metadata.first(incident) or {}
+        incident.metadata = _metadata.first(incident.pk) or {}
     # Not validated again: a run stored under a higher step limit must still open.
     return Trajectory.model_construct(events=events, **{name: getattr(incident, name) for name in RUN_FIELDS})
 
@@ -67,8 +67,8 @@ def _steps(incident: Incident) -> QuerySet[Step, dict[str, Any]]:
 
 
 @prepared.query
-def _metadata(incident: Incident) -> QuerySet[Incident, Any]:
-    return Incident.objects.filter(pk=incident).values_list("metadata", flat=True)
+def _metadata(pk: int) -> QuerySet[Incident, Any]:
+    return Incident.objects.filter(pk=pk).values_list("metadata", flat=True)
 
 
 def read_manifest(incident: Incident) -> Manifest:

@@ -12,6 +12,7 @@ from apps.redaction import redactor
 from apps.retrieval.features.embedding import embed
 from apps.retrieval.index import spaces
 from apps.retrieval.inference import backends
+from apps.taxonomy import seed_matching
 
 logger = logging.getLogger(__name__)
 
@@ -48,5 +49,5 @@ def load_models(**kwargs: Any) -> None:
 def _load(with_embedding: bool) -> None:
     redactor.warm_up()
     if with_embedding:
-        embed(spaces.serving().model, ["warm up"])
+        seed_matching.scores("", embed(spaces.serving().model, ["warm up"])[0])
     collect_rarely()

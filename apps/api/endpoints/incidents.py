@@ -16,6 +16,7 @@ from apps.api.serializers import (
     StepSerializer,
     SuspectSerializer,
 )
+from apps.core.errors import Invalid
 from apps.detection.step_filter import StepFilter
 from apps.diagnosis import leads
 from apps.fixes.overview import overview, overviews
@@ -126,7 +127,9 @@ RECORDS = OpenApiParameter(
 
 
 def wants_records(request: Request) -> bool:
-    return request.query_params.get("records", "").lower() in ("true", "1")
+    if (given := request.query_params.get("records", "").lower()) not in ("true", "1", "false", "0", ""):
+        raise Invalid("The query string: records must be true or false.")
+    return given in ("true", "1")
 
 
 class IncidentBundle(Endpoint):

@@ -97,7 +97,7 @@ class Tagger:
             first = max(0, start - RADIUS)
             window = slice(first, start + WINDOW + RADIUS)
             used, places = np.unique(ids[window], return_inverse=True)
-            state = self._weights["embedding"][rows[used]].sum(axis=1)[places]
+            state = self._weights["embedding"].take(rows[used].T, axis=0).sum(axis=0)[places]
             yield self._classify(state, texts[window])[start - first :][:WINDOW]
 
     def _classify(self, state: Floats, texts: NDArray[np.int_]) -> Floats:

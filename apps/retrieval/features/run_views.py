@@ -1,5 +1,6 @@
 """The bounded views of a run. One vector of a whole trace finds nothing: the model reads only its system prompt."""
 
+import functools
 import json
 import re
 from collections import Counter
@@ -23,6 +24,7 @@ LAST_STEPS = 3
 
 # The most that a sparsevec holds. A run with more distinct words loses its numbers and ids first.
 MAX_TERMS = 16_000
+LONGEST_WORD = 20
 
 AT_STEP = re.compile(r"\b(?:at|in) step \d+,? *", re.IGNORECASE)
 NAME_PART = re.compile(r"[A-Z]?[a-z]+|[^\W_a-z]+?(?=[A-Z][a-z]|[\W_a-z]|$)")
@@ -123,15 +125,23 @@ def _word_terms(texts: list[tuple[int, str]]) -> tuple[dict[int, int], Counter[i
     positions: dict[int, int] = {}
     counts: Counter[int] = Counter()
     for token in sorted(first_seen, key=words.is_volatile):
-        whole = [words.term(Kind.WORD, form) for form in words.whole_forms(token)]
-        parts = [*words.part_forms(token), *words.stretch_forms(token)]
-        for term in [*whole, *(words.term(Kind.WORD, form) for form in parts)]:
+        whole, parts = _terms_of_word(token) if token.isalpha() and len(token) <= LONGEST_WORD else _terms_of(token)
+        for term in whole + parts:
             if len(positions) == MAX_TERMS:
                 return positions, counts
             positions.setdefault(term, first_seen[token])
         for term in whole:
             counts[term] += steps[token]
     return positions, counts
+
+
+def _terms_of(token: str) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """Of the whole of it, and of its parts."""
+    whole, parts = words.whole_forms(token), [*words.part_forms(token), *words.stretch_forms(token)]
+    return tuple(words.term(Kind.WORD, form) for form in whole), tuple(words.term(Kind.WORD, form) for form in parts)
+
+
+_terms_of_word = functools.lru_cache(maxsize=10_000)(_terms_of)  # some 3 MB, and most of the words in any run
 
 
 def _error_terms(lines: dict[str, int]) -> dict[int, int]:
