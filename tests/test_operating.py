@@ -1,10 +1,14 @@
+import gzip
 import json
 import logging
 import os
+import shutil
 import subprocess
 import sys
 from datetime import timedelta
 
+import pytest
+from django.db import connection
 from django.db.models import F
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -12,6 +16,7 @@ from apps.core import limits
 from apps.core.logs import JsonFormatter
 from apps.jobs.models import Job, Turn
 from apps.teams.models import Traffic
+from apps.usecases import uploads
 from tests.support import exports
 from tests.support.api import run_jobs
 from tests.support.runs import run
@@ -83,3 +88,45 @@ def test_djangos_deployment_check_is_clean_behind_a_proxy():
     command = [sys.executable, "-m", "django", "check", "--deploy", "--fail-level", "WARNING"]
     done = subprocess.run(command, env=os.environ | proxied, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+def test_a_disk_that_fills_is_warned_of_then_refuses_only_new_runs_and_recovers(ours, client, monkeypatch, settings):
+    ours.upload(run("The ferry was overbooked."))
+    usage = shutil.disk_usage(settings.DATA_DIR)
+
+    def with_free(megabytes):
+        monkeypatch.setattr(shutil, "disk_usage", lambda _: usage._replace(total=10**11, free=megabytes * limits.MB))
+        return client.get("/healthz")
+
+    assert with_free(50_000).json() == {"status": "ok"}
+    assert "nearly full" in with_free(5000).json()["warning"]
+    ours.post("uploads", run("Still taken."))
+    assert (with_free(500).status_code, client.get("/healthz").json()["code"]) == (503, "disk_full")
+    refused = ours.send("POST", "uploads", run("Not taken."))
+    assert (refused.status_code, refused.json()["code"], refused["Retry-After"]) == (503, "disk_full", "60")
+    spans = ours.send("POST", "/otlp/v1/traces", exports.otlp(exports.otlp_spans([])))
+    assert (spans.status_code, "disk is full" in spans.json()["message"]) == (503, True)
+    run_jobs()
+    assert (len(ours.found(text="ferry overbooked")), len(ours.listed("incidents"))) == (1, 2)
+    assert with_free(50_000).status_code == 200
+    ours.upload(run("Not taken."))
+
+
+def test_a_database_that_says_its_disk_is_full_is_believed(ours, monkeypatch):
+    def fail(*arguments, **options):
+        connection.cursor().execute("DO $$ BEGIN RAISE disk_full; END $$")
+
+    monkeypatch.setattr(uploads, "record_upload", fail)
+    assert ours.send("POST", "uploads", run()).json()["code"] == "disk_full"
+
+
+@pytest.mark.parametrize("field", ["text", "query"])
+def test_a_query_that_is_too_long_gets_413(ours, field):
+    reply = ours.send("POST", "retrieve", {field: "a " * limits.MAX_TEXT_KB * 1024})
+    assert (reply.status_code, reply.json()["detail"]) == (413, "The text is longer than the limit of 256 KB.")
+
+
+@pytest.mark.parametrize("packed", [bytes, gzip.compress])
+def test_a_body_past_its_routes_limit_is_refused_unread(ours, packed):
+    reply = ours.send("POST", "outcomes", packed(b"not JSON " * 100_000))
+    assert (reply.status_code, "route's limit of 256 KB" in reply.json()["detail"]) == (413, True)

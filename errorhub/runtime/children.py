@@ -45,7 +45,8 @@ class Child:
         self.process.start()
 
     def _run(self) -> None:
-        os.setsid()
+        os.setpgid(0, 0)  # not a session of its own, since Linux heeds a process's niceness only within one
+        signal.signal(signal.SIGTTOU, signal.SIG_IGN)  # so that it may log to the terminal
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, signal.SIG_DFL)
         die_with_supervisor()

@@ -72,3 +72,8 @@ def test_an_export_carries_everything_into_another_project(ours, theirs):
     assert without_ids(imported) == without_ids(exported)
     assert [d["state"] for d in imported["diagnoses"]] == ["rejected", "confirmed"]
     assert len(imported["manifest"]["artifacts"]) == len(imported["fixes"]) == 2
+
+
+def test_a_mistyped_records_is_refused(ours):
+    reply = ours.send("GET", f"incidents/{ours.upload(run())}/bundle?records=ture")
+    assert (reply.status_code, reply.json()["detail"]) == (422, "The query string: records must be true or false.")

@@ -7,15 +7,13 @@ from statistics import median
 import tests.benchmarks.retrieval  # noqa: F401 (sets Django up)
 
 # isort: split
-import httpx
 import numpy as np
 
 from errorhub_client import Client
 from tests.benchmarks import corpora
-from tests.benchmarks.meters import megabytes, search_times, seconds
+from tests.benchmarks.meters import megabytes, search_times, seconds, signed_in
 from tests.benchmarks.retrieval.common import arguments, print_row
 from tests.support.hub import Hub
-from tests.support.people import PASSWORD
 from tests.support.runs import run
 
 SECONDS = 20
@@ -27,12 +25,7 @@ def search_for_a_while(name, hub, client, texts):
 
 
 def open_pages(hub, client):
-    browser = httpx.Client(base_url=hub.url, trust_env=False, follow_redirects=True)
-    link = hub.output("invite", "reading")
-    browser.get(link)
-    browser.post(
-        link, data={"email": "a@example.com", "password": PASSWORD, "csrfmiddlewaretoken": browser.cookies["csrftoken"]}
-    )
+    browser = signed_in(hub, "reading")
     pages = [
         f"/incidents/{client.push(run(*(f'line {n} is read' for n in range(size))))['incidents'][0]}"
         for size in (100, 10_000)

@@ -8,6 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
+import httpx
+
+from tests.support.people import PASSWORD
+
 SEARCHERS = 4
 
 
@@ -34,6 +38,15 @@ def seconds(function, *given):
     start = time.perf_counter()
     function(*given)
     return time.perf_counter() - start
+
+
+def signed_in(hub, team):
+    """A browser's session, of a new member."""
+    browser, link = httpx.Client(base_url=hub.url, trust_env=False, follow_redirects=True), hub.output("invite", team)
+    browser.get(link)
+    form = {"email": "a@example.com", "password": PASSWORD, "csrfmiddlewaretoken": browser.cookies["csrftoken"]}
+    browser.post(link, data=form)
+    return browser
 
 
 def search_times(client, texts, duration, searchers=SEARCHERS):

@@ -16,10 +16,9 @@ import httpx
 
 from errorhub_client import Client
 from tests.benchmarks import corpora
-from tests.benchmarks.meters import cpu_seconds, seconds
+from tests.benchmarks.meters import cpu_seconds, seconds, signed_in
 from tests.benchmarks.retrieval.common import arguments, print_row
 from tests.support.hub import Hub
-from tests.support.people import PASSWORD
 from tests.system.test_upgrade import RELEASES, checked_out
 
 WARM_UP = 6
@@ -108,13 +107,7 @@ def print_pages():
     paths = ["/runs?project=runs", "/runs?project=runs&outcome=failed&release=1.2", "/review?project=runs"]
     with Hub() as hub:
         hub.start().output("token", "acme/runs")
-        browser, link = (
-            httpx.Client(base_url=hub.url, trust_env=False, follow_redirects=True),
-            hub.output("invite", "acme"),
-        )
-        browser.get(link)
-        form = {"email": "a@example.com", "password": PASSWORD, "csrfmiddlewaretoken": browser.cookies["csrftoken"]}
-        browser.post(link, data=form)
+        browser = signed_in(hub, "acme")
         times = []
         for first, last in ((1, 10_000), (10_001, 1_000_000)):
             hub.output("manage", "shell", "-c", FILL.format(first=first, last=last))

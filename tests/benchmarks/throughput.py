@@ -11,9 +11,12 @@ import tests.benchmarks.retrieval  # noqa: F401 (sets Django up)
 
 # isort: split
 import httpx
+import psycopg
+from django.conf import settings
 from google.protobuf import json_format
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
+from errorhub.runtime.postgres import EmbeddedPostgres
 from errorhub_client import Client
 from tests.benchmarks import corpora
 from tests.benchmarks.labelled_runs import lines
@@ -24,9 +27,19 @@ from tests.support.hub import Hub
 from tests.support.runs import run
 from tests.system.test_upgrade import RELEASES, checked_out
 
+DEFAULTS = {"ERRORHUB_WEB_PROCESSES": "", "ERRORHUB_WORKERS": ""}  # a test's hub has one of each
 SEARCH_SECONDS = 12
 TRACES_IN_A_REQUEST = 30  # about the 512 spans of an exporter's batch
 TEAMS = 3  # each sends all the traces, since what a team has sent lately is read faster
+
+SIZE = "SELECT sum(pg_total_relation_size(oid)) FROM pg_class WHERE relkind = 'r' AND relname ~ ('^' || %s || '$')"
+COPY_RUNS = """
+    INSERT INTO runs_run
+        (uid, team_id, project_id, created_at, happened_at, key, digest, tags_id, step_count, marks, outcome, source)
+    SELECT left(md5(uid || n), 16), team_id, project_id, now(), clock_timestamp(), md5(key || n), digest, tags_id,
+        step_count, marks, outcome, source
+    FROM runs_run, generate_series(1, 100) AS n WHERE outcome = 'passed'
+"""
 
 
 def new_team(hub):
@@ -95,12 +108,12 @@ def passed_runs(hub, data):
     client.push([bundles[n] | {"outcome": "passed" if rows[n]["passed"] else "failed"} for n in range(0, len(rows), 8)])
     settle(client)
     passed = [bundles[n] for n, row in enumerate(rows) if row["passed"] and n % 8]
-    start = time.perf_counter()
+    start, before = time.perf_counter(), cpu_seconds(hub)
     client.push(passed, outcome="unknown")
-    speed = len(passed) / (time.perf_counter() - start)
+    speed, spent = len(passed) / (time.perf_counter() - start), cpu_seconds(hub) - before
     assert client.detect(passed[0]["trajectory"])["learned_from"]
     settle(client)
-    return {"Passed runs stored and scored, a second": speed}
+    return {"Passed runs stored and scored, a second": speed, "The same, a CPU-second": len(passed) / spent}
 
 
 def searches(hub, data):
@@ -111,7 +124,30 @@ def searches(hub, data):
     return {"Searches a second, four clients": len(times) / SEARCH_SECONDS}
 
 
-MEASURES = {each.__name__: each for each in (idle_memory, uploads, spans, passed_runs, searches)}
+def storage(hub, data):
+    """With indexes. A run's row is measured among many copies, since a few would not fill their pages."""
+    rows, client = list(lines(data, "tau2")), new_team(hub)
+    with psycopg.connect(EmbeddedPostgres(hub.data_dir, settings.DOWNLOADS_DIR).url, autocommit=True) as database:
+
+        def growth_kb(tables, action):
+            before = database.execute(SIZE, [tables]).fetchone()[0]
+            count = action()
+            return float(database.execute(SIZE, [tables]).fetchone()[0] - before) / count / 1000
+
+        def push(passed):
+            runs = [corpora.trajectory(r["id"], r["events"], r["goal"]) for r in rows if r["passed"] == passed]
+            client.push(runs, outcome="passed" if passed else "failed")
+            settle(client)
+            return len(runs)
+
+        return {
+            "Steps of a passed run, KB": growth_kb("runs_runtext", lambda: push(True)),
+            "An incident, KB": growth_kb("(incidents|retrieval)_.*", lambda: push(False)),
+            "A run's row, KB": growth_kb("runs_run_.*", lambda: database.execute(COPY_RUNS).rowcount),
+        }
+
+
+MEASURES = {each.__name__: each for each in (idle_memory, uploads, spans, passed_runs, searches, storage)}
 
 
 def main():
@@ -120,7 +156,7 @@ def main():
     parser.add_argument("--workers", default="", help="of each hub")
     parser.add_argument("--alone", action="store_true", help="leave the released commit out")
     asked = parser.parse_args()
-    common = {"ERRORHUB_WEB_PROCESSES": "", "ERRORHUB_WORKERS": asked.workers, "ERRORHUB_TRACE_IDLE_SECONDS": "10"}
+    common = DEFAULTS | {"ERRORHUB_WORKERS": asked.workers, "ERRORHUB_TRACE_IDLE_SECONDS": "10"}
     with (
         tempfile.TemporaryDirectory() as folder,
         Hub(PYTHONPATH=checked_out(RELEASES[-1], folder), **common) as old,
@@ -128,7 +164,11 @@ def main():
     ):
         print_row("Measure", "Released", "Now", "Ratio")
         for name in asked.only:
-            then = {} if asked.alone or name == "passed_runs" else alone_on_the_machine(old, new, name, asked.data)
+            then = (
+                {}
+                if asked.alone or name in ("passed_runs", "storage")
+                else alone_on_the_machine(old, new, name, asked.data)
+            )
             for figure, now in alone_on_the_machine(new, old, name, asked.data).items():
                 print_row(figure, *((then[figure], now, now / then[figure]) if then else ("", now, "")))
 

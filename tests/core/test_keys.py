@@ -1,4 +1,7 @@
+import zlib
+
 import pytest
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from apps.core import keys
 from apps.core.errors import SetupError
@@ -60,3 +63,8 @@ def test_rotation_seals_everything_again_so_that_the_old_key_opens_nothing(ours,
     Installation.check_key()
     run_jobs()
     assert (len(ours.listed("incidents")), ours.project.tag_sets.count()) == (2, 1)
+
+
+def test_what_an_earlier_release_sealed_still_opens(settings):
+    nonce, cipher = bytes(12), AESGCM(keys._derive(settings.SECRET_KEY, "seal"))
+    assert keys.unseal(b"\1" + nonce + cipher.encrypt(nonce, zlib.compress(b"waiting"), b"\1")) == b"waiting"

@@ -1,8 +1,9 @@
 import random
 
 import pytest
+from django.db.models import F
 
-from apps.diagnosis import learning, training
+from apps.diagnosis import leads, learning, training
 from apps.diagnosis.models import Locator
 from apps.jobs import kinds
 from apps.jobs.models import Job
@@ -151,3 +152,17 @@ def test_unsharing_reaches_a_team_whose_first_model_is_being_trained(ours, their
     monkeypatch.setattr(learning, "train", unshare_meanwhile)
     run_all_jobs()
     assert locate(theirs)["learned_from"] == 4
+
+
+def test_a_shared_confirmation_trains_another_teams_model_only_when_that_is_used(ours, theirs):
+    teach(theirs, cases=4)
+    ours.ingest([case(number)[0] for number in range(50, 53)], "?confirmed=true&visibility=hub")
+    assert set(kinds.TRAIN_LOCATOR.jobs().values_list("subject", flat=True)) == {training.SHARED, ours.team.pk}
+    run_all_jobs()
+    assert (locate(theirs)["learned_from"], Job.objects.count()) == (4, 0)
+
+    Locator.objects.update(trained_at=F("trained_at") - leads.SHARED_CASES_WAIT)
+    assert [locate(api)["learned_from"] for api in (theirs, theirs, ours)] == [4, 4, 3]
+    assert list(Job.objects.values_list("subject", flat=True)) == [theirs.team.pk]
+    run_all_jobs()
+    assert (locate(theirs)["learned_from"], Job.objects.count()) == (7, 0)

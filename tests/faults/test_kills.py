@@ -1,4 +1,4 @@
-"""Two web processes and two worker clusters on one Postgres, all killed again and again during uploads."""
+"""Two web processes and two worker clusters on one Postgres, killed again and again amid runs, outcomes and alerts."""
 
 import contextlib
 import itertools
@@ -19,10 +19,16 @@ from apps.core.errors import SetupError
 from errorhub.runtime.postgres import EmbeddedPostgres
 from errorhub_client import Client, HubError
 from tests.support.hub import Hub, eventually
+from tests.support.receivers import Receiver
 from tests.support.runs import run
 
 UPLOADS, LONG_UPLOADS = 100, 1000
 PATIENCE_SECONDS = 420
+FAULTS = ["KeyError: 'till'", "TimeoutError: the bank is slow", "PermissionError: the vault is shut"]
+TOLD = """
+    SELECT alert.uid, status FROM alerts_alert AS alert LEFT JOIN alerts_delivery_alerts ON alert_id = alert.id
+    LEFT JOIN alerts_delivery AS delivery ON delivery.id = delivery_id
+"""
 
 # Workers open a sealed upload with zstandard, so this kills the one that opens the poisoned upload.
 POISON = """
@@ -42,7 +48,7 @@ def kill(pids):
     return len(pids)
 
 
-def test_every_acknowledged_upload_ends_as_exactly_one_incident(postgres, tmp_path, pytestconfig):
+def test_all_that_is_acknowledged_counts_exactly_once_and_no_alert_is_lost(postgres, tmp_path, pytestconfig):
     is_long = pytestconfig.getoption("long")
     least, pause = (LONG_UPLOADS, 8) if is_long else (UPLOADS, 4)
     (tmp_path / "sitecustomize.py").write_text(POISON)
@@ -51,11 +57,13 @@ def test_every_acknowledged_upload_ends_as_exactly_one_incident(postgres, tmp_pa
         database = EmbeddedPostgres(home, settings.DOWNLOADS_DIR)
         stack.enter_context(database.in_use())
         shared = {"DATABASE_URL": database.url, "ERRORHUB_SECRET_KEY": settings.SECRET_KEY, "PYTHONPATH": str(tmp_path)}
+        shared["ERRORHUB_ALERT_HOSTS"], hook = "127.0.0.1", stack.enter_context(Receiver())
         hubs = [stack.enter_context(Hub(**shared)) for _ in range(4)]
         hubs[0].output("migrate")
         token = hubs[0].output("token", "acme/runs")
         webs, clusters = [hub.start("web") for hub in hubs[:2]], [hub.start("worker") for hub in hubs[2:]]
         clients = [Client(hub.url, token, timeout=30, retries=0) for hub in webs]
+        clients[0].request("POST", "channels", {"kind": "webhook", "url": hook.url})
         for client in clients:
             client.push(run("Warming up."))
 
@@ -75,15 +83,24 @@ def test_every_acknowledged_upload_ends_as_exactly_one_incident(postgres, tmp_pa
             "a web process": lambda: kill(rng.choice(webs).named("gunicorn: worker")),
             "a busy worker": kill_a_busy_worker,
             "a whole cluster": lambda: kill(rng.choice(clusters).named("qcluster")),
+            "a notifier": lambda: kill(rng.choice(clusters).named("notifier")),
             "Postgres": kill_postgres,
         }
 
-        def send(number):
-            time.sleep(0.25)
+        def insist(request):
             while True:
                 with contextlib.suppress(HubError):
-                    return rng.choice(clients).upload(run(f"Run number {number} failed.", trace_id=f"t{number}"))["id"]
+                    return request(rng.choice(clients))
                 time.sleep(0.2)
+
+        def send(number):
+            """A failed run, and one that passes by an outcome which may come before it or after."""
+            time.sleep(0.5)
+            unknown = run(f"Run number {number} went on.", trace_id=f"u{number}")
+            insist(lambda client: client.upload(unknown, outcome="unknown"))
+            insist(lambda client: client.add_outcome("passed", trace_id=f"u{number}"))
+            failed = run(f"Run number {number} failed.", {"error": FAULTS[number % len(FAULTS)]}, trace_id=f"t{number}")
+            return insist(lambda client: client.upload(failed))["id"]
 
         time.sleep(10)
         assert kill([pid for cluster in clusters for pid in cluster.named("qcluster .* idle")]) == 2
@@ -100,6 +117,16 @@ def test_every_acknowledged_upload_ends_as_exactly_one_incident(postgres, tmp_pa
         with psycopg.connect(database.url) as connection:
             counts = "SELECT (SELECT count(*) FROM incidents_incident), (SELECT count(*) FROM incidents_occurrence)"
             assert connection.execute(counts).fetchone() == (sent + 1, sent + 1)
+            total = patient.rates()["total"]
+            assert (total["passed"], total["failed"], total["unknown"]) == (sent, sent + 1, 0)
+            untold = (
+                "SELECT 1 FROM history_event WHERE is_due UNION SELECT 1 FROM alerts_delivery WHERE status = 'queued'"
+            )
+            eventually(lambda: not connection.execute(untold).fetchone())
+            alerts = connection.execute(TOLD).fetchall()
+        received = "".join(request.headers["webhook-id"] + request.body.decode() for request in hook.requests)
+        assert alerts
+        assert [uid for uid, status in alerts if status != "dropped" and uid not in received] == []
         assert all("may be wedged" in cluster.log.read_text() for cluster in clusters)
         assert [hub.process.poll() for hub in hubs] == [None] * 4
 

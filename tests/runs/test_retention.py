@@ -1,10 +1,13 @@
 from datetime import timedelta
 
 from django.apps import apps
+from django.db import connection
 from django.db.models import F
+from django.utils import timezone
 
 from apps.incidents.models import Incident
 from apps.ingest.models import Upload
+from apps.runs import partitions
 from apps.runs.models import Run, RunText
 from apps.teams.models import Project
 from apps.usecases import run_retention
@@ -14,6 +17,8 @@ from apps.usecases.uploads import purge_without_incidents
 from tests.runs.traffic import judge, send, totals
 from tests.support.api import run_all_jobs
 from tests.support.routes import everything
+
+OLD_RUNS = {"only counted": "passed", "in the sample": "passed", "filed": "failed"}
 
 
 def age(days):
@@ -133,3 +138,24 @@ def test_an_upload_that_made_no_incident_is_forgotten_after_a_week(ours):
     Upload.objects.update(created_at=F("created_at") - timedelta(8))
     purge_without_incidents()
     assert [len(upload["incidents"]) for upload in ours.listed("uploads")] == [1]
+
+
+def test_an_old_month_is_dropped_whole_but_for_what_an_incident_or_a_text_needs(ours, settings, monkeypatch):
+    long_ago = timezone.now() - timedelta(200)
+    with monkeypatch.context() as earlier:
+        earlier.setattr(timezone, "now", lambda: long_ago)
+        partitions.add_coming()
+        old = {name: send(ours, outcome, name, trace_id=name)["id"] for name, outcome in OLD_RUNS.items()}
+    RunText.objects.filter(run__uid=old["only counted"]).delete()
+    new = send(ours, "passed", trace_id="new")["id"]
+    connection.cursor().execute("SET CONSTRAINTS ALL IMMEDIATE")  # as the commit would
+
+    for months, gone in [(None, set()), (8, set()), (3, {old["only counted"]}), (3, {old["only counted"]})]:
+        settings.RUN_MONTHS = months
+        partitions.drop_old()
+        assert {run["id"] for run in ours.listed("runs")} == {new, *old.values()} - gone
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT tableoid::regclass::text FROM runs_run WHERE uid = %s", [old["filed"]])
+        assert cursor.fetchall() == [(f"runs_run_{long_ago:%Y_%m}_kept",)]
+    assert totals(ours) == (3, 1, 0)
+    assert judge(ours, "passed", "filed")["id"] == old["filed"]

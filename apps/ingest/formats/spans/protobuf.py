@@ -23,7 +23,7 @@ def spans_of(request: ExportTraceServiceRequest) -> Iterator[Span]:
         about = _attributes(resource.resource.attributes)
         for group in resource.scope_spans:
             for span in group.spans:
-                yield _span(span, _name(group.scope.name) if group.scope.name else None, about)
+                yield _span(span, _name(group.scope.name) or None, about)
 
 
 def id_of(raw: bytes) -> str | None:
