@@ -50,7 +50,7 @@ class Environment(Variables):
     INDUCE_EVERY_DAYS: PositiveInt = 7
     RUN_MONTHS: PositiveInt | None = None
     WEB_PROCESSES: PositiveInt = 2
-    WEB_THREADS: PositiveInt = 16
+    WEB_THREADS: PositiveInt = 8
     WORKERS: PositiveInt = 2
     JOB_TIMEOUT_SECONDS: PositiveInt = 600
     URL: str = ""

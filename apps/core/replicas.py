@@ -14,16 +14,18 @@ from datetime import datetime
 from typing import Any, TypeVar
 
 from django.conf import settings
-from django.db import DEFAULT_DB_ALIAS, InterfaceError, OperationalError, connections
+from django.db import DEFAULT_DB_ALIAS, DatabaseError, InterfaceError, OperationalError, connections
 from django.db.backends.base.base import BaseDatabaseWrapper
 
 Result = TypeVar("Result")
 
-# Stamps that are written at once take different rows, so none waits for another's commit.
+# Stamps that are written at once take different rows, so none waits for another's commit. A row's
+# stamp rises even if the clock is set back.
 SLOTS = 16
 STAMP = """
     INSERT INTO core_stamp (slot, written_at) VALUES (%s, clock_timestamp())
-    ON CONFLICT (slot) DO UPDATE SET written_at = clock_timestamp() RETURNING written_at
+    ON CONFLICT (slot) DO UPDATE SET written_at = greatest(clock_timestamp(), core_stamp.written_at + '1 microsecond')
+    RETURNING written_at
 """
 SHOWS_STAMP = "SELECT 1 FROM core_stamp WHERE slot = %s AND written_at >= %s"
 
@@ -50,25 +52,24 @@ def read(work: Callable[[], Result]) -> Result:
     ready = [name for name in settings.REPLICAS if _resting_until.get(name, 0) <= time.monotonic()]
     if not ready or alias() != DEFAULT_DB_ALIAS or connections[DEFAULT_DB_ALIAS].in_atomic_block:
         return work()
-    replica, stamp = random.choice(ready), _stamp()
-    before = _alias.set(replica)
-    try:
-        if _shows(replica, stamp):
+    if is_current(replica := random.choice(ready)):
+        before = _alias.set(replica)
+        try:
             return work()
-        logger.warning("The %s is behind, so the primary answers for it.", replica)
-    except (OperationalError, InterfaceError):  # also when its replay cancels the query
-        logger.warning("The %s does not answer, so the primary answers for it.", replica)
-        connections[replica].close()
-    finally:
-        _alias.reset(before)
+        except (OperationalError, InterfaceError):  # also when its replay cancels the query
+            connections[replica].close()
+        finally:
+            _alias.reset(before)
+    logger.warning("The %s is behind or does not answer, so the primary answers for it.", replica)
     _resting_until[replica] = time.monotonic() + REST_SECONDS
     return work()
 
 
 def is_current(replica: str) -> bool:
+    stamp = _stamp()
     try:
-        return _shows(replica, _stamp())
-    except (OperationalError, InterfaceError):
+        return _shows(replica, stamp)
+    except (DatabaseError, InterfaceError):  # it is down, or has none of the hub's tables
         connections[replica].close()
         return False
 

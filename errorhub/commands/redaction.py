@@ -14,8 +14,9 @@ from apps.teams import projects
 from apps.teams.access import Actor
 from apps.teams.models import Project
 from apps.usecases.redaction import change_policy, redact_project
-from errorhub.commands.output import fetch_model, print_table
+from errorhub.commands.output import print_table
 from errorhub.runtime.database import open_hub
+from errorhub.runtime.model_setup import fetch_model
 
 
 def read_terms(file: BinaryIO) -> list[str]:

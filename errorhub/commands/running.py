@@ -1,7 +1,6 @@
 """Commands that run the hub."""
 
 import contextlib
-import threading
 from collections.abc import Iterator
 
 import click
@@ -9,17 +8,17 @@ from django.conf import settings
 from django.core.management import execute_from_command_line
 
 from apps.core.addresses import hub_url
-from apps.core.errors import SetupError
 from apps.core.models import Installation
 from apps.retrieval.index import spaces
 from apps.retrieval.models import Space
 from apps.usecases import members
 from apps.usecases.teams import ensure_team
 from errorhub import paths
-from errorhub.commands.output import fetch_model, prepare_embedding_model
 from errorhub.demo import loading
 from errorhub.runtime import supervisor
+from errorhub.runtime.children import Child
 from errorhub.runtime.database import open_hub
+from errorhub.runtime.model_setup import fetch_model, prepare_embedding_model
 from errorhub.runtime.postgres import EmbeddedPostgres
 
 port_option = click.option(
@@ -96,16 +95,15 @@ def _serve(host: str, port: int, grpc_port: int | None, whole: bool) -> None:
 @contextlib.contextmanager
 def _opened() -> Iterator[EmbeddedPostgres | None]:
     """At a first start, the model is fetched and exported while the database is made."""
-
-    def prepare() -> None:
-        with contextlib.suppress(SetupError, OSError):  # it is tried again in the open
-            prepare_embedding_model(settings.EMBEDDING_MODEL)
-
     paths.prepare_data_dir(with_key=False)
-    (meanwhile := threading.Thread(target=prepare, daemon=True)).start()
-    with open_hub() as postgres:
-        meanwhile.join()
-        yield postgres
+    meanwhile = Child("model's set-up", "model_setup")
+    try:
+        with open_hub() as postgres:
+            meanwhile.process.join()
+            yield postgres
+    finally:
+        if meanwhile.process.exitcode != 0:
+            Child.stop_all([meanwhile])
 
 
 def _adopt(url: str) -> str | None:

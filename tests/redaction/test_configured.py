@@ -131,7 +131,10 @@ def test_the_doctor_names_the_fault(write, monkeypatch):
     path = write("- a")
     done = CliRunner().invoke(errorhub, ["doctor"])
     cause = "it needs a list under the key `recognizers`"
-    assert (done.exit_code, done.output) == (1, f"FAULT recognisers: Cannot use the recognisers in {path}: {cause}.\n")
+    assert (done.exit_code, done.output.splitlines()[1:]) == (
+        1,
+        [f"FAULT recognisers: Cannot use the recognisers in {path}: {cause}."],
+    )
 
 
 @pytest.mark.parametrize("sample", ["first line\nsee CASE-1234", json.dumps(run("first line\nsee CASE-1234"))])

@@ -51,6 +51,7 @@ def test_vectors_made_without_prompts_answer_until_they_are_made_again(ours, set
     spaces.adopt_configured_model()
     flight = ours.upload(run("Done.", goal="Book my flight."))
     Space.objects.update(fingerprint=model_files.fingerprint(E5))  # as an earlier release left it
+    spaces._vector.cache_clear()  # and in another process
     old = Embedding.objects.get()
 
     model, read = embedding._encoder(E5).backend, []

@@ -32,5 +32,6 @@ def test_the_doctor_reports_each_part_and_fails_on_one_that_is_unwell(hub, hubs_
     hubs_model.script = [Reply({"error": {"message": "No."}}, 401)]
     done = hub.command("doctor")
     verdicts = [line.split()[:2] for line in done.stdout.splitlines()]
-    assert verdicts == [["ok", "database:"], ["ok", "key:"], ["ok", "models:"], ["ok", "queue:"], ["FAULT", "LLM:"]]
+    assert verdicts[0][1] == "disk:"  # whose state is this machine's
+    assert verdicts[1:] == [["ok", "database:"], ["ok", "key:"], ["ok", "models:"], ["ok", "queue:"], ["FAULT", "LLM:"]]
     assert (done.returncode, "ERRORHUB_LLM_API_KEY" in done.stdout) == (1, True)

@@ -69,7 +69,7 @@ def test_the_primary_answers_for_a_replica_that_is_down(postgres):
         client = Client(hub.start().url, hub.output("token", "acme/runs"), retries=0)
         [ferry] = client.push(run("The ferry was overbooked."))["incidents"]
         assert found(client, "ferry overbooked") == [ferry]
-        assert "The replica 1 does not answer" in hub.log.read_text()
+        assert "The replica 1 is behind or does not answer" in hub.log.read_text()
 
 
 def test_the_hub_works_behind_a_pooler_in_transaction_mode(tmp_path):

@@ -131,7 +131,7 @@ def test_the_overview_opens_with_the_rate_and_the_problems_that_matter(member, o
 
 
 def test_the_overview_marks_the_new_among_the_biggest_and_lists_the_others_by_size(member, ours, monkeypatch):
-    monkeypatch.setattr("apps.web.views.overview.PROBLEMS_SHOWN", 2)
+    monkeypatch.setattr("apps.problems.snapshots.PROBLEMS_SHOWN", 2)
     assert "Biggest problems" not in said(member.get("/overview"))
     old = crashes(ours, "Parse", 4, days_ago=10)
     new = [crashes(ours, name, times) for name, times in (("Quota", 3), ("Socket", 2), ("Disk", 1))]
