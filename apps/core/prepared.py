@@ -27,11 +27,18 @@ def execute(sql: str, *values: Any, using: str = DEFAULT_DB_ALIAS) -> list[tuple
         # Only for this statement. psycopg would otherwise keep the text of a hundred others, sealed uploads and all.
         connection.connection.prepare_threshold = None if pooling.is_pooled(connection) else 0
         try:
-            cursor.cursor = psycopg.RawCursor(connection.connection)
+            cursor.cursor = _Cursor(connection.connection)
             cursor.execute(sql, values)
             return list(cursor.fetchall()) if cursor.cursor.pgresult.nfields else []
         finally:
             connection.connection.prepare_threshold = None
+
+
+class _Cursor(psycopg.RawCursor[Any]):
+    def _convert_query(self, *given: Any, **named: Any) -> Any:
+        """Django's log of queries reads `_query`, which psycopg leaves empty for a prepared statement."""
+        self._query = super()._convert_query(*given, **named)
+        return self._query
 
 
 class _Parameter(Expression):
