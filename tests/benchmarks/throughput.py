@@ -174,9 +174,8 @@ def main():
 
 
 def alone_on_the_machine(hub, other, name, data):
-    """Two hubs share the pages of their libraries, which would halve them in each one's memory."""
-    if name == "idle_memory":
-        other.stop()
+    """The other would take CPU time for its upkeep, and half of the libraries' pages out of this one's memory."""
+    other.stop()
     if hub.process is None or hub.process.poll() is not None:
         hub.start()
     return MEASURES[name](hub, data)
