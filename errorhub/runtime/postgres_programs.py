@@ -1,7 +1,9 @@
 """Installs Postgres and pgvector from conda-forge."""
 
 import asyncio
+import os
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -32,13 +34,12 @@ def install(prefix: Path) -> None:
                 f"without any of {UNUSABLE}"
             )
         print("Downloading Postgres and pgvector (about 45 MB)...", file=sys.stderr)
-        try:
-            asyncio.run(_install(prefix, cache))
-        except Exception as error:
+        command = [sys.executable, "-P", "-m", __name__, str(prefix), str(cache)]
+        if (done := subprocess.run(command, stdout=subprocess.PIPE, text=True)).returncode:
             raise SetupError(
-                f"Could not download Postgres from conda-forge ({type(error).__name__}); "
+                f"Could not download Postgres from conda-forge ({done.stdout.strip() or 'it was stopped'}); "
                 "check the network, or set DATABASE_URL to a Postgres of your own."
-            ) from error
+            )
         marker.touch()
         shutil.rmtree(cache, ignore_errors=True)
 
@@ -59,3 +60,17 @@ def _record(subdir: str, file_name: str, sha256: str) -> rattler.RepoDataRecord:
     package = rattler.PackageRecord(name, version, rattler.BuildString(build), 0, subdir, sha256=bytes.fromhex(sha256))
     base = rattler.Channel(CHANNEL).base_url
     return rattler.RepoDataRecord(package, file_name, f"{base}{subdir}/{file_name}", base)
+
+
+def main(prefix: Path, cache: Path) -> None:
+    """In a process of its own that ends abruptly, since rattler's threads can crash an interpreter that shuts down."""
+    try:
+        asyncio.run(_install(prefix, cache))
+    except (Exception, KeyboardInterrupt) as error:
+        print(type(error).__name__, flush=True)
+        os._exit(1)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))
