@@ -84,7 +84,9 @@ def _layout(packed: bytes, count: int) -> list[tuple[float, float]]:
         return [((n + 1) / (count + 1), 0.5) for n in range(count)]
     vectors = np.frombuffer(packed, np.float32).reshape(count, -1)
     noise = np.random.default_rng(0).normal(0, 0.1 / vectors.shape[1] ** 0.5, vectors.shape).astype(np.float32)
-    flat = TSNE(perplexity=min(20, (count - 1) / 2), max_iter=500, random_state=0).fit_transform(vectors + noise)
+    # The library's rate is at least 50, which flings some of a few dozen points among strangers.
+    tsne = TSNE(perplexity=count**0.5, learning_rate=count / 12, max_iter=500, random_state=0)
+    flat = tsne.fit_transform(vectors + noise)
     flat = (flat - flat.min(axis=0)) / np.ptp(flat, axis=0).clip(min=1e-6)
     columns, rows = (np.linspace(0, 1, size) for size in GRID)
     free, placed = np.array([(x, y) for x in columns for y in rows]), []

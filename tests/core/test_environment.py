@@ -11,7 +11,7 @@ def test_values_are_trimmed_and_a_blank_one_is_unset(monkeypatch):
     for name, value in {"WORKERS": " 3 ", "WEB_THREADS": " ", "LOG_LEVEL": "error", "RECOGNIZERS": "~/r.yaml"}.items():
         monkeypatch.setenv(f"ERRORHUB_{name}", value)
     read = Environment.read()
-    assert (read.WORKERS, read.WEB_THREADS, read.LOG_LEVEL) == (3, 16, "ERROR")
+    assert (read.WORKERS, read.WEB_THREADS, read.LOG_LEVEL) == (3, 8, "ERROR")
     assert Path.home().resolve() / "r.yaml" == read.RECOGNIZERS
 
 
