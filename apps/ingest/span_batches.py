@@ -59,7 +59,7 @@ def of_protobuf(request: ExportTraceServiceRequest, name: str, reading: Reading)
     by_trace: dict[str, _Gathered] = defaultdict(_Gathered)
     number = 0
     for resource in request.resource_spans:
-        about = {"attributes": [p for p in resource.resource.attributes if p.key.startswith(RESOURCE_PREFIXES)]}
+        kept = [pair for pair in resource.resource.attributes if pair.key.strip().startswith(RESOURCE_PREFIXES)]
         for group in resource.scope_spans:
             copies: dict[str, trace_pb2.ScopeSpans] = {}
             for number, span in enumerate(group.spans, number + 1):  # noqa: B020
@@ -70,7 +70,7 @@ def of_protobuf(request: ExportTraceServiceRequest, name: str, reading: Reading)
                 trace = by_trace[trace_id]
                 if trace_id not in copies:
                     _require_few(len(by_trace))
-                    holder = trace.request.resource_spans.add(resource=about)
+                    holder = trace.request.resource_spans.add(resource={"attributes": kept})
                     copies[trace_id] = holder.scope_spans.add(scope={"name": group.scope.name})
                 copies[trace_id].spans.append(span)
                 trace.places[span_id] = Place(protobuf.id_of(span.parent_span_id), protobuf.is_entry(span))

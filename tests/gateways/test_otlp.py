@@ -140,3 +140,33 @@ def test_it_needs_a_token_that_writes(db, client):
     assert client.post(ROUTE, {}, "application/json").status_code == 401
     assert Api("acme/runs", read_only=True).send("POST", ROUTE, otlp(otlp_spans(gen_ai()))).status_code == 403
     assert not OpenTrace.objects.exists()
+
+
+@pytest.mark.parametrize(
+    ("route", "field"), [(ROUTE, b"\x12\x00"), ("/otlp/v1/logs", b"\x12\x00"), (ROUTE, b"\x1a\x00")]
+)
+def test_protobuf_with_too_many_fields_is_refused(ours, monkeypatch, route, field):
+    monkeypatch.setattr(limits, "MAX_JSON_OBJECTS", 20)
+
+    def status(count):
+        scope = b"\x12" + bytes([2 * count]) + field * count
+        return ours.send("POST", route, b"\x0a" + bytes([len(scope)]) + scope, PROTOBUF).status_code
+
+    assert status(39) == 413
+    assert route != ROUTE or status(38) == 200
+
+
+def test_long_texts_are_one_field_each_and_a_cut_request_is_still_unreadable(ours, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_JSON_OBJECTS", 200)
+    body = protobuf(otlp_spans(gen_ai()))
+    assert len(body) > 4 * limits.MAX_JSON_OBJECTS
+    statuses = [ours.send("POST", ROUTE, sent, PROTOBUF).status_code for sent in (body, body[:-9], b"\x0b" + body)]
+    assert statuses == [200, 400, 400]
+
+
+def test_a_padded_key_of_a_resource_counts_in_protobuf_as_in_json(ours):
+    request = ExportTraceServiceRequest.FromString(protobuf(otlp_spans(gen_ai())))
+    request.resource_spans[0].resource.attributes.add(key=" service.version", value={"string_value": "7"})
+    ours.send("POST", ROUTE, request.SerializeToString(), PROTOBUF)
+    after(limits.TRACE_IDLE_SECONDS + 1)
+    assert [row["value"] for row in ours.get("rates?by=release")["results"]] == ["7"]

@@ -12,6 +12,7 @@ from opentelemetry.proto.collector.trace.v1 import trace_service_pb2
 from apps.core import bodies, json_text
 from apps.core.errors import Invalid, Refusal, Unreadable
 from apps.core.types import Json
+from apps.gateways.otlp import field_count
 from apps.ingest import span_batches
 from apps.ingest.formats.readers import otlp
 from apps.ingest.formats.reading import Reading
@@ -72,6 +73,7 @@ def export(signal: Signal, authorization: str, body: Callable[[], bytes], is_pro
 def _batches(signal: Signal, data: bytes, is_protobuf: bool, reading: Reading) -> list[Batch]:
     if is_protobuf:
         try:
+            field_count.require_few(data, signal.request)
             request = signal.request.FromString(data)
             if isinstance(request, trace_service_pb2.ExportTraceServiceRequest):
                 return span_batches.of_protobuf(request, bodies.BODY, reading)
