@@ -58,6 +58,11 @@ class TooMany(Refusal):
         self.headers = {"Retry-After": str(retry_after_seconds)}
 
 
+class Busy(TooMany):
+    def __init__(self, retry_after_seconds: int) -> None:
+        super().__init__("The hub is busy with other large requests; try again.", retry_after_seconds)
+
+
 class NoDatabase(Refusal):
     status = 503
     code = "database"

@@ -7,6 +7,9 @@ from apps.core.environment import Variables
 MB = 1024 * 1024
 STRICT_SLOWDOWN = 64
 
+# Reading a body takes up to twenty times its inflated size in memory, so larger ones than this wait their turn.
+LARGE_BODY_BYTES = 2 * MB
+
 
 class Limits(Variables):
     # Bodies stay in memory, because unredacted text may not touch a disk. This bounds what one request can hold.

@@ -10,4 +10,4 @@ def test_every_limit_that_the_source_names_exists():
     """They are looked up by name, so mypy cannot tell."""
     files = [*SOURCE.glob("apps/**/*.py"), *SOURCE.glob("errorhub/**/*.py")]
     named = {name for file in files for name in re.findall(r"\blimits\.([A-Z_]+)", file.read_text())}
-    assert named == {"MB", "STRICT_SLOWDOWN", *limits.Limits.model_fields}
+    assert named == {"MB", "LARGE_BODY_BYTES", "STRICT_SLOWDOWN", *limits.Limits.model_fields}

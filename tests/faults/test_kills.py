@@ -2,9 +2,7 @@
 
 import contextlib
 import itertools
-import os
 import random
-import signal
 import tempfile
 import threading
 import time
@@ -18,7 +16,8 @@ from django.conf import settings
 from apps.core.errors import SetupError
 from errorhub.runtime.postgres import EmbeddedPostgres
 from errorhub_client import Client, HubError
-from tests.support.hub import Hub, eventually
+from tests.support import servers
+from tests.support.hub import Hub, eventually, kill
 from tests.support.receivers import Receiver
 from tests.support.runs import run
 
@@ -41,13 +40,6 @@ zstandard.decompress = decompress
 """
 
 
-def kill(pids):
-    for pid in pids:
-        with contextlib.suppress(ProcessLookupError):
-            os.kill(pid, signal.SIGKILL)
-    return len(pids)
-
-
 def test_all_that_is_acknowledged_counts_exactly_once_and_no_alert_is_lost(postgres, tmp_path, pytestconfig):
     is_long = pytestconfig.getoption("long")
     least, pause = (LONG_UPLOADS, 8) if is_long else (UPLOADS, 4)
@@ -68,8 +60,7 @@ def test_all_that_is_acknowledged_counts_exactly_once_and_no_alert_is_lost(postg
             client.push(run("Warming up."))
 
         def kill_postgres():
-            postmaster = int((database.cluster / "postmaster.pid").read_text().split()[0])
-            kill([postmaster, *map(int, Path(f"/proc/{postmaster}/task/{postmaster}/children").read_text().split())])
+            kill(servers.processes(database))
             time.sleep(2)
             eventually(lambda: _restarted(database))
             return 1

@@ -1,5 +1,6 @@
 """A real hub in processes of its own, driven as its operator and its clients would."""
 
+import contextlib
 import json
 import os
 import re
@@ -162,6 +163,13 @@ class Ehub:
     def push(self, content, *options):
         """The id of the one incident."""
         return self.json("push", "-", *options, stdin=json.dumps(content))[0]["incidents"][0]
+
+
+def kill(pids):
+    for pid in pids:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
+    return len(pids)
 
 
 def is_running(pid):

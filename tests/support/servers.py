@@ -47,6 +47,11 @@ def either(*servers):
     return f"postgresql://{ROLE}@/postgres?host={hosts}&target_session_attrs=read-write"
 
 
+def processes(database):
+    postmaster = int((database.cluster / "postmaster.pid").read_text().split()[0])
+    return [postmaster, *map(int, Path(f"/proc/{postmaster}/task/{postmaster}/children").read_text().split())]
+
+
 def ask(url, sql):
     with psycopg.connect(url, autocommit=True) as connection:
         return connection.execute(sql).fetchone()[0]

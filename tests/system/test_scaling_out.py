@@ -1,16 +1,11 @@
 """A hub on a primary with a streaming replica, and one behind PgBouncer."""
 
-import contextlib
-import os
-import signal
-from pathlib import Path
-
 import httpx
 import pytest
 
 from errorhub_client import Client
 from tests.support import exports, servers
-from tests.support.hub import Hub, eventually
+from tests.support.hub import Hub, eventually, kill
 from tests.support.runs import report, run
 from tests.support.servers import ask
 
@@ -57,7 +52,7 @@ def test_a_replica_answers_only_when_it_is_current_and_can_take_over():
             ask(replica.url, "SELECT pg_wal_replay_resume()")
             written = ask(primary.url, "SELECT pg_current_wal_lsn()")
             eventually(lambda: ask(replica.url, f"SELECT pg_last_wal_replay_lsn() >= '{written}'"))
-            _kill(primary)
+            kill(servers.processes(primary))
             assert ask(replica.url, "SELECT pg_promote()")
             [later] = ours.push(run("The tram depot was flooded."))["incidents"]
             assert (found(ours, "tram depot flooded"), found(theirs, "ferry overbooked")) == ([later], [])
@@ -93,10 +88,3 @@ def test_the_hub_works_behind_a_pooler_in_transaction_mode(tmp_path):
         assert ask(database.url, "SELECT count(*) FROM pg_locks WHERE locktype = 'advisory'") == 0
         assert "behind a pooler" in hub.output("doctor")
         assert "cannot go through a pooler" in hub.command("backup", tmp_path / "hub.dump").stderr
-
-
-def _kill(database):
-    postmaster = int((database.cluster / "postmaster.pid").read_text().split()[0])
-    for pid in [postmaster, *map(int, Path(f"/proc/{postmaster}/task/{postmaster}/children").read_text().split())]:
-        with contextlib.suppress(ProcessLookupError):
-            os.kill(pid, signal.SIGKILL)

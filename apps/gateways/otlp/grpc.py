@@ -14,7 +14,7 @@ from google.rpc.error_details_pb2 import RetryInfo
 from google.rpc.status_pb2 import Status
 
 from apps.core import disk, limits
-from apps.core.errors import DiskFull, Forbidden, Refusal, TooLarge, TooMany
+from apps.core.errors import Busy, DiskFull, Forbidden, Refusal, TooLarge, TooMany
 from apps.core.middleware import log_access
 from apps.gateways.otlp import signals
 from apps.gateways.otlp.signals import Signal
@@ -28,8 +28,8 @@ CODES: dict[int, grpc.StatusCode] = {
 }
 
 # Larger messages are read one at a time, which bounds the memory that reading them takes.
-LARGE_BYTES, PATIENCE_SECONDS = 2 * limits.MB, 5
 _large_seat = threading.Lock()
+PATIENCE_SECONDS = 5
 
 logger = logging.getLogger(__name__)
 
@@ -72,9 +72,9 @@ def _export(signal: Signal, messages: Iterator[bytes], context: grpc.ServicerCon
 
 
 def _admitted(messages: Iterator[bytes], held: ExitStack) -> bytes:
-    if len(message := next(messages, b"")) > LARGE_BYTES:
+    if len(message := next(messages, b"")) > limits.LARGE_BODY_BYTES:
         if not _large_seat.acquire(timeout=PATIENCE_SECONDS):
-            raise TooMany("The hub is busy with other large requests; try again.", PATIENCE_SECONDS)
+            raise Busy(PATIENCE_SECONDS)
         held.callback(_large_seat.release)
     return message
 

@@ -35,10 +35,11 @@ class Backend(Protocol):
 
 
 def load(model: str) -> Backend:
-    if needs_export(model):
-        export(model)
-    if _wants_onnx() and (summary := Summary.read(_folder(model))) and summary.precision is not Precision.NONE:
-        return OnnxModel(_folder(model), summary)
+    if _wants_onnx():
+        if not (folder := _folder(model)).exists():
+            export(model)
+        if (summary := Summary.read(folder)) and summary.precision is not Precision.NONE:
+            return OnnxModel(folder, summary)
     from apps.retrieval.inference.torch_backend import TorchModel  # torch takes seconds and 400 MB
 
     return TorchModel(model_files.locate(model))

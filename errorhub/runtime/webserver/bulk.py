@@ -19,7 +19,7 @@ from django.core.handlers.wsgi import WSGIHandler
 from django.db import connections
 
 from apps.core import limits, waiting
-from apps.core.errors import TooMany
+from apps.core.errors import Busy
 from errorhub.runtime.children import name_process
 from errorhub.runtime.webserver import wsgi
 from errorhub.runtime.webserver.buffers import PAUSE_SECONDS
@@ -57,7 +57,7 @@ async def call(door: socket.socket, lane: int, environ: Environ, body: list[byte
         status, headers, size = head
         return Reply(status, headers, await reader.readexactly(size))
     except (TimeoutError, BlockingIOError):
-        raise TooMany("The hub is busy with other large requests; try again.", PAUSE_SECONDS) from None
+        raise Busy(PAUSE_SECONDS) from None
     except asyncio.IncompleteReadError:
         raise ConnectionResetError from None
     finally:

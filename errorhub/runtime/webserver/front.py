@@ -16,9 +16,6 @@ from apps.core.errors import Refusal, TimedOut, Unreadable
 from errorhub.runtime.webserver import buffers, bulk, senders, wsgi
 from errorhub.runtime.webserver.wsgi import Environ, Reply
 
-# Of a body, once it is inflated. Reading it takes up to twenty times as much memory.
-THREAD_BYTES = 2 * limits.MB
-
 # No more than this is read before the hub knows who is sending.
 UNASKED_BYTES = 16 * 1024
 
@@ -108,8 +105,8 @@ class Front:
     async def _dispatch(self, environ: Environ, chunks: list[bytes], size: int) -> Reply:
         """To the least that it fits in. A compressed body may turn out to need more."""
         reply: Reply | None = None
-        if size <= THREAD_BYTES:
-            reply = await self._in_a_thread(wsgi.call, self._django, environ, b"".join(chunks), THREAD_BYTES)
+        if size <= limits.LARGE_BODY_BYTES:
+            reply = await self._in_a_thread(wsgi.call, self._django, environ, b"".join(chunks), limits.LARGE_BODY_BYTES)
         for number, lane in enumerate(bulk.LANES):
             if reply is None and size <= (lane.allowed_bytes or size):
                 reply = await bulk.call(self._door, number, environ, chunks)
