@@ -1,6 +1,5 @@
 """Keeps each project's baseline in step with its runs."""
 
-import functools
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
@@ -10,6 +9,7 @@ from django.utils import timezone
 from apps.contrast import baseline
 from apps.contrast.models import StoredBaseline
 from apps.core import locks, prepared
+from apps.core.caching import latest_only
 from apps.jobs.kinds import BUILD_BASELINE
 from apps.runs import texts
 from apps.runs.models import UNDECIDED, RunText
@@ -36,7 +36,7 @@ def _current(project_id: int) -> QuerySet[StoredBaseline]:
     return StoredBaseline.objects.filter(project=project_id, version=baseline.VERSION).defer("stored")
 
 
-@functools.lru_cache(maxsize=16)
+@latest_only(keys=16)
 def _load(project_id: int, built_at: datetime) -> baseline.Baseline:
     stored = StoredBaseline.objects.filter(project=project_id).values_list("stored", flat=True).first()
     return baseline.Baseline.from_bytes(bytes(stored)) if stored else baseline.EMPTY

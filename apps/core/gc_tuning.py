@@ -6,7 +6,7 @@ from typing import Any
 NEW_OBJECTS_PER_COLLECTION = 100_000
 
 # About ten requests' worth, which takes a few milliseconds. The full amount would stall one request in sixty.
-NEW_OBJECTS_BETWEEN_REQUESTS = 10_000
+NEW_OBJECTS_BETWEEN_TASKS = 10_000
 
 
 def collect_rarely() -> None:
@@ -15,8 +15,8 @@ def collect_rarely() -> None:
     gc.set_threshold(NEW_OBJECTS_PER_COLLECTION)
 
 
-def collect_between_requests(**kwargs: Any) -> None:
-    """Called when a reply has been sent. The older generations get their turn as they would from Python."""
+def collect_between_tasks(**kwargs: Any) -> None:
+    """Called after a reply or a job. The older generations get their turn as they would from Python."""
     new, young_collections, older_collections = gc.get_count()
-    if new > NEW_OBJECTS_BETWEEN_REQUESTS:
+    if new > NEW_OBJECTS_BETWEEN_TASKS:
         gc.collect(0 if young_collections < 10 else 1 if older_collections < 10 else 2)

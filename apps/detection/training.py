@@ -1,6 +1,5 @@
 """Keeps each project's detector in step with its outcomes."""
 
-import functools
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
@@ -8,6 +7,7 @@ from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from apps.core import locks, prepared
+from apps.core.caching import latest_only
 from apps.detection import detector
 from apps.detection.models import Detector
 from apps.incidents.shapes import Trajectory
@@ -43,7 +43,7 @@ def _trained_at(project: Project) -> QuerySet[Detector, datetime | None]:
     return Detector.objects.filter(project=project, version=detector.VERSION).values_list("trained_at", flat=True)
 
 
-@functools.lru_cache(maxsize=16)
+@latest_only(keys=16)
 def _load(project_id: int, trained_at: datetime) -> detector.Model:
     stored = Detector.objects.filter(project=project_id).values_list("stored", flat=True).first()
     return detector.Model.from_bytes(bytes(stored)) if stored else detector.UNTRAINED

@@ -11,6 +11,7 @@ from django.utils import timezone
 from apps.contrast import baselines, explaining
 from apps.contrast.findings import Explanation, Finding
 from apps.core import prepared
+from apps.core.caching import latest_only
 from apps.core.errors import TooLarge
 from apps.core.text import counted
 from apps.core.types import Json
@@ -143,7 +144,7 @@ def with_model(
     )
 
 
-@functools.lru_cache(CACHED_MODELS)
+@latest_only(CACHED_MODELS)
 def _model(pk: int, trained_at: datetime) -> learning.Model:
     row = Locator.objects.filter(pk=pk).first()
     if row is None:

@@ -13,6 +13,7 @@ from django.utils.module_loading import import_string
 from django_q.brokers import get_broker
 
 from apps.core import prepared
+from apps.core.gc_tuning import collect_between_tasks
 from apps.jobs import kinds
 from apps.jobs.models import Job, Lane, Turn
 from apps.jobs.queue import wake_workers, workers_of
@@ -59,6 +60,7 @@ def work(lane: str = Lane.MAIN) -> None:
     """The django-q2 task."""
     deadline = time.monotonic() + SLICE_SECONDS
     while run_next(Lane(lane)):
+        collect_between_tasks()  # or a run that is caught in a cycle would stay in memory for minutes or hours
         if time.monotonic() > deadline:
             wake_if_needed(Lane(lane))
             return

@@ -8,7 +8,7 @@ from django.conf import settings
 from django.core.signals import request_finished
 from gunicorn.app.base import BaseApplication
 
-from apps.core.gc_tuning import collect_between_requests
+from apps.core.gc_tuning import collect_between_tasks
 from errorhub.runtime.children import STOP_SECONDS
 from errorhub.runtime.warm_up import load_models
 from errorhub.runtime.webserver.connections import Worker
@@ -46,7 +46,7 @@ class WebServer(BaseApplication):  # type: ignore[misc]
             self.cfg.set(name, value)
 
     def load(self) -> Front:
-        request_finished.connect(collect_between_requests)
+        request_finished.connect(collect_between_tasks)
         return Front(socket.socket(fileno=self.door))
 
 

@@ -11,6 +11,7 @@ from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 
 import tests.benchmarks.retrieval  # noqa: F401 (sets Django up)
+from tests.benchmarks.throughput import settle
 
 # isort: split
 import httpx
@@ -25,6 +26,7 @@ from tests.support.hub import Hub
 from tests.support.receivers import Receiver
 
 PARTS = 6
+HISTORY = 1600  # some 1,000 passed runs and 600 failed ones
 
 
 class Traffic:
@@ -37,6 +39,7 @@ class Traffic:
             [json.dumps(row["otlp"]) for row in lines(data, "support") if row["truth"] == "ok"]
         )
         self.runs, self.unjudged = itertools.cycle(lines(data, "tau2")), []
+        self.is_judged = itertools.cycle([True, False, False, False])
         self.texts = itertools.cycle(case.reason for case in corpora.who_and_when(data))
 
     def export(self):
@@ -49,10 +52,20 @@ class Traffic:
         httpx.post(route, content=body, headers=self.client.bearer | headers, trust_env=False).raise_for_status()
 
     def upload(self):
-        row, number = copy.deepcopy(next(self.runs)), next(self.numbers)
-        run = corpora.trajectory(str(number), row["events"], f"{row['goal']} ({number})", row["framework"])
+        run, passed = self._next_run()
         self.client.upload({"trajectory": run}, outcome="unknown")
-        self.unjudged += [(run["trace_id"], row["passed"])] * (number % 4 == 0)
+        self.unjudged += [(run["trace_id"], passed)] * next(self.is_judged)
+
+    def fill_samples(self):
+        """A young project learns from ever more runs, which takes ever more memory, until it has its full samples."""
+        runs = [self._next_run() for _ in range(HISTORY)]
+        self.client.push([{"trajectory": run, "outcome": "passed" if passed else "failed"} for run, passed in runs])
+        settle(self.client)
+
+    def _next_run(self):
+        row, number = copy.deepcopy(next(self.runs)), next(self.numbers)
+        goal = f"{row['goal']} ({number})"
+        return corpora.trajectory(str(number), row["events"], goal, row["framework"]), row["passed"]
 
     def judge(self):
         if self.unjudged:
@@ -79,6 +92,7 @@ def main():
     with Receiver() as hook, Hub(ERRORHUB_ALERT_HOSTS="127.0.0.1", **DEFAULTS) as hub, ThreadPoolExecutor(8) as pool:
         traffic = Traffic(hub.start(), asked.data)
         traffic.client.request("POST", "channels", {"kind": "webhook", "url": hook.url})
+        traffic.fill_samples()
         paces = {traffic.export: 5, traffic.upload: 0.5, traffic.judge: 2, traffic.search: 1, traffic.browse: 10}
         senders = [pool.submit(repeat, *pace) for pace in paces.items()]
         timed = ("search", "upload", "browse")

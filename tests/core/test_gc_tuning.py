@@ -14,11 +14,11 @@ def test_cycles_are_collected_between_requests_once_there_are_many():
     gc.disable()
     try:
         first = weakref.ref(Cycle())
-        gc_tuning.collect_between_requests()
+        gc_tuning.collect_between_tasks()
         assert first() is not None
-        for _ in range(gc_tuning.NEW_OBJECTS_BETWEEN_REQUESTS):
+        for _ in range(gc_tuning.NEW_OBJECTS_BETWEEN_TASKS):
             Cycle()
-        gc_tuning.collect_between_requests()
+        gc_tuning.collect_between_tasks()
         assert first() is None
     finally:
         gc.enable()

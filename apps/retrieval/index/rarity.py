@@ -4,8 +4,6 @@ It is estimated from a fixed sample. Exact counts would make every ingest write 
 the whole hub would let a team learn other teams' words from its scores.
 """
 
-import functools
-from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +11,7 @@ from django.db.models import Sum
 from numpy.typing import NDArray
 
 from apps.core import prepared, replicas
+from apps.core.caching import latest_only
 from apps.incidents.visibility import audiences
 from apps.retrieval.features.embedding import Vectors
 from apps.retrieval.index import vectors
@@ -30,7 +29,7 @@ UNSEEN_COUNT = 0.2
 TYPICAL_AFTER = 20
 
 SAMPLES = f"""
-    SELECT kind.is_cause, array_agg(sample.id), sum(sample.size), max(sample.lot)
+    SELECT reader.audience, kind.is_cause, array_agg(sample.id), sum(sample.size), max(sample.lot)
     FROM unnest($1::bigint[]) AS reader(audience), unnest(ARRAY[false, true]) AS kind(is_cause), LATERAL (
         SELECT id, size, lot FROM {Entry._meta.db_table}
         WHERE audience = reader.audience AND is_cause = kind.is_cause ORDER BY lot LIMIT {SAMPLE_SIZE}
@@ -96,29 +95,24 @@ class Rarities:
 def seen_by(team: Team, space: Space) -> Rarities:
     runs, causes = Rarity([]), Rarity([])
     total: Vectors | float = 0.0
-    for is_cause, ids, words, highest_lot in prepared.execute(SAMPLES, audiences(team), using=replicas.alias()):
+    samples = prepared.execute(SAMPLES, audiences(team), using=replicas.alias())
+    for audience, is_cause, ids, words, highest_lot in samples:
         population = len(ids) if len(ids) < SAMPLE_SIZE else len(ids) / highest_lot
-        (causes if is_cause else runs).samples.append(
-            Sample(*_count_terms(frozenset(ids)), len(ids), words, population)
-        )
+        counted = _count_terms((audience, is_cause), frozenset(ids))
+        (causes if is_cause else runs).samples.append(Sample(*counted, len(ids), words, population))
         if is_cause:
-            total = total + _sum_vectors(frozenset(ids), space.pk)
+            total = total + _sum_vectors((audience, space.pk), frozenset(ids))
     return Rarities(runs, causes, np.asarray(total / (causes.size + TYPICAL_AFTER), np.float32))
 
 
-def among(entries: Collection[int]) -> Rarity:
-    """For comparing runs that are all of one kind, where a team's other runs would make their common words rare."""
-    terms, counts = _count_terms(frozenset(entries))
-    return Rarity([Sample(terms, counts, len(entries), int(counts.sum()), len(entries))])
-
-
-@functools.lru_cache(maxsize=64)
-def _sum_vectors(entries: frozenset[int], space: int) -> Vectors | float:
+@latest_only(keys=64)
+def _sum_vectors(audience_and_space: tuple[int, int], entries: frozenset[int]) -> Vectors | float:
+    _, space = audience_and_space
     total = Embedding.objects.filter(entry__in=entries, space=space).aggregate(total=Sum("main"))["total"]
     return 0.0 if total is None else np.array(total, np.float32)
 
 
-@functools.lru_cache(maxsize=64)  # about a megabyte each
-def _count_terms(entries: frozenset[int]) -> tuple[Terms, NDArray[np.intp]]:
+@latest_only(keys=64)  # about a megabyte each
+def _count_terms(audience_and_kind: tuple[int, bool], entries: frozenset[int]) -> tuple[Terms, NDArray[np.intp]]:
     packed = b"".join(Entry.objects.filter(pk__in=entries).values_list("terms", flat=True))
     return np.unique(vectors.unpack(packed), return_counts=True)
