@@ -87,6 +87,7 @@ HOURLY = [
     "apps.runs.partitions.add_coming",
     "apps.runs.partitions.drop_old",
     "apps.usecases.overviews.queue_large_teams",
+    "apps.retrieval.index.cells.sort_due",
     "apps.detection.training.queue_stale",
     "apps.contrast.baselines.queue_stale",
     "apps.usecases.problems.stop_ignoring_due",

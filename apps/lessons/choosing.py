@@ -132,7 +132,8 @@ def _for_text(asked: Search, least: float) -> Iterator[tuple[int, Fault, Match]]
     """The search's own candidates will do, unless incidents that teach nothing may have crowded others out of them."""
     team, matches = asked.scope.team, _as_likely_as(least, asked.nearest)
     teaching = set(teachers.teaching(matches, team))
-    if len(matches) - len(teaching) >= CROWD:
+    leading = sorted(matches, key=lambda pk: -matches[pk].score)[: 2 * CROWD]  # one crowded out is behind as many
+    if sum(pk not in teaching for pk in leading) >= CROWD:
         teaching = set(matches := _as_likely_as(least, asked.among(_teaching(asked.scope)).nearest))
     nearest = sorted(filter(teaching.__contains__, matches), key=lambda pk: -matches[pk].score)[:NEAREST]
     return ((pk, fault, matches[pk]) for pk, fault in teachers.faults_of(nearest, team).items())

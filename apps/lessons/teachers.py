@@ -65,7 +65,10 @@ def among(incidents: QuerySet[Incident], team: Team) -> QuerySet[Incident]:
     """Those with a diagnosis that explains, or a fix, which the team may see."""
     explained = Diagnosis.objects.visible_to(team).causes().exclude(method__in=LEADS)
     fixed = Fix.objects.visible_to(team)
-    return incidents.filter(Q(pk__in=explained.values("incident")) | Q(pk__in=fixed.values("incident")))
+    # As `IN`, each list would be read again for every incident once it outgrew Postgres's working memory.
+    return incidents.filter(
+        Exists(explained.filter(incident=OuterRef("pk"))) | Exists(fixed.filter(incident=OuterRef("pk")))
+    )
 
 
 @prepared.query

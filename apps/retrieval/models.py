@@ -78,6 +78,20 @@ class BitsField(BitField):
         return "varbit"
 
 
+class Cell(models.Model):
+    """Some sketches of one audience, whose vectors in one column lie around a centre."""
+
+    space = models.ForeignKey(Space, models.CASCADE, related_name="+", db_index=False)
+    audience = models.BigIntegerField()
+    is_cause = models.BooleanField()
+    column = models.CharField(max_length=4)
+    learned_up_to = models.BigIntegerField()  # the id of the newest sketch then
+    centre = HalfVectorField()
+
+    class Meta:
+        indexes = [models.Index(fields=["audience", "is_cause", "column"], name="cell_of_audience")]
+
+
 class BaseSketch(models.Model):
     """An entry in brief, with its vectors at one bit a dimension. It is kept narrow, because every search scans it."""
 
@@ -85,9 +99,20 @@ class BaseSketch(models.Model):
     incident = models.ForeignKey(Incident, models.DO_NOTHING, related_name="+", db_constraint=False)
     audience = models.BigIntegerField(db_index=True)
     main = BitsField()
+    main_cell = models.BigIntegerField(null=True)
 
     class Meta:
         abstract = True
+
+
+def _in_no_cell(table: str) -> models.Index:
+    return models.Index(fields=["audience"], condition=models.Q(main_cell=None), name=f"{table}_in_no_cell")
+
+
+def _by_cell(table: str, column: str, *more: str) -> models.Index:
+    """It holds all that a search reads, so a cell's rows lie side by side. In the table they are scattered."""
+    held, is_placed = ["incident", "entry", column, *more], models.Q(**{f"{column}_cell__isnull": False})
+    return models.Index(fields=[f"{column}_cell"], include=held, condition=is_placed, name=f"{table}_by_{column}_cell")
 
 
 class Sketch(BaseSketch):
@@ -95,12 +120,19 @@ class Sketch(BaseSketch):
 
     entry = models.ForeignKey(Entry, models.CASCADE, related_name="sketches")
     task = BitsField()
+    task_cell = models.BigIntegerField(null=True)
     behaviour = BitsField()
+
+    class Meta:
+        indexes = [_in_no_cell("sketch"), _by_cell("sketch", "main"), _by_cell("sketch", "task")]
 
 
 class CauseSketch(BaseSketch):
     entry = models.ForeignKey(Entry, models.CASCADE, related_name="cause_sketches")
     words = SparseVectorField()  # and concepts, which together are few enough to compare in the scan
+
+    class Meta:
+        indexes = [_in_no_cell("cause_sketch"), _by_cell("cause_sketch", "main", "words")]
 
 
 class SavedSearch(Identified):

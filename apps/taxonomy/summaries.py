@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from django.db.models import Count, F, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Subquery
 
 from apps.fixes.models import Fix
 from apps.incidents.groups import Category, Placement
@@ -54,7 +54,7 @@ def of_one(category: Category, team: Team, filters: Filters | None = None) -> Fu
     others = unconfirmed.members(category, team, filters)
     typical = [diagnosis.incident for diagnosis in inside.select_related("incident__project__team")[:TYPICAL]]
     typical += others[: TYPICAL - len(typical)]
-    is_inside = Q(incident__in=inside.values("incident")) | Q(incident__in=others.values("pk"))
+    is_inside = Exists(inside.filter(incident=OuterRef("incident"))) | Exists(others.filter(pk=OuterRef("incident")))
     fixes = Fix.objects.visible_to(team).filter(is_inside).worth_trying()
     by_summary: dict[str, Fix] = {}
     for fix in fixes.select_related("team", "incident")[: BEST_FIXES * 10]:

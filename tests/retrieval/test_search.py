@@ -1,7 +1,7 @@
 import pytest
 
 from apps.fixes.models import Fix
-from apps.retrieval.candidates import term_lookup, vector_scan
+from apps.retrieval.candidates import shortlist, term_combinations, term_lookup, vector_scan
 from apps.retrieval.index import rarity
 from tests.support.api import Api
 from tests.support.runs import finding, report, run, trajectory
@@ -35,7 +35,10 @@ def incidents(ours):
     return dict(zip(runs, ours.ingest(list(runs.values()))["incidents"], strict=True))
 
 
-def test_pasted_errors_codes_tools_and_other_languages_find_their_incident_and_step(ours, incidents):
+@pytest.mark.parametrize("few", [shortlist.FEW, 0])
+def test_pasted_errors_codes_tools_and_other_languages_find_their_incident_and_step(ours, incidents, monkeypatch, few):
+    monkeypatch.setattr(shortlist, "FEW", few)
+    monkeypatch.setattr(vector_scan, "TEXT_CANDIDATES", 2)
     expected = {
         TRACEBACK.format("77c0e2", 3051): ("file", "error", 3, "FileNotFoundError"),
         "KeyError: 'aisle'": ("other key", "error", 12, "KeyError: 'aisle'"),
@@ -121,7 +124,9 @@ def test_confirmed_diagnoses_and_verified_fixes_go_first_among_equals(ours):
 def narrow(monkeypatch):
     """As in a large hub: the candidates and the sample are a small part of the whole."""
     monkeypatch.setattr(vector_scan, "TEXT_CANDIDATES", 3)
-    monkeypatch.setattr(term_lookup, "FOR_TEXT", term_lookup.Effort(candidates=2, postings=12))
+    monkeypatch.setattr(shortlist, "FEW", 0)
+    monkeypatch.setattr(term_combinations, "CANDIDATES", 2)
+    monkeypatch.setattr(term_combinations, "READ", 4)
     monkeypatch.setattr(term_lookup, "MAX_POSTINGS", 4)
     monkeypatch.setattr(rarity, "SAMPLE_SIZE", 5)
 
@@ -146,6 +151,18 @@ def test_a_small_team_gets_its_k_results_among_many_closer_ones(ours, theirs, na
     assert set(ours.found(text="quota exhausted", k=2, min_score=0)) == set(own)
     theirs.ingest([run(f"quota exhausted in region {n}") for n in range(8)], "?visibility=hub")
     assert set(ours.found(text="quota exhausted", k=2, min_score=0, filters={"scope": "own"})) == set(own)
+
+
+def test_in_a_large_hub_a_filter_finds_its_incidents_whether_they_are_among_the_best_or_not(
+    ours, theirs, narrow, monkeypatch
+):
+    monkeypatch.setattr(vector_scan, "MANY_RUNS", 0)
+    monkeypatch.setattr(vector_scan, "BEFORE_A_FILTER", 5)
+    own = ours.ingest([run("Bake a cake."), run("Plan a party.")])["incidents"]
+    shared = theirs.ingest([run(f"quota exhausted in region {n}") for n in range(8)], "?visibility=hub")["incidents"]
+    asked = {"text": "allowance used up", "k": 2, "min_score": 0}
+    assert set(ours.found(**asked, filters={"scope": "own"})) == set(own)
+    assert len(set(ours.found(**asked, filters={"scope": "shared"})) & set(shared)) == 2
 
 
 def test_scores_tell_nothing_of_another_teams_private_words(ours, theirs, incidents):

@@ -37,7 +37,11 @@ def update_audiences(incident: Incident) -> None:
     for entry in Entry.objects.filter(incident=incident).select_for_update(of=["self"]).select_related("diagnosis"):
         _set_audience(entry, incident)
         entry.save(update_fields=["audience", "keys"])
-        (entry.cause_sketches if entry.is_cause else entry.sketches).update(audience=entry.audience)
+        # A cell belongs to one audience.
+        if entry.is_cause:
+            entry.cause_sketches.update(audience=entry.audience, main_cell=None)
+        else:
+            entry.sketches.update(audience=entry.audience, main_cell=None, task_cell=None)
 
 
 def run_entry(incident: Incident, views: run_views.RunViews) -> Entry:

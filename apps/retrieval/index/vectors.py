@@ -21,6 +21,10 @@ def sparse(weights: Mapping[int, float]) -> SparseVector:
     return SparseVector(dict(weights), TERM_SPACE)
 
 
+def dense(vector: NDArray[np.floating]) -> str:
+    return f"[{','.join(f'{value:.5g}' for value in vector.tolist())}]"  # as many digits as a halfvec holds
+
+
 def scaled(weights: Mapping[int, float], factor: float) -> dict[int, float]:
     return {term: weight * factor for term, weight in weights.items()}
 

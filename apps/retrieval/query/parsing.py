@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from apps.incidents import storage
 from apps.incidents.models import Incident
@@ -53,6 +53,11 @@ class TextQuery:
     @property
     def cause_vector(self) -> Vectors:
         return self.vector - self.typical_cause
+
+    def shares_by_chance(self, sizes: ArrayLike) -> NDArray[np.float64]:
+        """How much of the words a run of each size would hold without being about them."""
+        chances = self.rarity.chances(np.array(list(self.words), np.int32), np.asarray(sizes, float))
+        return np.asarray(chances @ np.array(list(self.words.values())))
 
 
 @dataclass(frozen=True)

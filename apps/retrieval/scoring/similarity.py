@@ -9,7 +9,6 @@ import numpy as np
 
 from apps.core import prepared, replicas
 from apps.incidents.visibility import audiences
-from apps.retrieval.features.embedding import Vectors
 from apps.retrieval.index import vectors
 from apps.retrieval.models import Embedding, Entry
 from apps.retrieval.query.parsing import RunQuery, TextQuery, Weights, damped
@@ -34,11 +33,11 @@ class Match:
 
 def of_text(scope: Scope, query: TextQuery, incidents: Collection[int]) -> dict[int, Match]:
     queries = {
-        "text": _dense(query.vector),
+        "text": vectors.dense(query.vector),
         "words": _sparse(query.words | query.cause_words),  # an entry holds terms of one of the two
         "lines": _sparse(query.error_lines),
         "error_words": _sparse(query.error_words),
-        "cause": _dense(query.cause_vector),
+        "cause": vectors.dense(query.cause_vector),
         "concepts": _sparse(query.concepts),
     }
     products = [
@@ -47,7 +46,7 @@ def of_text(scope: Scope, query: TextQuery, incidents: Collection[int]) -> dict[
     ]
     rows = _rows(scope, incidents, ["incident_id", "diagnosis_id", "size"], products, queries)
     matches: dict[int, Match] = defaultdict(Match)
-    for row, by_chance in zip(rows, _shares_by_chance(query, [row[2] for row in rows]), strict=True):
+    for row, by_chance in zip(rows, query.shares_by_chance([row[2] for row in rows]).tolist(), strict=True):
         incident, diagnosis, size, main, task, words, error_line, error_words, meaning, concepts = row
         match = matches[incident]
         if diagnosis is None:
@@ -65,8 +64,8 @@ def of_text(scope: Scope, query: TextQuery, incidents: Collection[int]) -> dict[
 def of_run(scope: Scope, query: RunQuery, incidents: Collection[int]) -> dict[int, Match]:
     symptom, task = query.embedded.result()
     queries = {
-        "symptom": _dense(symptom),
-        "task": _dense(task),
+        "symptom": vectors.dense(symptom),
+        "task": vectors.dense(task),
         "behaviour": vectors.behaviour_vector(query.views.behaviour).to_text(),
         "lines": _sparse(query.error_lines),
     }
@@ -91,12 +90,6 @@ def _word_cosines(query: RunQuery, terms: Sequence[bytes], counts: Sequence[byte
     return list((products / np.sqrt(squares).clip(min=1e-9)).tolist())
 
 
-def _shares_by_chance(query: TextQuery, sizes: Sequence[int]) -> list[float]:
-    """How much of the query's words a run of each size would hold without being about it."""
-    chances = query.rarity.chances(np.array(list(query.words), np.int32), np.array(sizes, float))
-    return list((chances @ np.array(list(query.words.values()))).tolist())
-
-
 def _rows(
     scope: Scope,
     incidents: Collection[int],
@@ -114,10 +107,6 @@ def _rows(
     sql = QUERY.format(asked=", ".join(asked), columns=", ".join(selected), only=only)
     bounds = (scope.space.pk, list(incidents), audiences(scope.team))
     return prepared.execute(sql, *bounds, *queries.values(), using=replicas.alias())
-
-
-def _dense(vector: Vectors) -> str:
-    return f"[{','.join(f'{value:.5g}' for value in vector.tolist())}]"  # as many digits as a halfvec holds
 
 
 def _sparse(weights: Weights) -> str:
