@@ -11,6 +11,7 @@ import tests.benchmarks.retrieval  # noqa: F401 (sets Django up)
 from apps.usecases.diagnoses import add_diagnosis, delete_diagnosis
 from apps.usecases.inductions import start_induction
 from apps.usecases.teams import ensure_project
+from tests.benchmarks.retrieval import loading
 
 # isort: split
 import numpy as np
@@ -116,7 +117,7 @@ def scale(data):
     world, project = synthetic.World(data), ensure_project("large/runs")
     print_row("Diagnoses", "Seconds", "Peak MB of the process, with the embedding model")
     for size in (5000, 50_000):
-        world.fill(size, lambda number: (project, "team"))
+        loading.fill(world, size, lambda number: (project, "team"))
         for _ in range(2 if size == 5000 else 1):  # the first also imports libraries
             project.team.categories.all().delete()
             project.team.inductions.all().delete()

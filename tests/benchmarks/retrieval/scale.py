@@ -1,4 +1,4 @@
-"""Latency over HTTP and recall at 10,000 and 100,000 incidents, beside one embedding and one exact scan."""
+"""Latency over HTTP and recall at up to a million incidents, beside one exact scan."""
 
 import random
 import time
@@ -11,24 +11,23 @@ from pgvector import HalfVector
 
 from apps.core import model_files
 from apps.incidents.models import Incident
-from apps.incidents.shapes import Trajectory
-from apps.jobs.models import Job
-from apps.retrieval.features import run_views
 from apps.retrieval.features.embedding import embed
 from apps.retrieval.index import spaces
 from apps.retrieval.models import Embedding
-from apps.retrieval.query import parsing
 from apps.teams.access import Actor
 from apps.usecases.teams import ensure_project
 from apps.usecases.tokens import issue_token
 from errorhub.runtime.database import open_hub
+from tests.benchmarks.retrieval import loading
 from tests.benchmarks.retrieval.common import arguments, exact_ranking, print_row
+from tests.benchmarks.retrieval.exact import best_for_texts
 from tests.benchmarks.retrieval.synthetic import World
 from tests.support.hub import Hub
 
 K = 10
-TIMED_QUERIES = 120
-RUN_VIEWS = 4  # task, symptom, words and behaviour
+TIMED, WARMING = {"text": 120, "trajectory": 30}, 0.2
+SCANS = 5
+MOST_FOR_EXACT_RUNS = 100_000  # ranking more for one run takes minutes
 
 
 def make_queries(world):
@@ -41,8 +40,9 @@ def make_queries(world):
         lambda: world.error_line(rng, rng.choice(tools)),
         lambda: f"{rng.choice(tools)} failed",
     ]
-    texts = [kinds[n % len(kinds)]() for n in range(TIMED_QUERIES)]
-    return {"text": texts, "trajectory": [world.run(rng)[0] for _ in range(TIMED_QUERIES)]}
+    counts = {field: range(round(timed * (1 + WARMING))) for field, timed in TIMED.items()}
+    texts = [kinds[n % len(kinds)]() for n in counts["text"]]
+    return {"text": texts, "trajectory": [world.run(rng).trajectory() for _ in counts["trajectory"]]}
 
 
 def milliseconds(function, *arguments):
@@ -51,16 +51,10 @@ def milliseconds(function, *arguments):
     return (time.perf_counter() - start) * 1000
 
 
-def passages(query):
-    if isinstance(query, str):
-        return [parsing.text_passage(query)]
-    views = run_views.extract(Trajectory(**query))
-    return [views.symptom, views.task]
-
-
 def exact_scan(vector):
     with connection.cursor() as cursor:
-        cursor.execute("SELECT id FROM baseline ORDER BY task <#> %s LIMIT %s", [HalfVector(vector).to_text(), K])
+        sql = f"SELECT id FROM {Embedding._meta.db_table} ORDER BY main <#> %s LIMIT %s"
+        cursor.execute(sql, [HalfVector(vector).to_text(), K])
         return cursor.fetchall()
 
 
@@ -75,47 +69,40 @@ class Client:
         assert status == 200, reply
         return [result["incident"] for result in reply["results"]]
 
-    def recall(self, field, query):
+    def recall(self, field, queries):
         """The share of results that score as high as the exact ranking's tenth. Its ties all count."""
         allowed = Incident.objects.filter(team=self.team) if self.filters else Incident.objects.visible_to(self.team)
-        exact = {s.incident: s.score for s in exact_ranking(self.team, query, allowed)}
-        tenth = sorted(exact.values(), reverse=True)[K - 1]
-        returned = Incident.objects.filter(uid__in=self.ask(field, query)).values_list("pk", flat=True)
-        return sum(exact[incident] >= tenth for incident in returned) / K
+        if field == "text" and not self.filters:
+            tenths = [best[K - 1].score for best in best_for_texts(self.team, queries, K)]
+        elif allowed.count() <= MOST_FOR_EXACT_RUNS:
+            tenths = [exact_ranking(self.team, query, allowed)[K - 1].score for query in queries]
+        else:
+            return ""
+        results = (exact_ranking(self.team, q, Incident.objects.filter(uid__in=self.ask(field, q))) for q in queries)
+        return fmean(sum(s.score >= tenth for s in found) / K for found, tenth in zip(results, tenths, strict=True))
 
 
-def time_queries(client, field, queries):
-    """The three are timed in turn for each query, so that a slow moment of the machine hits them alike."""
-    model, requests, embeddings, scans = settings.EMBEDDING_MODEL, [], [], []
-    client.ask(field, queries[0])
-    for query in queries:
-        texts = passages(query)
-        requests.append(milliseconds(client.ask, field, query))
-        embeddings.append(milliseconds(embed, model, texts))
-        scans.append(milliseconds(exact_scan, embed(model, texts[:1])[0]))
-    allowed = 2 * (median(embeddings) + median(scans) * (1 if field == "text" else RUN_VIEWS))
-    return median(requests), float(np.percentile(requests, 95)), median(embeddings), median(scans), allowed
+def latencies(client, field, queries):
+    """Each query is new to the hub."""
+    for query in queries[TIMED[field] :]:
+        client.ask(field, query)
+    return np.percentile([milliseconds(client.ask, field, query) for query in queries[: TIMED[field]]], [50, 95])
 
 
 def measure(hub, large, small, queries, checked):
-    with connection.cursor() as cursor:
-        cursor.execute("DROP TABLE IF EXISTS baseline")
-        cursor.execute(
-            f"CREATE TABLE baseline AS SELECT id, task FROM {Embedding._meta.db_table} WHERE task IS NOT NULL"
-        )
-        cursor.execute("VACUUM ANALYZE baseline")
     wide, narrow = Client(hub, large), Client(hub, small, scope="own")
+    times = {field: latencies(wide, field, asked) for field, asked in queries.items()}
+    scan = median(milliseconds(exact_scan, v) for v in embed(settings.EMBEDDING_MODEL, queries["text"][:SCANS]))
     for field, asked in queries.items():
-        times = time_queries(wide, field, asked)
-        assert not Job.objects.exists(), "the workers took a core"
-        recalls = [fmean(client.recall(field, query) for query in asked[:checked]) for client in (wide, narrow)]
-        print_row(f"{Incident.objects.count():,}", field, *(round(ms) for ms in times), times[1] / times[-1], *recalls)
+        count = TIMED[field] if field == "text" else checked
+        recalls = wide.recall(field, asked[:count]), narrow.recall(field, asked[:checked])
+        print_row(f"{Incident.objects.count():,}", field, *(round(ms) for ms in (*times[field], scan)), *recalls)
 
 
 def main():
     parser = arguments(__doc__)
-    parser.add_argument("--sizes", type=int, nargs="+", default=[10_000, 100_000])
-    parser.add_argument("--checked", type=int, default=24, help="queries of each kind to check against exact ranking")
+    parser.add_argument("--sizes", type=int, nargs="+", default=[100_000, 1_000_000])
+    parser.add_argument("--checked", type=int, default=12, help="queries to check by run, and as the small team")
     options = parser.parse_args()
     with open_hub() as postgres:
         model_files.fetch(settings.EMBEDDING_MODEL)
@@ -127,12 +114,11 @@ def main():
             """`small` owns 0.1%. `large` sees all the rest, which is the most work a search can have."""
             return (small, "team") if number % 1000 == 0 else (sharing, "hub") if number % 3 == 0 else (large, "team")
 
-        columns = ["Median ms", "p95 ms", "Embedding ms", "Exact scan ms", "Allowed ms", "p95 / allowed"]
-        print_row("Incidents", "Query", *columns, f"Recall@{K}", "Of the small team")
+        print_row("Incidents", "Query", "Median ms", "p95 ms", "Exact scan ms", f"Recall@{K}", "Of the small team")
         for size in options.sizes:
-            world.fill(size, owner_of)
+            loading.fill(world, size, owner_of)
             with Hub(DATABASE_URL=postgres.url, ERRORHUB_SECRET_KEY=settings.SECRET_KEY) as hub:
-                measure(hub.start(), large, small, make_queries(world), options.checked)
+                measure(hub.start("web"), large, small, make_queries(world), options.checked)  # no worker takes a core
 
 
 if __name__ == "__main__":
