@@ -95,9 +95,6 @@ document.addEventListener("submit", async (event) => {
   }
 });
 
-// A page that answered a POST reloads by GET, so that a reload makes no second token or invitation.
-if ("posted" in document.body.dataset) history.replaceState(null, "");
-
 document.addEventListener("htmx:beforeOnLoad", (event) => {
   const fields = [...document.querySelectorAll("textarea, input:not([type])")];
   if (!event.detail.xhr.getResponseHeader("HX-Refresh") || fields.every((field) => field.value === field.defaultValue)) return;

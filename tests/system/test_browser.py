@@ -120,6 +120,7 @@ def test_a_refused_form_keeps_its_text_and_a_reload_makes_no_second_token(hub, p
 
     page.goto("/settings/tokens")
     page.get_by_label("What it is for").fill("nightly")
+    page.route("**/static/hub*.js", lambda route: route.fulfill(body="", content_type="text/javascript"))  # not yet run
     page.get_by_role("button", name="Make a token").click()
     expect(page.get_by_text("Copy your token now")).to_be_visible()
     page.reload()
