@@ -132,16 +132,16 @@ def _for_text(asked: Search, least: float) -> Iterator[tuple[int, Fault, Match]]
     """The search's own candidates will do, unless incidents that teach nothing may have crowded others out of them."""
     team, matches = asked.scope.team, _as_likely_as(least, asked.nearest)
     teaching = set(teachers.teaching(matches, team))
-    leading = sorted(matches, key=lambda pk: -matches[pk].score)[: 2 * CROWD]  # one crowded out is behind as many
-    if sum(pk not in teaching for pk in leading) >= CROWD:
+    if sum(pk not in teaching for pk in islice(matches, 2 * CROWD)) >= CROWD:  # one crowded out is behind as many
         teaching = set(matches := _as_likely_as(least, asked.among(_teaching(asked.scope)).nearest))
-    nearest = sorted(filter(teaching.__contains__, matches), key=lambda pk: -matches[pk].score)[:NEAREST]
+    nearest = [pk for pk in matches if pk in teaching][:NEAREST]
     return ((pk, fault, matches[pk]) for pk, fault in teachers.faults_of(nearest, team).items())
 
 
 def _as_likely_as(least: float, ranking: Iterable[Scored]) -> dict[int, Match]:
+    """The likeliest first."""
     matches = ((scored.incident, likeness.of_text(scored.match.signals)) for scored in ranking)
-    return {pk: match for pk, match in matches if match.score >= least}
+    return {pk: match for pk, match in sorted(matches, key=lambda pair: -pair[1].score) if match.score >= least}
 
 
 def _for_run(asked: Search, failure: Failure | None) -> Iterator[tuple[int, Fault, Match]]:

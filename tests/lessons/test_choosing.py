@@ -1,6 +1,8 @@
 from apps.incidents.models import Incident
 from apps.lessons import choosing, context, making
 from apps.lessons.models import Signature
+from apps.retrieval import search
+from apps.retrieval.candidates import shortlist, vector_scan
 from apps.usecases.upgrades import catch_up
 from tests.lessons.support import causes, diagnosed, lessons_for, looping
 from tests.support.api import Api, run_all_jobs
@@ -50,6 +52,16 @@ def test_a_text_finds_a_lesson_by_its_cause_or_its_error_and_not_by_its_task(our
     assert causes(lessons_for(ours, text="KeyError: 'total' in row 7")) == ["The column was renamed."]
     reply = ours.post("retrieve", {"text": REQUESTS[0]})
     assert (bool(reply["results"]), reply["lessons"]) == (True, [])
+
+
+def test_a_text_finds_a_lesson_that_incidents_which_teach_nothing_crowd_out(ours, monkeypatch):
+    monkeypatch.setattr(shortlist, "FEW", 0)
+    monkeypatch.setattr(vector_scan, "TEXT_CANDIDATES", 2)
+    error = "KeyError: 'total' in row 7"
+    teacher = diagnosed(ours, run(*[f"Read sheet {name}." for name in "abcdefgh"], error), "The column was renamed.")
+    ours.ingest([run(error, goal=f"{error}, {number}") for number in range(45)])
+    assert row(teacher).pk not in {s.incident for s in search.begin(row(teacher).team, error).nearest}
+    assert causes(lessons_for(ours, text=error)) == ["The column was renamed."]
 
 
 def test_runs_with_no_sign_of_why_are_matched_by_their_steps_and_do_not_merge(ours):

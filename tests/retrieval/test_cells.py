@@ -91,3 +91,13 @@ def test_a_cause_that_is_too_long_for_the_index_stays_in_no_cell(ours):
     long = ours.upload(run("Talk.", report=report(words)), "?visibility=hub")
     cells.sort_due()
     assert [*CauseSketch.objects.filter(main_cell=None).values_list("incident__uid", flat=True)] == [long]
+
+
+def test_cells_that_another_job_deletes_while_empty_are_learned_again(ours, monkeypatch):
+    upload(ours)
+    with monkeypatch.context() as patch:
+        learn = cells._current_centres
+        patch.setattr(cells, "_current_centres", lambda group: (learn(group), cells._delete_empty())[0])
+        cells.sort_due()
+    cells.sort_due()
+    assert not Sketch.objects.filter(main_cell=None).exists()

@@ -54,3 +54,12 @@ def test_a_diagnosis_is_looked_up_by_a_rare_word(ours):
     wanted = Incident.objects.get(uid=ours.upload(run("Bake.", report=report("It took zorblatt for flour."))))
     asked = search.begin(wanted.team, "zorblatt")
     assert term_lookup.for_text(asked.scope, asked.query) == {wanted.pk}
+
+
+def test_a_look_up_whose_rows_all_fail_the_filter_is_narrowed(ours, monkeypatch):
+    monkeypatch.setattr(term_combinations, "READ_WITH_A_FILTER", 3)
+    ours.ingest([run(f"{word} {other}") for word in WORDS[:2] for other in WORDS[2:]])
+    wanted = Incident.objects.filter(uid=ours.upload(run("anvil barrel")))
+    asked = search.begin(wanted.get().team, "anvil barrel").among(wanted)
+    found = term_combinations.best(asked.scope, Wanted("words", asked.query.words, asked.query.rarity))
+    assert found == {wanted.get().pk}

@@ -35,17 +35,19 @@ LOOKUP_COST, POSTING_COST, READ_COST, COST_OF_A_ROUND = 3, 1 / 1500, 1 / 4, 80
 # The planner does not know that reading an entry's keys costs more than its whole index look-up.
 PLANNER = "enable_seqscan = off"
 
+# Each look-up gives a row, even if the filter leaves none of its hits, since it may have more.
 QUERY = f"""
     WITH asked AS MATERIALIZED (SELECT %(weights)s::sparsevec AS weights)
-    SELECT number, has_more, incident_id, size, -(held <#> weights)
+    SELECT number, read = %(read)s OR allowed > {WEIGHED} AS has_more, incident_id, size, -(held <#> weights)
     FROM asked, unnest(%(own)s::text[], %(shared)s::text[]) WITH ORDINALITY AS wanted(own, shared, number), LATERAL (
-        SELECT count(*) OVER () > {WEIGHED} OR read = %(read)s AS has_more, incident_id, size, held FROM (
-            SELECT count(*) OVER () AS read, * FROM (
-                SELECT incident_id, size, {{column}} AS held FROM {Entry._meta.db_table}
-                WHERE keys @> wanted.own::int[] OR keys @> wanted.shared::int[] LIMIT %(read)s
-            ) AS hits
-        ) AS counted WHERE {{only}} ORDER BY size LIMIT {WEIGHED}
-    ) AS shortest
+        WITH hits AS (
+            SELECT incident_id, size, {{column}} AS held FROM {Entry._meta.db_table}
+            WHERE keys @> wanted.own::int[] OR keys @> wanted.shared::int[] LIMIT %(read)s
+        )
+        SELECT * FROM (SELECT count(*) AS read FROM hits) AS counted LEFT JOIN (
+            SELECT count(*) OVER () AS allowed, * FROM hits WHERE {{only}} ORDER BY size LIMIT {WEIGHED}
+        ) AS shortest ON true
+    ) AS looked_up
 """
 
 
@@ -86,6 +88,7 @@ class _Search:
         is_rare = self.expected[:RAREST] < max(CROWD, COMMON_SHARE * self.population)
         self.usable = min(len(terms), max(FIRST, int(is_rare.sum())))
         self.read = READ if scope.only is None else READ_WITH_A_FILTER
+        self.asked = {"read": self.read, "weights": vectors.sparse(wanted.weights).to_text()}
         self.worth: dict[int, float] = {}
         self.to_beat, self.spent = wanted.floor, 0.0
         self.frontier: list[Branch] = []
@@ -117,12 +120,12 @@ class _Search:
             [str(set(vectors.keys(self.terms[[*branch.places]], audience))) for branch in branches]
             for audience in audiences(self.scope.team)
         )
-        weights = vectors.sparse(self.wanted.weights).to_text()
-        values = {"own": own, "shared": shared, "read": self.read, "weights": weights}
+        values = self.asked | {"own": own, "shared": shared}
         rows = self.scope.rows(QUERY.replace("{column}", self.wanted.column), values, PLANNER)
-        self.spent += len(rows)
-        discounts = self.wanted.discount(np.array([row[3] for row in rows], float)).tolist()
-        self.worth |= {row[2]: row[4] - discount for row, discount in zip(rows, discounts, strict=True)}
+        hits = [(incident, size, weight) for _, _, incident, size, weight in rows if incident]
+        self.spent += len(hits)
+        discounts = self.wanted.discount(np.array([size for _, size, _ in hits], float)).tolist()
+        self.worth |= {incident: weight - less for (incident, _, weight), less in zip(hits, discounts, strict=True)}
         if len(self.worth) > (results := USUAL_K + self.scope.extra):
             self.to_beat = max(self.to_beat, heapq.nlargest(results, self.worth.values())[-1])
         for branch in {branches[number - 1] for number, has_more, *_ in rows if has_more}:

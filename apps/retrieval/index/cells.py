@@ -68,6 +68,8 @@ def sort_due() -> None:
 def _sort_a_batch(group: Group, learned_up_to: int) -> bool:
     """Whether there was one."""
     locks.lock("cells")
+    if not (current := group.cells.filter(learned_up_to=learned_up_to)).exists():
+        return False  # another job has deleted them while they were still empty
     outdated = list(group.cells.exclude(learned_up_to=learned_up_to).values_list("pk", flat=True))
     due = group.sketches.filter(Q(main_cell=None) | Q(main_cell__in=outdated))
     if group.table is CauseSketch:
@@ -78,7 +80,6 @@ def _sort_a_batch(group: Group, learned_up_to: int) -> bool:
     if not (rows := _bits(due.select_for_update(skip_locked=True), group, BATCH)):
         return False
     ids, *packed = zip(*rows, strict=True)
-    current = group.cells.filter(learned_up_to=learned_up_to)
     columns = zip(COLUMNS[group.table], packed, strict=True)
     _move(group.table, ids, [_nearest(current.filter(column=column), bits) for column, bits in columns])
     return True
