@@ -16,7 +16,7 @@ def collect_rarely() -> None:
 
 
 def collect_between_tasks(**kwargs: Any) -> None:
-    """Called after a reply or a job. The older generations get their turn as they would from Python."""
-    new, young_collections, older_collections = gc.get_count()
+    """Called after a reply or a job. What other threads were using outlives a collection, so every tenth is full."""
+    new, young_collections, _ = gc.get_count()
     if new > NEW_OBJECTS_BETWEEN_TASKS:
-        gc.collect(0 if young_collections < 10 else 1 if older_collections < 10 else 2)
+        gc.collect(0 if young_collections < 9 else 2)

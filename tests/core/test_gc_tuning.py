@@ -22,3 +22,19 @@ def test_cycles_are_collected_between_requests_once_there_are_many():
         assert first() is None
     finally:
         gc.enable()
+
+
+def test_a_cycle_that_has_grown_old_is_collected_within_ten_collections():
+    held = Cycle()
+    gc.collect()
+    old = weakref.ref(held)
+    del held
+    gc.disable()
+    try:
+        for _ in range(10):
+            for _ in range(2 * gc_tuning.NEW_OBJECTS_BETWEEN_TASKS):
+                Cycle()
+            gc_tuning.collect_between_tasks()
+        assert old() is None
+    finally:
+        gc.enable()
