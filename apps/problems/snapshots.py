@@ -61,7 +61,7 @@ def lists(team: Team) -> Lists:
     return Lists(biggest, list(others[:PROBLEMS_SHOWN]), list(regressed[:PROBLEMS_SHOWN]))
 
 
-def take(team: Team) -> Figures:
+def take(team: Team, shown: Lists) -> Figures:
     taken_at, (unresolved, new, regressed) = timezone.now(), _problems(team)
     found = trends.by_week(trends.diagnosed(team, Filters(scope="own")), trends.weeks(WEEKS))
     has_proposals = Category.objects.visible_to(team).filter(state=Category.State.PROPOSED).exists()
@@ -78,7 +78,7 @@ def take(team: Team) -> Figures:
         },
         by_category=[StoredTrend(t.category.pk, t.total, t.weekly, t.growth, t.interval) for t in found if t.category],
         proposed=[each.category.pk for each in listed if each.count and each.category.state == Category.State.PROPOSED],
-        activity=listing.activities([problem for shown in lists(team) for problem in shown]),
+        activity=listing.activities([problem for problems in shown for problem in problems]),
     )
 
 

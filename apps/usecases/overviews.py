@@ -7,7 +7,7 @@ from django.utils import timezone
 from apps.jobs import kinds
 from apps.problems import snapshots
 from apps.problems.models import Snapshot
-from apps.problems.snapshots import Figures
+from apps.problems.snapshots import Figures, Lists
 from apps.teams.models import Team
 
 # A visit has them counted again once they are this old, and so many times as old as counting them took.
@@ -15,10 +15,10 @@ FRESH_FOR = timedelta(minutes=1)
 REST_FACTOR = 20
 
 
-def figures_of(team: Team) -> tuple[Figures, bool]:
+def figures_of(team: Team, shown: Lists) -> tuple[Figures, bool]:
     """And whether they were stored earlier."""
     if not snapshots.is_large(team):
-        return snapshots.take(team), False
+        return snapshots.take(team, shown), False
     if (row := Snapshot.objects.filter(team=team).first()) is None:
         return _store(team), False
     figures = Figures.model_validate(row.figures)
@@ -39,7 +39,7 @@ def queue_large_teams() -> None:
 
 
 def _store(team: Team) -> Figures:
-    figures = snapshots.take(team)
+    figures = snapshots.take(team, snapshots.lists(team))
     fields = {"figures": figures.model_dump(mode="json"), "took": timezone.now() - figures.taken_at}
     Snapshot.objects.update_or_create(team=team, defaults=fields)
     return figures

@@ -29,8 +29,8 @@ class Traffic(NamedTuple):
 
 @member_page
 def overview(request: HttpRequest, actor: Actor) -> HttpResponse:
-    team = actor.team
-    (figures, is_stored), lists = figures_of(team), snapshots.lists(team)
+    team, lists = actor.team, snapshots.lists(actor.team)
+    figures, is_stored = figures_of(team, lists)
     summaries = {each.pk: each for each in listing.summaries(list(set().union(*lists)), figures.activity)}
     found = figures.trends_for(team)
     proposed = Category.objects.visible_to(team).filter(pk__in=figures.proposed, state=Category.State.PROPOSED)
