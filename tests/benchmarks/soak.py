@@ -9,9 +9,9 @@ import threading
 import time
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from statistics import median
 
 import tests.benchmarks.retrieval  # noqa: F401 (sets Django up)
-from tests.benchmarks.throughput import settle
 
 # isort: split
 import httpx
@@ -21,7 +21,7 @@ from tests.benchmarks import corpora
 from tests.benchmarks.labelled_runs import lines
 from tests.benchmarks.meters import cpu_seconds, megabytes, seconds, signed_in
 from tests.benchmarks.retrieval.common import arguments, print_row
-from tests.benchmarks.throughput import DEFAULTS, new_team, protobuf
+from tests.benchmarks.throughput import DEFAULTS, new_team, protobuf, settle
 from tests.support.hub import Hub
 from tests.support.receivers import Receiver
 
@@ -79,6 +79,26 @@ class Traffic:
         self.browser.get("/overview").raise_for_status()
 
 
+def fixed_work_ms():
+    """The baseline: CPU time that changes only with the machine's speed."""
+    start = time.thread_time()
+    json.loads(json.dumps([{"number": str(number)} for number in range(5000)]))
+    return 1000 * (time.thread_time() - start)
+
+
+def watch(traffic, length):
+    """Runs, cores busy, the median heap, the longest backlog and the baseline, over so many seconds."""
+    start, before, heaps, backlogs, baselines = time.monotonic(), cpu_seconds(traffic.hub), [], [], []
+    while (elapsed := time.monotonic() - start) < length:
+        heaps.append(megabytes(traffic.hub, "Pss_Anon"))
+        for _ in range(6):
+            time.sleep(min(4.7, length / 12))  # out of step with the senders
+            backlogs.append(traffic.client.status()["pending_jobs"])
+            baselines.append(fixed_work_ms())
+    busy, runs = (cpu_seconds(traffic.hub) - before) / elapsed, traffic.client.rates()["total"]["runs"]
+    return runs, busy, round(median(heaps)), max(backlogs), median(baselines)
+
+
 def main():
     parser = arguments(__doc__)
     parser.add_argument("--minutes", type=float, default=60)
@@ -96,17 +116,13 @@ def main():
         paces = {traffic.export: 5, traffic.upload: 0.5, traffic.judge: 2, traffic.search: 1, traffic.browse: 10}
         senders = [pool.submit(repeat, *pace) for pace in paces.items()]
         timed = ("search", "upload", "browse")
-        print_row("Minute", "Runs", "Cores busy", "Heap, MB", "Most jobs", *(f"{name} p50/p95, ms" for name in timed))
+        latencies = (f"{name} p50/p95, ms" for name in timed)
+        print_row("Minute", "Runs", "Cores busy", "Heap, MB", "Most jobs", "Baseline, ms", *latencies)
         try:
             for part in range(1, PARTS + 1):
-                length, backlogs, before = 60 * asked.minutes / PARTS, [], cpu_seconds(hub)
-                end = time.monotonic() + length
-                while time.monotonic() < end:
-                    time.sleep(5)
-                    backlogs.append(traffic.client.status()["pending_jobs"])
+                state = watch(traffic, 60 * asked.minutes / PARTS)
                 took = ("{:.0f}/{:.0f}".format(*1000 * np.percentile(times.pop(name), [50, 95])) for name in timed)
-                busy, runs = (cpu_seconds(hub) - before) / length, traffic.client.rates()["total"]["runs"]
-                print_row(part * asked.minutes / PARTS, runs, busy, megabytes(hub, "Pss_Anon"), max(backlogs), *took)
+                print_row(part * asked.minutes / PARTS, *state, *took)
         finally:
             is_over.set()
         for sender in senders:

@@ -8,10 +8,6 @@ from collections import defaultdict
 from statistics import fmean, mode
 
 import tests.benchmarks.retrieval  # noqa: F401 (sets Django up)
-from apps.usecases.diagnoses import add_diagnosis, delete_diagnosis
-from apps.usecases.inductions import start_induction
-from apps.usecases.teams import ensure_project
-from tests.benchmarks.retrieval import loading
 
 # isort: split
 import numpy as np
@@ -26,9 +22,12 @@ from apps.retrieval.features.embedding import _encoder
 from apps.retrieval.index import spaces
 from apps.taxonomy import causes, clustering, features, resemblance
 from apps.teams.access import Actor
+from apps.usecases.diagnoses import add_diagnosis, delete_diagnosis
+from apps.usecases.inductions import start_induction
+from apps.usecases.teams import ensure_project
 from errorhub.runtime.database import open_hub
 from tests.benchmarks import corpora
-from tests.benchmarks.retrieval import synthetic
+from tests.benchmarks.retrieval import loading, synthetic
 from tests.benchmarks.retrieval.common import Corpus, arguments, print_row
 from tests.support.api import run_jobs
 
